@@ -1,0 +1,90 @@
+// Converts an op's operands where it enters the pipeline and where it leaves.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "shlower/core/traits.hpp"
+#include "shlower/ops/reference.hpp"
+
+namespace shlower::detail {
+
+// Holds converted paths. An op has at most two, so the buffers take turns.
+template <class V>
+class path_storage {
+ public:
+  template <class From>
+  std::span<const path_step<V>> convert(std::span<const path_step<From>> path, auto& to) {
+    std::vector<path_step<V>>& steps = buffers_[next_];
+    next_ ^= 1;
+    steps.clear();
+    for (const path_step<From>& step : path) steps.push_back(step.convert(to));
+    return steps;
+  }
+
+ private:
+  std::array<std::vector<path_step<V>>, 2> buffers_;
+  std::size_t next_ = 0;
+};
+
+template <class Builder>
+class lifter {
+ public:
+  using target = typename Builder::value;
+  using handle = typename Builder::handle;
+
+  explicit lifter(Builder& b) : b_(b) {}
+
+  target operator()(handle operand, type of) { return b_.lift(operand, of); }
+
+  offset_t<target> offset(handle bytes) {
+    offset_t<target> lifted;
+    lifted.add(b_.share(b_.lift(bytes, u32)), 1);  // shared, so that a sum is not taken apart for nothing
+    return lifted;
+  }
+
+  auto path(std::span<const path_step<handle>> steps) { return paths_.convert(steps, *this); }
+
+ private:
+  Builder& b_;
+  path_storage<target> paths_;
+};
+
+template <class Builder>
+class materializer {
+ public:
+  using target = typename Builder::handle;
+  using value = typename Builder::value;
+
+  explicit materializer(Builder& b) : b_(b) {}
+
+  target operator()(const value& operand, type /*of*/) { return b_.materialize(operand); }
+  target offset(const offset_t<value>& bytes) { return b_.materialize(bytes.evaluate(b_)); }
+  auto path(std::span<const path_step<value>> steps) { return paths_.convert(steps, *this); }
+
+ private:
+  Builder& b_;
+  path_storage<target> paths_;
+};
+
+template <class Op, class V>
+struct rebind;
+template <template <class> class Op, class From, class V>
+struct rebind<Op<From>, V> {
+  using type = Op<V>;
+};
+template <class Op, class V>
+using rebind_t = typename rebind<Op, V>::type;
+
+template <class Op>
+constexpr type result_type(const Op& op) {
+  if constexpr (requires { op.type; }) {
+    return op.type;
+  } else {
+    return type_at(op.place);
+  }
+}
+
+}  // namespace shlower::detail

@@ -1,0 +1,210 @@
+// `lower`: survey, plan, rewrite. Only the last changes the shader, and it cannot fail.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "shlower/core/legalize.hpp"
+#include "shlower/core/pipeline.hpp"
+#include "shlower/core/plan.hpp"
+
+namespace shlower {
+
+// The pass if `wanted`, else nothing: a choice made at run time.
+template <class Pass>
+std::optional<Pass> when(bool wanted, const Pass& pass) {
+  return wanted ? std::optional(pass) : std::nullopt;
+}
+
+namespace detail {
+
+// A pass that keeps state during a run has `start`, which makes the stage that holds it.
+template <class Pass, class Host>
+auto start_stage(const std::optional<Pass>& pass, planner<Host>& plan) {
+  if constexpr (requires { pass->start(plan); }) {
+    return pass ? std::optional(pass->start(plan)) : std::nullopt;
+  } else {
+    return pass;
+  }
+}
+
+template <class Pass, class Host>
+auto start_stage(const Pass& pass, planner<Host>& plan) {
+  return start_stage(std::optional(pass), plan);
+}
+
+template <class Host, class Stages>
+class lowering {
+ public:
+  lowering(Host& host, Stages& stages, planner<Host>& plan, report<Host>& problems)
+      : host_(host), stages_(stages), plan_(plan), problems_(problems) {}
+
+  result run(const trace_hook& trace) {
+    survey();
+    plan();
+    if (!problems_.empty()) return {.diagnostics = problems_.take()};
+
+    result done;
+    done.changed = declare();
+    done.rewritten = rewrite(trace);
+    done.changed = done.changed || done.rewritten != 0;
+    if (done.changed) host_.finish();
+    return done;
+  }
+
+ private:
+  struct task {
+    site<Host> at;
+    scope where;
+  };
+
+  using survey_pipeline = pipeline<survey_builder<Host>, Stages>;
+
+  template <class Op>
+  static constexpr bool handles = [] {
+    if constexpr (!std::is_same_v<Op, escape>) return survey_pipeline::template handles<Op>;
+    return false;
+  }();
+
+  void for_each_stage(auto&& action) {
+    std::apply([&](auto&... stage) { ((stage ? action(stage) : void()), ...); }, stages_);
+  }
+
+  void survey() {
+    survey_builder<Host> b(problems_);
+    survey_pipeline rules(b, stages_);
+    std::size_t position = 0;
+    host_.for_each_instruction([&](instruction_t<Host> instruction) {
+      const site<Host> at{instruction, position++};
+      host_.decode(instruction, [&]<class Op>(const Op& op) {
+        if constexpr (std::is_same_v<Op, escape>) {
+          escapes_.emplace_back(at, op);
+        } else if constexpr (handles<Op>) {
+          if (!rules.claims(op)) return;
+          problems_.move_to(&at);
+          rules.run(op);
+          problems_.move_to(nullptr);
+          tasks_.push_back({at, scope_of(at)});
+        }
+      });
+    });
+  }
+
+  scope scope_of(const site<Host>& at) {
+    if constexpr (has_scopes<Host>) {
+      return host_.scope_of(at.instruction);
+    } else {
+      return {.function = static_cast<std::uint32_t>(at.position)};
+    }
+  }
+
+  void plan() {
+    for_each_stage([&](auto& stage) {
+      if constexpr (requires { stage->plan(plan_); }) {
+        if (stage->plan(plan_) == participation::withdraw) stage.reset();
+      }
+    });
+    for (const auto& [at, use] : escapes_) {
+      if (plan_.form_of(use.resource.kind) == representation::unchanged) continue;
+      problems_.move_to(&at);
+      problems_.add({error_code::unknown_use, use.reason, use.remedy, use.resource});
+    }
+    problems_.move_to(nullptr);
+  }
+
+  // Returns whether any declaration changed.
+  bool declare() {
+    bool changed = false;
+    if constexpr (changes_declarations<Host>) {
+      for (std::size_t index = 0; index < resource_kind_count; ++index) {
+        const auto kind = static_cast<resource_kind>(index);
+        if (plan_.form_of(kind) != representation::unchanged) changed |= host_.represent(kind, plan_.form_of(kind));
+      }
+    }
+    for_each_stage([&](auto& stage) {
+      if constexpr (requires { stage->declare(host_); }) {
+        stage->declare(host_);
+        changed = true;
+      }
+    });
+    return changed;
+  }
+
+  std::size_t rewrite(const trace_hook& trace) {
+    builder<Host> b(host_);
+    pipeline<builder<Host>, Stages> rules(b, stages_);
+    std::size_t rewritten = 0;
+    std::string text;
+    for (const task& next : tasks_) {
+      host_.decode(next.at.instruction, [&]<class Op>([[maybe_unused]] const Op& op) {
+        if constexpr (handles<Op>) {
+          if (!rules.claims(op)) return;  // its stage has withdrawn
+          if (trace) rules.trace(trace, text = describe(host_, next.at));
+          b.begin_instruction(next.where);
+          replace(rules, next.at.instruction, op);
+          ++rewritten;
+        }
+      });
+    }
+    return rewritten;
+  }
+
+  template <class Op>
+  void replace(auto& rules, instruction_t<Host> instruction, const Op& op) {
+    host_.insert_before(instruction);
+    if constexpr (yields_value<Op>) {
+      host_.replace(instruction, rules.builder().materialize(rules.run(op)));
+    } else {
+      rules.run(op);
+      host_.remove(instruction);
+    }
+  }
+
+  Host& host_;
+  Stages& stages_;
+  planner<Host>& plan_;
+  report<Host>& problems_;
+  std::vector<task> tasks_;
+  std::vector<std::pair<site<Host>, escape>> escapes_;
+};
+
+}  // namespace detail
+
+// As `lower`, and tells `trace` of each op that a stage or the host is given.
+template <class Shader, class... Passes>
+result lower_traced(Shader& shader, const trace_hook& trace, const Passes&... passes) {
+  if constexpr (!check_traits<Shader>()) {
+    return {};
+  } else {
+    using host_type = ir_traits<Shader>;
+    host_type host(shader);
+    detail::report<host_type> problems(host);
+    if constexpr (checks_input<host_type>) {
+      host.check([&](const refusal& why) { problems.add(why); });
+      if (!problems.empty()) return {.diagnostics = problems.take()};
+    }
+
+    std::vector<resource_declaration> resources;
+    if constexpr (lists_resources<host_type>) {
+      host.for_each_resource([&](const resource_declaration& found) { resources.push_back(found); });
+    }
+    planner<host_type> plan(host, resources, problems);
+    std::tuple stages{detail::start_stage(passes, plan)..., std::optional(detail::legalize<host_type>{})};
+    if (!problems.empty()) return {.diagnostics = problems.take()};
+    return detail::lowering(host, stages, plan, problems).run(trace);
+  }
+}
+
+// Runs the passes, in this order, in one walk over the shader.
+template <class Shader, class... Passes>
+result lower(Shader& shader, const Passes&... passes) {
+  return lower_traced(shader, {}, passes...);
+}
+
+}  // namespace shlower

@@ -1,0 +1,226 @@
+// Passes, fused at compile time. An op goes to the first stage that has a rule for it, what that
+// rule emits goes to the stages after it, and what no stage takes goes to the host.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "shlower/core/builder.hpp"
+#include "shlower/core/convert.hpp"
+#include "shlower/core/survey_builder.hpp"
+
+namespace shlower {
+
+struct trace_event {
+  std::string_view instruction;  // the one being rewritten
+  std::string_view stage;        // a pass's name, or "host"
+  std::string_view op;           // what the stage was given
+  unsigned depth;                // 0 for the instruction's own op, 1 for what its rule emitted, and so on
+};
+
+using trace_hook = std::function<void(const trace_event&)>;
+
+namespace detail {
+
+// What a rule knows as `b`.
+template <class Pipeline, std::size_t Stage>
+class rule_builder {
+  using base = typename Pipeline::builder_type;
+
+ public:
+  using value = typename base::value;
+  static constexpr bool can_branch = has_branches<typename base::host_type>;
+
+  explicit rule_builder(Pipeline& pipeline) : pipeline_(pipeline) {}
+
+  template <class Op>
+  typename Op::result emit(const Op& op) {
+    const auto send = [&] { return pipeline_.template send<Stage + 1>(op); };
+    if constexpr (descriptor_read<Op>) {
+      return core().read_once(op, Stage, send);
+    } else {
+      return send();
+    }
+  }
+
+  // Whether a later stage or the host would take the op.
+  template <class Op>
+  bool can_emit(const Op& op) const {
+    return emits<typename base::host_type, rebind_t<Op, typename base::handle>> ||
+           pipeline_.template claims<Stage + 1>(op);
+  }
+
+  // Refuses the shader, and gives a stand-in for the rule to return. Whether a rule refuses must not
+  // depend on what folds, since only the survey can refuse.
+  value refuse([[maybe_unused]] const refusal& why, type of = u32) {
+    if constexpr (base::is_survey) core().refuse(why);
+    return constant(of.scalar(), 0);
+  }
+
+  value constant(type of, std::uint64_t bits) { return core().constant(of, bits); }
+  value vector(unsigned lanes, auto&& make_lane) { return core().vector(lanes, make_lane); }
+  value aggregate(const layout& shape, auto&& make_part) { return core().aggregate(shape, make_part); }
+  value part(const value& whole, const layout& shape, std::uint32_t index) { return core().part(whole, shape, index); }
+  value share(const value& operand) { return core().share(operand); }
+  value unshare(const value& operand) { return core().unshare(operand); }
+
+  auto branch(const value& condition, auto&& if_true, auto&& if_false) {
+    return core().branch(condition, if_true, if_false);
+  }
+  void when(const value& condition, auto&& action) {
+    branch(condition, action, [] {});
+  }
+
+  // Like `branch`, for sides that are harmless to compute when they are not wanted.
+  value choose(const value& condition, auto&& if_true, auto&& if_false) {
+    if (can_branch || condition.literal()) return branch(condition, if_true, if_false);
+    const value first = if_true();
+    return select(condition, first, if_false());
+  }
+
+ private:
+  base& core() { return pipeline_.builder(); }
+
+  Pipeline& pipeline_;
+};
+
+// `Stages` is a tuple of optional stages, which ends with `legalize`.
+template <class Builder, class Stages>
+class pipeline {
+  static constexpr std::size_t stage_count = std::tuple_size_v<Stages>;
+  using handle = typename Builder::handle;
+
+  template <std::size_t Stage>
+  using stage_t = typename std::tuple_element_t<Stage, Stages>::value_type;
+
+  template <std::size_t Stage, class Op>
+  static constexpr bool has_rule = requires(stage_t<Stage>& stage, rule_builder<pipeline, Stage>& b,
+                                            const rebind_t<Op, typename Builder::value>& op) {
+    stage.rewrite(b, op);
+  };
+
+ public:
+  using builder_type = Builder;
+
+  pipeline(Builder& b, Stages& stages) : b_(b), stages_(stages), lifter_(b), materializer_(b) {}
+
+  Builder& builder() { return b_; }
+
+  void trace(const trace_hook& hook, std::string_view instruction) {
+    hook_ = &hook;
+    instruction_ = instruction;
+  }
+
+  // Whether a pass, from `Stage` on, would rewrite the op.
+  template <std::size_t Stage = 0, class Op>
+  bool claims(const Op& op) const {
+    if constexpr (Stage + 1 >= stage_count) {
+      return false;
+    } else {
+      return matches<Stage>(op) || claims<Stage + 1>(op);
+    }
+  }
+
+  // Whether any pass has a rule for such ops. No code is made for the others.
+  template <class Op>
+  static constexpr bool handles = []<std::size_t... Stage>(std::index_sequence<Stage...>) {
+    return (has_rule<Stage, Op> || ...);
+  }
+  (std::make_index_sequence<stage_count - 1>{});
+
+  // Takes an op over host values.
+  template <class Op>
+  auto run(const Op& op) {
+    return send<0>(op.convert(lifter_));
+  }
+
+  template <std::size_t Stage, class Op>
+  typename Op::result send(const Op& op) {
+    if constexpr (Stage == stage_count) {
+      return leave(op);
+    } else {
+      auto& stage = std::get<Stage>(stages_);
+      if constexpr (has_rule<Stage, Op>) {
+        if (matches<Stage>(op)) {
+          const trace_level level(*this, stage_name<Stage>(), Op::name);
+          rule_builder<pipeline, Stage> b(*this);
+          return stage->rewrite(b, op);
+        }
+      }
+      // A stage can adjust an op that passes by, without being a reason to rewrite its instruction.
+      if constexpr (requires { stage->amend(op); }) {
+        if (stage) return send<Stage + 1>(stage->amend(op));
+      }
+      return send<Stage + 1>(op);
+    }
+  }
+
+ private:
+  class trace_level {
+   public:
+    trace_level(pipeline& owner, std::string_view stage, std::string_view op) : owner_(owner) {
+      if (!Builder::is_survey && owner.hook_) (*owner.hook_)({owner.instruction_, stage, op, owner.depth_++});
+    }
+    trace_level(const trace_level&) = delete;
+    trace_level& operator=(const trace_level&) = delete;
+    ~trace_level() {
+      if (!Builder::is_survey && owner_.hook_) --owner_.depth_;
+    }
+
+   private:
+    pipeline& owner_;
+  };
+
+  template <std::size_t Stage>
+  static constexpr std::string_view stage_name() {
+    if constexpr (requires { stage_t<Stage>::name; }) return stage_t<Stage>::name;
+    return "unnamed pass";
+  }
+
+  template <std::size_t Stage, class Op>
+  bool matches([[maybe_unused]] const Op& op) const {
+    const auto& stage = std::get<Stage>(stages_);
+    if constexpr (!has_rule<Stage, Op>) {
+      return false;
+    } else if constexpr (requires { stage->matches(op); }) {
+      return stage && stage->matches(op);
+    } else {
+      return stage.has_value();
+    }
+  }
+
+  template <class Op>
+  typename Op::result leave([[maybe_unused]] const Op& op) {
+    using host_op = rebind_t<Op, handle>;
+    if constexpr (Builder::is_survey) {
+      b_.template require<host_op>();
+      if constexpr (yields_value<Op>) return b_.placeholder(result_type(op));
+    } else if constexpr (!emits<typename Builder::host_type, host_op>) {
+      if constexpr (yields_value<Op>) return b_.constant(u32, 0);  // not reached: the survey refuses
+    } else {
+      const trace_level level(*this, "host", Op::name);
+      if constexpr (yields_value<Op>) {
+        return b_.adopt(b_.host().emit(op.convert(materializer_)), result_type(op));
+      } else {
+        b_.host().emit(op.convert(materializer_));
+      }
+    }
+  }
+
+  Builder& b_;
+  Stages& stages_;
+  lifter<Builder> lifter_;
+  materializer<Builder> materializer_;
+  const trace_hook* hook_ = nullptr;
+  std::string_view instruction_;
+  unsigned depth_ = 0;
+};
+
+}  // namespace detail
+}  // namespace shlower

@@ -1,0 +1,111 @@
+// The builder that rules run on during the survey. It neither folds nor emits, so a rule takes its
+// most general path, and everything that could refuse the shader does so before anything changes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include "shlower/core/offset.hpp"
+#include "shlower/core/report.hpp"
+#include "shlower/ops/composite.hpp"
+
+namespace shlower::detail {
+
+template <class Host>
+class survey_builder {
+ public:
+  using host_type = Host;
+  using handle = value_t<Host>;
+  static constexpr bool is_survey = true;
+
+  class value {
+   public:
+    using symbolic_offset = basic_offset<value>;
+
+    value() = default;
+    value(survey_builder& owner, shlower::type of) : builder_(&owner), type_(of) {}
+
+    shlower::type type() const { return type_; }
+    survey_builder& builder() const { return *builder_; }
+    static constexpr std::optional<std::uint64_t> literal() { return std::nullopt; }
+
+   private:
+    survey_builder* builder_ = nullptr;
+    shlower::type type_;
+  };
+
+  explicit survey_builder(report<Host>& problems) : problems_(problems) {}
+
+  void refuse(const refusal& why) { problems_.add(why); }
+
+  value placeholder(type of) { return {*this, of}; }
+  value lift(handle /*operand*/, type of) { return placeholder(of); }
+  value constant(type of, std::uint64_t /*bits*/) { return vector_result(of); }
+  value alu(alu_op /*op*/, type to, const auto&... /*operands*/) { return vector_result(to); }
+
+  static std::uint64_t split_constant(value& /*index*/) { return 0; }
+  static value share(value operand) { return operand; }
+  static value unshare(value operand) { return operand; }
+
+  value vector(unsigned count, auto&& make) {
+    type scalar;
+    for (unsigned i = 0; i < count; ++i) scalar = make(i).type();
+    if (count > 1) require<compose_vector<handle>>();
+    return placeholder(scalar.with_lanes(count));
+  }
+
+  value lane(const value& whole, unsigned /*index*/) {
+    if (whole.type().lanes > 1) require<extract_lane<handle>>();
+    return placeholder(whole.type().scalar());
+  }
+
+  value aggregate(const layout& shape, auto&& make) {
+    for (std::uint32_t i = 0; i < shape.count; ++i) make(i);
+    require<compose_aggregate<handle>>();
+    return placeholder(opaque);
+  }
+
+  value part(const value& /*whole*/, const layout& shape, std::uint32_t index) {
+    require<extract_part<handle>>();
+    return placeholder(shape.part(index).content->type);
+  }
+
+  auto branch(const value& /*condition*/, auto&& if_true, auto&& if_false) {
+    if constexpr (!has_branches<Host>) {
+      refuse({error_code::missing_capability, "this needs a branch, and the host cannot add one",
+              "add begin_if, begin_else, end_if and phi to the adapter"});
+    }
+    if_false();
+    return if_true();
+  }
+
+  value read_once(const auto& /*read*/, std::size_t /*stage*/, auto&& make) { return make(); }
+
+  template <class Op>
+  void require() {
+    if constexpr (!emits<Host, Op>) refuse_missing(Op::name);
+  }
+
+ private:
+  value vector_result(type of) {
+    if (of.lanes > 1) {
+      require<compose_vector<handle>>();
+      if (!has_vector_alu<Host>) require<extract_lane<handle>>();
+    }
+    return placeholder(of);
+  }
+
+  void refuse_missing(std::string_view op) {
+    const std::string name(op);
+    refuse({error_code::missing_emitter, "the host cannot emit " + name,
+            "add emit(const " + name + "<value>&) to the adapter, or a later pass that lowers it"});
+  }
+
+  report<Host>& problems_;
+};
+
+}  // namespace shlower::detail

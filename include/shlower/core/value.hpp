@@ -1,0 +1,83 @@
+// The value that rules compute with during the rewrite.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+
+#include "shlower/core/offset.hpp"
+#include "shlower/core/traits.hpp"
+
+namespace shlower::detail {
+
+template <class Host>
+class builder;
+
+enum class value_form : std::uint8_t {
+  host,     // a value of the host's
+  literal,  // the same bits in each lane
+  lanes,    // separate scalars that have not been put together yet
+};
+
+// How far the results of arithmetic on a value are worth remembering. A result gets the least
+// reuse among its operands.
+enum class reuse : std::uint8_t {
+  none,
+  scope,     // wherever it is visible
+  function,  // it is available at the entry, so results are computed there too
+};
+
+template <class Host>
+class value {
+ public:
+  using symbolic_offset = basic_offset<value>;
+
+  value() = default;
+
+  shlower::type type() const { return {kind_, bits_, lanes_}; }
+  detail::builder<Host>& builder() const { return *builder_; }
+  std::optional<std::uint64_t> literal() const {
+    return form_ == value_form::literal ? std::optional(payload_[0]) : std::nullopt;
+  }
+
+ private:
+  friend class detail::builder<Host>;
+
+  static constexpr std::size_t payload_words = (sizeof(value_t<Host>) + 7) / 8;
+
+  value(detail::builder<Host>& owner, shlower::type of, value_form form, reuse reused, std::uint64_t payload)
+      : builder_(&owner), payload_{payload}, form_(form), reuse_(reused) {
+    retype(of);
+  }
+
+  value(detail::builder<Host>& owner, shlower::type of, value_t<Host> handle)
+      : value(owner, of, value_form::host, reuse::none, 0) {
+    std::memcpy(payload_.data(), &handle, sizeof(handle));  // NOLINT(bugprone-sizeof-expression)
+  }
+
+  value_t<Host> handle() const {
+    std::array<std::byte, sizeof(value_t<Host>)> bytes{};  // NOLINT(bugprone-sizeof-expression)
+    std::memcpy(bytes.data(), payload_.data(), bytes.size());
+    return std::bit_cast<value_t<Host>>(bytes);
+  }
+
+  void retype(shlower::type of) {
+    kind_ = of.kind;
+    bits_ = of.bits;
+    lanes_ = of.lanes;
+  }
+
+  // Not a `type`, and with no initializers, so that arrays of values cost nothing to declare.
+  detail::builder<Host>* builder_;
+  std::array<std::uint64_t, payload_words> payload_;
+  scalar_kind kind_;
+  std::uint8_t bits_;
+  std::uint8_t lanes_;
+  value_form form_;
+  reuse reuse_;
+};
+
+}  // namespace shlower::detail

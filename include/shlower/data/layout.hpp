@@ -1,0 +1,61 @@
+// Where each part of a block lies in memory.
+//
+// A matrix is an array of columns. A row-major one has columns one scalar apart, whose lanes are one
+// row apart, so code that walks a layout needs no case for it.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "shlower/data/qualifiers.hpp"
+#include "shlower/data/type.hpp"
+
+namespace shlower {
+
+struct layout;
+
+struct member_layout {
+  const layout* content = nullptr;
+  std::uint32_t offset = 0;
+  qualifiers flags = qualifiers::none;
+};
+
+enum class layout_kind : std::uint8_t { vector, matrix, array, structure };
+
+struct layout {
+  layout_kind kind = layout_kind::vector;
+  shlower::type type = opaque;  // of a vector; a scalar is a vector of one lane
+  std::uint32_t count = 0;      // lanes, columns, elements or members; 0 if not known yet
+  std::uint32_t stride = 0;     // bytes between lanes, columns or elements
+  const layout* element = nullptr;
+  std::span<const member_layout> members{};
+
+  std::uint32_t alignment = 1;
+  std::uint32_t depth = 1;
+  std::uint64_t size = 0;     // up to where a following member could start
+  std::uint64_t vectors = 1;  // how many it holds in all; 0 if an array's length is not known yet
+
+  std::uintptr_t host_type = 0;  // the host's own handle, given back when a whole value is built
+
+  constexpr member_layout part(std::uint32_t index) const {
+    return kind == layout_kind::structure ? members[index] : member_layout{element, index * stride};
+  }
+};
+
+// Sizes and counts saturate here, far above what a 32-bit offset reaches, so they cannot overflow.
+inline constexpr std::uint64_t layout_size_limit = std::uint64_t{1} << 40;
+inline constexpr std::uint32_t layout_depth_limit = 255;
+
+// Calls `visit(type, offset)` for each scalar, in declaration order and column by column.
+constexpr void for_each_scalar(const layout& node, std::uint32_t offset, auto&& visit) {
+  for (std::uint32_t index = 0; index < node.count; ++index) {
+    if (node.kind == layout_kind::vector) {
+      visit(node.type.scalar(), offset + index * node.stride);
+    } else {
+      const member_layout part = node.part(index);
+      for_each_scalar(*part.content, offset + part.offset, visit);
+    }
+  }
+}
+
+}  // namespace shlower

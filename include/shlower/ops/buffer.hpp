@@ -1,0 +1,139 @@
+// Accesses to a bound buffer at a byte offset.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "shlower/ops/access.hpp"
+#include "shlower/ops/resource.hpp"
+
+namespace shlower {
+
+template <class V>
+struct load_ubo {
+  static constexpr std::string_view name = "load_ubo";
+  using result = V;
+
+  resource<V> buffer;
+  offset_t<V> offset;
+  shlower::type type;
+  alignment align{};
+  memory_access access{};
+
+  // The bytes that the load can reach.
+  std::uint32_t range_start = 0;
+  std::uint32_t range_size = UINT32_MAX;
+
+  template <class To>
+  load_ubo<target_t<To>> convert(To& to) const {
+    return {buffer.convert(to), to.offset(offset), type, align, access, range_start, range_size};
+  }
+};
+
+// Loads 32-bit lanes from one 16-byte row.
+template <class V>
+struct load_ubo_row {
+  static constexpr std::string_view name = "load_ubo_row";
+  using result = V;
+
+  resource<V> buffer;
+  V row;
+  shlower::type type;
+  std::uint32_t first_lane = 0;
+  std::optional<V> dynamic_lane{};  // in place of `first_lane`, for a scalar
+  memory_access access{};
+
+  template <class To>
+  load_ubo_row<target_t<To>> convert(To& to) const {
+    return {buffer.convert(to), to(row, u32), type, first_lane, convert_optional(to, dynamic_lane, u32), access};
+  }
+};
+
+template <class V>
+struct ubo_size {
+  static constexpr std::string_view name = "ubo_size";
+  static constexpr shlower::type type = u32;
+  using result = V;
+
+  resource<V> buffer;
+
+  template <class To>
+  ubo_size<target_t<To>> convert(To& to) const {
+    return {buffer.convert(to)};
+  }
+};
+
+template <class V>
+struct load_ssbo {
+  static constexpr std::string_view name = "load_ssbo";
+  using result = V;
+
+  resource<V> buffer;
+  offset_t<V> offset;
+  shlower::type type;
+  alignment align{};
+  memory_access access{};
+  extent whole{};
+
+  template <class To>
+  load_ssbo<target_t<To>> convert(To& to) const {
+    return {buffer.convert(to), to.offset(offset), type, align, access, whole};
+  }
+};
+
+template <class V>
+struct store_ssbo {
+  static constexpr std::string_view name = "store_ssbo";
+  using result = void;
+
+  resource<V> buffer;
+  offset_t<V> offset;
+  V data;
+  shlower::type type;
+  alignment align{};
+  memory_access access{};
+  std::uint16_t write_mask = all_lanes;
+  extent whole{};
+
+  template <class To>
+  store_ssbo<target_t<To>> convert(To& to) const {
+    return {buffer.convert(to), to.offset(offset), to(data, type), type, align, access, write_mask, whole};
+  }
+};
+
+template <class V>
+struct atomic_ssbo {
+  static constexpr std::string_view name = "atomic_ssbo";
+  using result = V;
+
+  resource<V> buffer;
+  offset_t<V> offset;
+  atomic_update<V> update;
+  shlower::type type;
+  memory_access access{};
+
+  template <class To>
+  atomic_ssbo<target_t<To>> convert(To& to) const {
+    return {buffer.convert(to), to.offset(offset), update.convert(to, type), type, access};
+  }
+};
+
+// The bound size in bytes.
+template <class V>
+struct ssbo_size {
+  static constexpr std::string_view name = "ssbo_size";
+  static constexpr shlower::type type = u32;
+  using result = V;
+
+  resource<V> buffer;
+  std::uint32_t granule = 1;  // the answer may be rounded down to a multiple of this: 1, 2 or 4
+  memory_access access{};
+
+  template <class To>
+  ssbo_size<target_t<To>> convert(To& to) const {
+    return {buffer.convert(to), granule, access};
+  }
+};
+
+}  // namespace shlower

@@ -1,0 +1,130 @@
+// Reads of what the driver supplies. A host either emits them in its own way, or lets
+// `lower_descriptors` turn them into loads from a table.
+//
+// They give the same answer throughout a shader, so the builder reuses them. Within one `source`,
+// `field()` tells them apart.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "shlower/data/buffer_descriptor.hpp"
+#include "shlower/ops/resource.hpp"
+
+namespace shlower {
+
+template <class Op>
+concept descriptor_read = requires(const Op& op) {
+  op.source;
+  op.field();
+};
+
+template <class V>
+struct read_ssbo_address {
+  static constexpr std::string_view name = "read_ssbo_address";
+  static constexpr shlower::type type = address64;
+  using result = V;
+
+  resource<V> source;
+
+  constexpr std::uint32_t field() const { return 0x000; }
+  template <class To>
+  read_ssbo_address<target_t<To>> convert(To& to) const {
+    return {source.convert(to)};
+  }
+};
+
+template <class V>
+struct read_ssbo_size {
+  static constexpr std::string_view name = "read_ssbo_size";
+  static constexpr shlower::type type = u32;
+  using result = V;
+
+  resource<V> source;
+
+  constexpr std::uint32_t field() const { return 0x100; }
+  template <class To>
+  read_ssbo_size<target_t<To>> convert(To& to) const {
+    return {source.convert(to)};
+  }
+};
+
+template <class V>
+struct read_page_address {
+  static constexpr std::string_view name = "read_page_address";
+  static constexpr shlower::type type = address64;
+  static constexpr resource<V> source{};
+  using result = V;
+
+  page which;
+
+  constexpr std::uint32_t field() const { return 0x200 + page_address_word(which); }
+  template <class To>
+  read_page_address<target_t<To>> convert(To& /*to*/) const {
+    return {which};
+  }
+};
+
+template <class V>
+struct read_image_word {
+  static constexpr std::string_view name = "read_image_word";
+  static constexpr shlower::type type = u32;
+  using result = V;
+
+  resource<V> source;
+  std::uint32_t word;
+
+  constexpr std::uint32_t field() const { return 0x300 + word; }
+  template <class To>
+  read_image_word<target_t<To>> convert(To& to) const {
+    return {source.convert(to), word};
+  }
+};
+
+template <class V>
+struct read_sampler_word {
+  static constexpr std::string_view name = "read_sampler_word";
+  static constexpr shlower::type type = u32;
+  using result = V;
+
+  resource<V> source;
+  std::uint32_t word;
+
+  constexpr std::uint32_t field() const { return 0x400 + word; }
+  template <class To>
+  read_sampler_word<target_t<To>> convert(To& to) const {
+    return {source.convert(to), word};
+  }
+};
+
+// Whatever the host's texel loads and stores take to name an image's texel buffer.
+template <class V>
+struct read_texel_buffer {
+  static constexpr std::string_view name = "read_texel_buffer";
+  static constexpr shlower::type type = opaque;
+  using result = V;
+
+  resource<V> source;
+
+  constexpr std::uint32_t field() const { return 0x500; }
+  template <class To>
+  read_texel_buffer<target_t<To>> convert(To& to) const {
+    return {source.convert(to)};
+  }
+};
+
+struct table_entry {
+  resource_name resource{};
+  std::uint32_t offset = 0;
+  std::uint32_t count = 1;
+};
+
+// Asks the host to declare the UBO that holds the descriptors. Aliases share the first one's entry.
+struct descriptor_table {
+  std::uint32_t size = 0;
+  std::span<const table_entry> entries{};
+  std::uint32_t buffer_alignment = default_buffer_alignment;
+};
+
+}  // namespace shlower

@@ -1,0 +1,185 @@
+// Accesses through a path such as `lights[i].m[2]`.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "shlower/data/layout.hpp"
+#include "shlower/ops/access.hpp"
+#include "shlower/ops/resource.hpp"
+
+namespace shlower {
+
+// Selects a member, an element, a column or a lane. A member is always chosen by `constant`.
+template <class V>
+struct path_step {
+  std::uint32_t constant = 0;
+  std::optional<V> index{};  // signed; added to the constant
+  std::uint8_t index_bits = 32;
+
+  template <class To>
+  path_step<target_t<To>> convert(To& to) const {
+    return {constant, convert_optional(to, index, i32.with_bits(index_bits)), index_bits};
+  }
+};
+
+template <class V>
+struct reference {
+  resource_kind kind = resource_kind::ubo;  // ubo, ssbo or uniform
+  resource<V> buffer{};
+  const layout* root = nullptr;
+  std::span<const path_step<V>> path{};
+  memory_access access{};  // the variable's and the instruction's; members add their own
+
+  template <class To>
+  reference<target_t<To>> convert(To& to) const {
+    return {kind, buffer.convert(to), root, to.path(path), access};
+  }
+};
+
+// The type of what a path leads to; `opaque` for an aggregate, and for a path that leads nowhere.
+template <class V>
+constexpr type type_at(const reference<V>& place) {
+  const layout* node = place.root;
+  for (const path_step<V>& step : place.path) {
+    if (node->kind == layout_kind::vector) return node->type.scalar();
+    if (node->kind == layout_kind::structure && step.constant >= node->count) return opaque;
+    node = node->part(step.constant).content;
+  }
+  return node->type;
+}
+
+template <class V>
+struct load_reference {
+  static constexpr std::string_view name = "load_reference";
+  using result = V;
+
+  reference<V> place;
+
+  template <class To>
+  load_reference<target_t<To>> convert(To& to) const {
+    return {place.convert(to)};
+  }
+};
+
+template <class V>
+struct store_reference {
+  static constexpr std::string_view name = "store_reference";
+  using result = void;
+
+  reference<V> place;
+  V data;
+  std::uint16_t write_mask = all_lanes;
+
+  template <class To>
+  store_reference<target_t<To>> convert(To& to) const {
+    return {place.convert(to), to(data, type_at(place)), write_mask};
+  }
+};
+
+template <class V>
+struct atomic_reference {
+  static constexpr std::string_view name = "atomic_reference";
+  using result = V;
+
+  reference<V> place;
+  atomic_update<V> update;
+  shlower::type type;
+
+  template <class To>
+  atomic_reference<target_t<To>> convert(To& to) const {
+    return {place.convert(to), update.convert(to, type), type};
+  }
+};
+
+// The number of elements in the runtime array at `place`.
+template <class V>
+struct array_length {
+  static constexpr std::string_view name = "array_length";
+  static constexpr shlower::type type = u32;
+  using result = V;
+
+  reference<V> place;
+
+  template <class To>
+  array_length<target_t<To>> convert(To& to) const {
+    return {place.convert(to)};
+  }
+};
+
+// One side of a copy. A side that no pass lowers is reached through the host's own pointer.
+template <class V>
+struct copy_side {
+  V pointer;
+  std::optional<reference<V>> place{};
+  memory_access access{};  // used when there is no place
+
+  template <class To>
+  copy_side<target_t<To>> convert(To& to) const {
+    if (!place) return {to(pointer, opaque), std::nullopt, access};
+    return {to(pointer, opaque), place->convert(to), access};
+  }
+};
+
+template <class V>
+struct copy_reference {
+  static constexpr std::string_view name = "copy_reference";
+  using result = void;
+
+  copy_side<V> to;
+  copy_side<V> from;
+
+  template <class To>
+  copy_reference<target_t<To>> convert(To& converter) const {
+    return {to.convert(converter), from.convert(converter)};
+  }
+};
+
+// One vector within the object at a pointer of the host's, given both by path and by offset.
+template <class V>
+struct pointer_part {
+  V pointer;
+  std::span<const std::uint32_t> indices{};
+  std::uint32_t offset = 0;  // as on the copy's other side
+  std::optional<resource_name> within{};
+
+  template <class To>
+  pointer_part<target_t<To>> convert(To& to) const {
+    return {to(pointer, opaque), indices, offset, within};
+  }
+};
+
+template <class V>
+struct load_part {
+  static constexpr std::string_view name = "load_part";
+  using result = V;
+
+  pointer_part<V> part;
+  shlower::type type;
+  memory_access access{};
+
+  template <class To>
+  load_part<target_t<To>> convert(To& to) const {
+    return {part.convert(to), type, access};
+  }
+};
+
+template <class V>
+struct store_part {
+  static constexpr std::string_view name = "store_part";
+  using result = void;
+
+  pointer_part<V> part;
+  V data;
+  shlower::type type;
+  memory_access access{};
+
+  template <class To>
+  store_part<target_t<To>> convert(To& to) const {
+    return {part.convert(to), to(data, type), type, access};
+  }
+};
+
+}  // namespace shlower

@@ -1,0 +1,72 @@
+// Resources, and what a host says about them outside any one access.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "shlower/data/layout.hpp"
+#include "shlower/ops/operand.hpp"
+
+namespace shlower {
+
+enum class resource_kind : std::uint8_t { ubo, ssbo, uniform, image, sampler };
+inline constexpr std::size_t resource_kind_count = 5;
+
+constexpr std::string_view name_of(resource_kind kind) {
+  constexpr std::array<std::string_view, resource_kind_count> names{"UBO", "SSBO", "uniform", "image", "sampler"};
+  return names[static_cast<std::size_t>(kind)];
+}
+
+template <class V>
+struct resource {
+  std::uint32_t id = 0;      // the host's choice; unique within a kind
+  std::optional<V> index{};  // into an array of resources
+  std::uint32_t count = 0;   // that array's length; with 0 the index is not checked
+  bool non_uniform = false;
+  bool index_is_handle = false;  // the index is a bindless handle, or anything else but a number
+
+  template <class To>
+  resource<target_t<To>> convert(To& to) const {
+    return {id, convert_optional(to, index, index_is_handle ? opaque : u32), count, non_uniform, index_is_handle};
+  }
+};
+
+// Names a resource in a diagnostic.
+struct resource_name {
+  resource_kind kind = resource_kind::ubo;
+  std::uint32_t id = 0;
+};
+
+struct resource_declaration {
+  resource_kind kind = resource_kind::ubo;
+  std::uint32_t id = 0;
+  std::uint32_t count = 1;
+  std::optional<std::uint32_t> alias_of{};  // the first resource of this kind on the same binding
+
+  // For a loose uniform: its std140 layout, and its initializer's scalars in `for_each_scalar` order.
+  const layout* content = nullptr;
+  std::span<const std::uint64_t> initial{};
+};
+
+// A use of a resource that no op describes. It refuses the shader if a pass changes that kind.
+struct escape {
+  resource_name resource{};
+  std::string_view reason = "the resource is used in a way that the adapter does not describe";
+  std::string_view remedy = "remove that use, or leave out the pass";
+};
+
+// How the resources of one kind appear once the pipeline has run.
+enum class representation : std::uint8_t {
+  unchanged,
+  bytes,          // still bound, but read by offset and not by path
+  address,        // no longer bound
+  default_block,  // a member of the default block
+  texel_buffer,   // bound as a texel buffer, with a descriptor beside it
+  descriptor,     // nothing but descriptor words
+};
+
+}  // namespace shlower
