@@ -1,0 +1,91 @@
+// Turns accesses through a path in a UBO or an SSBO into accesses at a byte offset.
+//
+// Each access gets the qualifiers of the variable and of every member on its path. Whole structs,
+// arrays and matrices go vector by vector, and a row-major column lane by lane.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "shlower/core/plan.hpp"
+#include "shlower/passes/references/copy.hpp"
+
+namespace shlower {
+
+struct lower_references {
+  static constexpr std::string_view name = "lower_references";
+
+  bool ubos = true;
+  bool ssbos = true;
+
+  participation plan(auto& plan) const {
+    if (ubos) plan.represent(resource_kind::ubo, representation::bytes);
+    if (ssbos) plan.represent(resource_kind::ssbo, representation::bytes);
+    return participation::take_part;
+  }
+
+  template <class Op>
+  bool matches(const Op& op) const {
+    if constexpr (requires { op.from; }) {
+      return (op.to.place && takes(op.to.place->kind)) || (op.from.place && takes(op.from.place->kind));
+    } else {
+      return takes(op.place.kind);
+    }
+  }
+
+  template <class V>
+  V rewrite(auto& b, const load_reference<V>& load) const {
+    detail::location<V> at(load.place);
+    if (!at.follow(b, load.place.path) || !at.holds_whole_value(b)) return b.constant(u32, 0);
+    return detail::load_value(b, at);
+  }
+
+  template <class V>
+  void rewrite(auto& b, const store_reference<V>& store) const {
+    detail::location<V> at(store.place);
+    if (!at.follow(b, store.place.path) || !at.holds_whole_value(b) || !detail::is_writable(b, at)) return;
+    if (at.is_vector()) return detail::store_vector(b, at, store.data, store.write_mask);
+    detail::store_value(b, at, store.data);
+  }
+
+  template <class V>
+  void rewrite(auto& b, const copy_reference<V>& copy) const {
+    detail::maybe_location<V> to;
+    detail::maybe_location<V> from;
+    const auto locate = [&](detail::maybe_location<V>& at, const std::optional<reference<V>>& place) {
+      return !place || !takes(place->kind) || at.emplace(*place).follow(b, place->path);
+    };
+    if (locate(to, copy.to.place) && locate(from, copy.from.place)) detail::copier<V>(copy).run(b, to, from);
+  }
+
+  template <class V>
+  V rewrite(auto& b, const atomic_reference<V>& atomic) const {
+    detail::location<V> at(atomic.place);
+    if (!at.follow(b, atomic.place.path) || !detail::is_writable(b, at)) return b.constant(u32, 0);
+    return b.emit(atomic_ssbo<V>{at.buffer, at.offset, atomic.update, atomic.type, at.access});
+  }
+
+  template <class V>
+  V rewrite(auto& b, const array_length<V>& length) const {
+    detail::location<V> at(length.place);
+    if (!at.follow(b, length.place.path)) return b.constant(u32, 0);
+    const std::uint32_t stride = at.node->stride;
+    if (at.node->kind != layout_kind::array || stride == 0) {
+      return b.refuse(
+          {error_code::invalid_access, "only an array with a stride has a length", "validate the shader", at.name});
+    }
+    const std::uint32_t granule = std::min({4U, at.offset.align().bytes(), alignment{4, stride % 4}.bytes()});
+    const V size = at.kind == resource_kind::ssbo ? b.emit(ssbo_size<V>{at.buffer, granule, at.access})
+                                                  : b.emit(ubo_size<V>{at.buffer});
+    return usub_sat(size, at.offset.evaluate(b)) / stride;
+  }
+
+ private:
+  bool takes(resource_kind kind) const {
+    return (kind == resource_kind::ubo && ubos) || (kind == resource_kind::ssbo && ssbos);
+  }
+};
+
+}  // namespace shlower

@@ -1,0 +1,229 @@
+// Moves loose uniforms into a UBO, the default block.
+//
+// On a host that numbers its UBOs the block becomes UBO 0, and every other UBO moves up by one. A
+// shader with no loose uniforms is left as it is, and one that has the block already keeps it, so
+// running the pass twice is harmless.
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "shlower/core/flat_map.hpp"
+#include "shlower/core/plan.hpp"
+#include "shlower/data/packing.hpp"
+#include "shlower/ops/uniform.hpp"
+#include "shlower/passes/references/copy.hpp"
+
+namespace shlower {
+
+// Without it, the host puts the default block wherever there is room.
+template <class Host>
+concept numbers_ubos = requires(Host& host) {
+  host.shift_ubos();
+};
+
+struct lower_uniforms {
+  std::uint32_t unit_bytes = 16;  // what `load_uniform` counts in: 4 or 16
+  std::uint32_t size_limit = 65536;
+
+  class stage;
+  template <class Host>
+  stage start(planner<Host>& plan) const;
+};
+
+class lower_uniforms::stage {
+ public:
+  static constexpr std::string_view name = "lower_uniforms";
+
+  template <class Host>
+  stage(const lower_uniforms& options, planner<Host>& plan) : options_(options) {
+    static_assert(
+        requires(Host & host) { std::optional<declared_block>(host.find_default_block()); },
+        "shlower: lower_uniforms needs `std::optional<declared_block> find_default_block()` in ir_traits");
+    static_assert(
+        requires(Host & host) { std::uint32_t(host.declare(default_block{})); },
+        "shlower: lower_uniforms needs `std::uint32_t declare(const default_block&)` in ir_traits");
+    if (options.unit_bytes != 4 && options.unit_bytes != 16) {
+      plan.refuse({error_code::invalid_option, "lower_uniforms::unit_bytes is neither 4 nor 16", "use one of those"});
+    }
+    if (const std::optional<declared_block> found = plan.host().find_default_block()) {
+      existing_ = found->id;
+      size_ = found->size;
+    }
+    renumbers_ = numbers_ubos<Host> && !existing_;
+    for (const resource_declaration& uniform : plan.resources()) {
+      if (uniform.kind == resource_kind::uniform) place(uniform, plan);
+    }
+  }
+
+  participation plan(auto& plan) {
+    if (!needed_) return participation::withdraw;
+    if (size_ > options_.size_limit) {
+      plan.refuse({error_code::limit_exceeded, "the default block is larger than its size limit",
+                   "raise the limit, or move large uniforms into a buffer"});
+    }
+    plan.represent(resource_kind::uniform, representation::default_block);
+    return participation::take_part;
+  }
+
+  template <class Host>
+  void declare(Host& host) {
+    if constexpr (numbers_ubos<Host>) {
+      if (renumbers_) host.shift_ubos();
+    }
+    const auto size = static_cast<std::uint32_t>(round_up(size_, row_bytes));
+    initial_.resize(size / 4);
+    block_ = host.declare(default_block{existing_, size, options_.unit_bytes, members_, initial_});
+  }
+
+  template <class Op>
+  bool matches(const Op& op) const {
+    if constexpr (requires { op.buffer; }) return renumbers_;
+    if constexpr (requires { op.place; }) return op.place.kind == resource_kind::uniform;
+    if constexpr (requires { op.from; }) return op.from.place && op.from.place->kind == resource_kind::uniform;
+    if constexpr (requires { op.part; }) return op.part.within && op.part.within->kind == resource_kind::uniform;
+    return true;
+  }
+
+  template <class V>
+  V rewrite(auto& b, const load_uniform<V>& load) {
+    const std::uint32_t unit = options_.unit_bytes;
+    const std::uint64_t start = std::uint64_t{load.base} * unit;
+    const std::uint64_t reach = std::max<std::uint64_t>(std::uint64_t{load.range} * unit, load.type.bytes());
+    needed_ = true;
+    size_ = std::max(size_, start + reach);
+
+    load_ubo<V> moved{.buffer = {block_}, .offset = {}, .type = load.type, .access = {qualifiers::reorderable}};
+    moved.offset.add_constant(load.base, unit);
+    if (load.offset) moved.offset.add(*load.offset, unit);
+    moved.align = moved.offset.align();
+    const std::optional<std::uint32_t> fixed = moved.offset.as_constant();
+    moved.range_start = fixed.value_or(static_cast<std::uint32_t>(start));
+    if (fixed || load.range != 0) moved.range_size = fixed ? load.type.bytes() : static_cast<std::uint32_t>(reach);
+    return b.emit(moved);
+  }
+
+  template <class V>
+  V rewrite(auto& b, const load_reference<V>& load) const {
+    const detail::maybe_location<V> at = locate(b, load.place);
+    return at && at->holds_whole_value(b) ? detail::load_value(b, *at) : b.constant(u32, 0);
+  }
+
+  template <class V>
+  void rewrite(auto& b, const copy_reference<V>& copy) const {
+    if (copy.to.place) return refuse_mixed_copy(b);
+    if (const auto from = locate(b, *copy.from.place)) detail::copier<V>(copy).run(b, std::nullopt, from);
+  }
+
+  template <class V>
+  V rewrite(auto& b, const load_part<V>& load) const {
+    refuse_mixed_copy(b);
+    return b.constant(load.type, 0);
+  }
+
+  template <class V>
+  V rewrite(auto& b, const load_ubo<V>& load) const {
+    return b.emit(renumbered(load));
+  }
+  template <class V>
+  V rewrite(auto& b, const load_ubo_row<V>& load) const {
+    return b.emit(renumbered(load));
+  }
+  template <class V>
+  V rewrite(auto& b, const ubo_size<V>& query) const {
+    return b.emit(renumbered(query));
+  }
+
+  // A reference follows its declaration by itself, unless a later pass turns it into a number.
+  template <class Op>
+  requires requires(Op op) { op.place.kind; }
+  Op amend(Op op) const {
+    renumber(op.place);
+    return op;
+  }
+  template <class V>
+  copy_reference<V> amend(copy_reference<V> copy) const {
+    if (copy.from.place) renumber(*copy.from.place);
+    return copy;
+  }
+
+ private:
+  template <class Op>
+  static Op renumbered(Op op) {
+    ++op.buffer.id;
+    return op;
+  }
+
+  template <class V>
+  void renumber(reference<V>& place) const {
+    if (renumbers_ && place.kind == resource_kind::ubo) ++place.buffer.id;
+  }
+
+  static void refuse_mixed_copy(auto& b) {
+    b.refuse(
+        {error_code::unsupported_input, "a loose uniform is copied straight into a buffer", "load it, then store it"});
+  }
+
+  template <class V>
+  detail::maybe_location<V> locate(auto& b, const reference<V>& place) const {
+    const std::uint32_t* offset = offsets_.find({place.buffer.id});
+    detail::location<V> at(place);
+    if (!offset) {
+      b.refuse({error_code::missing_capability, "the host did not declare this uniform", "list it in for_each_resource",
+                at.name});
+      return std::nullopt;
+    }
+    at.kind = resource_kind::ubo;
+    at.buffer = {block_};
+    at.offset += *offset;
+    return at.follow(b, place.path) ? std::optional(at) : std::nullopt;
+  }
+
+  void place(const resource_declaration& uniform, auto& plan) {
+    needed_ = true;
+    if (!uniform.content) return;  // the host says why, in an escape
+    if (uniform.content->vectors == 0 || uniform.content->depth > layout_depth_limit) {
+      return plan.refuse({error_code::unsupported_input, "its type has no fixed size, or more than 255 levels",
+                          "change the declaration", resource_name{uniform.kind, uniform.id}});
+    }
+    const std::uint64_t start = place_member(size_, *uniform.content, packing::std140);
+    const auto offset = static_cast<std::uint32_t>(start);
+    size_ = std::min(start + uniform.content->size, layout_size_limit);
+    members_.push_back({uniform.id, offset});
+    offsets_.assign({uniform.id}, offset);
+    if (!uniform.initial.empty() && size_ <= options_.size_limit) write_initial(uniform, offset);
+  }
+
+  void write_initial(const resource_declaration& uniform, std::uint32_t offset) {
+    initial_.resize(static_cast<std::size_t>(round_up(size_, 4) / 4));
+    std::size_t next = 0;
+    for_each_scalar(*uniform.content, offset, [&](type scalar, std::uint32_t at) {
+      const std::uint64_t bits = next < uniform.initial.size() ? uniform.initial[next++] : 0;
+      for (std::uint32_t byte = 0; byte < scalar.scalar_bytes() && (at + byte) / 4 < initial_.size(); ++byte) {
+        initial_[(at + byte) / 4] |= static_cast<std::uint32_t>(bits >> 8 * byte & 0xFF) << 8 * ((at + byte) % 4);
+      }
+    });
+  }
+
+  lower_uniforms options_;
+  std::optional<std::uint32_t> existing_;
+  std::uint32_t block_ = 0;
+  std::uint64_t size_ = 0;
+  bool needed_ = false;
+  bool renumbers_ = false;
+  std::vector<uniform_placement> members_;
+  detail::flat_map<1, std::uint32_t> offsets_;
+  std::vector<std::uint32_t> initial_;
+};
+
+template <class Host>
+lower_uniforms::stage lower_uniforms::start(planner<Host>& plan) const {
+  return {*this, plan};
+}
+
+}  // namespace shlower

@@ -1,0 +1,106 @@
+// Follows a path through a block's layout to a byte offset.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+#include "shlower/core/diagnostic.hpp"
+#include "shlower/core/math.hpp"
+#include "shlower/ops/reference.hpp"
+
+namespace shlower::detail {
+
+// Whole values are unrolled, so their size is bounded.
+inline constexpr std::uint64_t whole_value_limit = 16384;
+
+template <class V>
+struct location {
+  resource_kind kind;  // ubo or ssbo
+  resource<V> buffer;
+  resource_name name;  // as the source knows it
+  memory_access access;
+  offset_t<V> offset;
+  const layout* node;
+  bool is_lane = false;  // one lane of `node`, which is a vector
+
+  // What dynamic indices can reach, once there is one.
+  bool is_dynamic = false;
+  std::uint32_t range_start = 0;
+  std::uint32_t range_size = UINT32_MAX;
+
+  explicit location(const reference<V>& root)
+      : kind(root.kind),
+        buffer(root.buffer),
+        name{root.kind, root.buffer.id},
+        access(root.access),
+        offset(),
+        node(root.root) {}
+
+  bool is_vector() const { return node->kind == layout_kind::vector; }
+  type vector_type() const { return is_lane ? node->type.scalar() : node->type; }
+
+  void enter(std::uint32_t index) {
+    if (is_vector()) {
+      is_lane = true;
+      offset += index * node->stride;
+    } else if (node->kind == layout_kind::structure) {
+      const member_layout& member = node->members[index];
+      offset += member.offset;
+      access.flags |= member.flags;
+      node = member.content;
+    } else {
+      offset.add_constant(index, node->stride);
+      node = node->element;
+    }
+  }
+
+  location part(std::uint32_t index) const {
+    location inner = *this;
+    inner.enter(index);
+    return inner;
+  }
+
+  // Returns false, having refused, if the path does not fit the layout.
+  bool follow(auto& b, std::span<const path_step<V>> path) {
+    for (const path_step<V>& step : path) {
+      const bool is_member = node->kind == layout_kind::structure;
+      if (is_lane || (is_member && (step.index || step.constant >= node->count))) {
+        b.refuse({error_code::invalid_access, "the path does not fit the block's type", "validate the shader", name});
+        return false;
+      }
+      if (step.index) add_index(sresize(*step.index, u32));
+      enter(step.constant);
+    }
+    return true;
+  }
+
+  // Returns false, having refused, if what is here cannot be read or written as one value.
+  bool holds_whole_value(auto& b) const {
+    if (node->vectors == 0) {
+      b.refuse({error_code::unsupported_input, "an array of unknown length is accessed as a whole",
+                "access it element by element", name});
+    } else if (node->vectors > whole_value_limit || node->depth > layout_depth_limit) {
+      b.refuse({error_code::limit_exceeded, "a value of more than 16384 vectors, or 255 levels, is accessed as a whole",
+                "access it in parts", name});
+    } else {
+      return true;
+    }
+    return false;
+  }
+
+ private:
+  void add_index(const V& index) {
+    if (!is_dynamic && !index.literal()) {
+      is_dynamic = true;
+      range_start = offset.as_constant().value_or(0);
+      // A row-major column lies across its matrix, and its own size says nothing of that.
+      const std::uint64_t reach =
+          is_vector() ? std::uint64_t{node->count - 1} * node->stride + node->type.scalar_bytes() : node->size;
+      if (node->vectors != 0) range_size = static_cast<std::uint32_t>(std::min<std::uint64_t>(reach, UINT32_MAX));
+    }
+    offset.add(index, node->stride);
+  }
+};
+
+}  // namespace shlower::detail

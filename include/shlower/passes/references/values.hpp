@@ -1,0 +1,97 @@
+// Loads and stores what lies at a location, vector by vector. Padding is never touched.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "shlower/ops/buffer.hpp"
+#include "shlower/passes/references/location.hpp"
+
+namespace shlower::detail {
+
+// A row-major column is not contiguous, so its lanes are accessed one at a time.
+template <class V>
+bool is_scattered(const location<V>& at) {
+  return at.vector_type().lanes > 1 && at.node->stride != at.node->type.scalar_bytes();
+}
+
+template <class V>
+extent extent_of_lane(const location<V>& column, unsigned index) {
+  const layout& node = *column.node;
+  return {index * node.stride, (node.count - 1) * node.stride + node.type.scalar_bytes()};
+}
+
+template <class V>
+V load_contiguous(auto& b, const location<V>& at, type of, extent whole = {}) {
+  if (at.kind == resource_kind::ssbo) {
+    return b.emit(load_ssbo<V>{at.buffer, at.offset, of, at.offset.align(), at.access, whole});
+  }
+  const std::uint32_t start = at.is_dynamic ? at.range_start : at.offset.as_constant().value_or(0);
+  return b.emit(load_ubo<V>{at.buffer, at.offset, of, at.offset.align(), at.access.with(qualifiers::reorderable), start,
+                            at.is_dynamic ? at.range_size : of.bytes()});
+}
+
+template <class V>
+V load_vector(auto& b, const location<V>& at) {
+  const type stored = at.vector_type().in_memory();
+  const auto load_lane = [&](unsigned i) {
+    return load_contiguous(b, at.part(i), stored.scalar(), extent_of_lane(at, i));
+  };
+  const V loaded = is_scattered(at) ? b.vector(stored.lanes, load_lane) : load_contiguous(b, at, stored);
+  return at.vector_type().is_boolean() ? is_nonzero(loaded) : loaded;
+}
+
+// Reads rows and transposes them. Only for UBOs: in an SSBO each column is checked on its own.
+template <class V>
+V load_by_rows(auto& b, const location<V>& at) {
+  const layout& column = *at.node->element;
+  std::array<V, max_lanes> rows{};
+  location<V> row = at;
+  for (unsigned i = 0; i < column.count; ++i, row.offset += column.stride) {
+    rows[i] = load_contiguous(b, row, column.type.with_lanes(at.node->count));
+  }
+  return b.aggregate(*at.node,
+                     [&](unsigned c) { return b.vector(column.count, [&](unsigned r) { return lane(rows[r], c); }); });
+}
+
+template <class V>
+V load_value(auto& b, const location<V>& at) {
+  if (at.is_vector()) return load_vector(b, at);
+  const layout& node = *at.node;
+  if (node.kind == layout_kind::matrix && at.kind == resource_kind::ubo && node.count <= max_lanes &&
+      !node.element->type.is_boolean() && node.stride == node.element->type.scalar_bytes()) {
+    return load_by_rows(b, at);
+  }
+  return b.aggregate(node, [&](std::uint32_t i) { return load_value(b, at.part(i)); });
+}
+
+template <class V>
+void store_vector(auto& b, const location<V>& at, const V& data, std::uint16_t write_mask = all_lanes) {
+  const type stored = at.vector_type().in_memory();
+  const V words = at.vector_type().is_boolean() ? select(data, b.constant(u32, 1), 0) : data;
+  if (!is_scattered(at)) {
+    return b.emit(store_ssbo<V>{at.buffer, at.offset, words, stored, at.offset.align(), at.access, write_mask});
+  }
+  for (unsigned i = 0; i < stored.lanes; ++i) {
+    if ((write_mask >> i & 1) == 0) continue;
+    const offset_t<V> offset = at.offset + i * at.node->stride;
+    b.emit(store_ssbo<V>{at.buffer, offset, lane(words, i), stored.scalar(), offset.align(), at.access, all_lanes,
+                         extent_of_lane(at, i)});
+  }
+}
+
+template <class V>
+void store_value(auto& b, const location<V>& at, const V& data) {
+  if (at.is_vector()) return store_vector(b, at, data);
+  for (std::uint32_t i = 0; i < at.node->count; ++i) store_value(b, at.part(i), b.part(data, *at.node, i));
+}
+
+// Returns false, having refused, if the location is read-only by its nature.
+template <class V>
+bool is_writable(auto& b, const location<V>& at) {
+  if (at.kind == resource_kind::ssbo) return true;
+  b.refuse({error_code::invalid_access, "only an SSBO can be written", "validate the shader", at.name});
+  return false;
+}
+
+}  // namespace shlower::detail

@@ -1,0 +1,12 @@
+// shlower: resource lowerings for any shader compiler. Adapters are included on their own.
+#pragma once
+
+#include "shlower/core/lower.hpp"
+#include "shlower/data/layout_pool.hpp"
+#include "shlower/passes/lower_descriptors.hpp"
+#include "shlower/passes/lower_images.hpp"
+#include "shlower/passes/lower_references.hpp"
+#include "shlower/passes/lower_ssbo.hpp"
+#include "shlower/passes/lower_uniforms.hpp"
+
+#define SHLOWER_VERSION "0.1.0"
