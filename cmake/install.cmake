@@ -1,0 +1,10 @@
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/shlower)
+install(DIRECTORY include/shlower TYPE INCLUDE)
+install(TARGETS shlower EXPORT shlower)
+install(EXPORT shlower NAMESPACE shlower:: FILE shlower-config.cmake DESTINATION ${package_dir})
+write_basic_package_version_file(shlower-config-version.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
+install(FILES ${PROJECT_BINARY_DIR}/shlower-config-version.cmake DESTINATION ${package_dir})
+install(FILES LICENSE TYPE DOC)

@@ -1,0 +1,92 @@
+// The adapter for SPIR-V. It works on a module's words, and needs SPIRV-Headers but no library.
+//
+// What it does not lower it copies, also instructions that it does not know. Descriptors reach the
+// shader through a table, so `lower_ssbo` and `lower_images` need `lower_descriptors` after them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "shlower/adapters/spirv/assembler.hpp"
+#include "shlower/adapters/spirv/declarations.hpp"
+#include "shlower/adapters/spirv/decoder.hpp"
+#include "shlower/adapters/spirv/describe.hpp"
+#include "shlower/adapters/spirv/emit_memory.hpp"
+#include "shlower/adapters/spirv/emit_values.hpp"
+#include "shlower/core/traits.hpp"
+
+template <>
+struct shlower::ir_traits<shlower::spirv::shader> {
+  using instruction = const spirv::detail::use*;
+  using value = spirv::id;
+
+  static constexpr bool has_vector_alu = true;
+  static constexpr bool interns_constants = true;
+  static constexpr bool supports(alu_op op) { return spirv::detail::is_native(op); }
+  static constexpr access_limits limits(memory_space space) {
+    return space == memory_space::ssbo ? access_limits{.lanes = 1, .offset_counts_scalars = true} : access_limits{};
+  }
+
+  explicit ir_traits(spirv::shader& shader) : shader_(shader), c_(shader) {}
+
+  void check(auto&& refuse) const {
+    if (const auto& error = c_.module.error()) refuse(refusal{error->code, error->reason, error->remedy});
+  }
+  void for_each_resource(auto&& found) { declarations_.for_each_resource(found); }
+  void for_each_instruction(auto&& visit) const {
+    for (const spirv::detail::use& each : c_.uses.uses()) visit(&each);
+  }
+  void decode(instruction at, auto&& found) { decoder_.decode(*at, found); }
+  std::optional<std::uint64_t> as_constant(value operand) const { return c_.module.constant(operand); }
+
+  // The entry block dominates all others; beyond that, each block is a scope of its own.
+  scope scope_of(instruction at) const {
+    const spirv::detail::block& owner = c_.uses.blocks()[at->block];
+    return owner.is_entry ? scope{owner.function} : scope{owner.function, at->block, at->block};
+  }
+
+  std::string describe(instruction at) const { return spirv::detail::describe(c_.module, *at); }
+  std::string describe(resource_name name) const {
+    return spirv::detail::describe(c_.module, name.kind, c_.variables[name.id]);
+  }
+
+  // Loose uniforms all move at once, so there is never a block to add to.
+  static std::optional<declared_block> find_default_block() { return std::nullopt; }
+  bool represent(resource_kind kind, representation form) { return c_.views.represent(kind, form); }
+  std::uint32_t declare(const default_block& block) { return declarations_.declare(block, shader_.manifest); }
+  std::uint32_t declare(const descriptor_table& table) { return declarations_.declare(table, shader_.manifest); }
+
+  void insert_before(instruction at) { c_.code.begin(*at); }
+  void at_entry(auto&& write) { c_.code.at_entry(write); }
+  value constant(type of, std::uint64_t bits) { return c_.added.constant(of, bits); }
+
+  template <class Op>
+  auto emit(const Op& op) -> decltype(spirv::detail::emit(std::declval<spirv::detail::context&>(), op)) {
+    return spirv::detail::emit(c_, op);
+  }
+
+  void begin_if(value condition) { c_.branches.begin_if(condition); }
+  void begin_else() { c_.branches.begin_else(); }
+  void end_if() { c_.branches.end_if(); }
+  value phi(type of, value if_true, value if_false) { return c_.branches.phi(of, if_true, if_false); }
+
+  void replace(instruction /*at*/, value with) { c_.code.replace(with); }
+  void remove(instruction /*at*/) { c_.code.remove(); }
+
+  void finish() {
+    spirv::detail::words lowered = spirv::detail::assembler(c_).assemble();
+    const auto& features = c_.added.added().vulkan_features;
+    shader_.manifest.required_features.insert(shader_.manifest.required_features.end(), features.begin(),
+                                              features.end());
+    shader_.words = std::move(lowered);
+  }
+
+ private:
+  spirv::shader& shader_;
+  spirv::detail::context c_;
+  spirv::detail::decoder decoder_{c_.module, c_.variables, c_.uses};
+  spirv::detail::declarations declarations_{c_};
+};
+static_assert(shlower::check_traits<shlower::spirv::shader>());

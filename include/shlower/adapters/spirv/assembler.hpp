@@ -1,0 +1,147 @@
+// Puts the lowered module together: old variables give way to their views wherever they are named,
+// and what was added goes into its section.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "shlower/adapters/spirv/context.hpp"
+
+namespace shlower::spirv::detail {
+
+class assembler {
+ public:
+  explicit assembler(context& c) : c_(c), module_(c.module), views_(c.views.finish()) {}
+
+  words assemble() {
+    c_.branches.finish(c_.views.form_of(resource_kind::image) == representation::unchanged);
+    for (const dependent& each : c_.uses.dependents()) {
+      if (c_.views.is_replaced(c_.variables[each.variable])) erase_definition(each.position);
+    }
+    for (std::uint32_t index = 0; index < c_.variables.all().size(); ++index) {
+      if (c_.views.is_replaced(c_.variables[index])) replace_variable(index);
+    }
+    for (const std::uint32_t position : module_.layout().entry_points) update_interface(position);
+    move_non_semantic_instructions();
+    insert_additions();
+
+    words out = c_.edits.apply(module_.all_words());
+    out[3] = module_.bound();
+    return out;
+  }
+
+ private:
+  std::span<const view> views_of(std::uint32_t index) const {
+    return {std::ranges::lower_bound(views_, index, {}, &view::variable),
+            std::ranges::upper_bound(views_, index, {}, &view::variable)};
+  }
+
+  // The index of the variable that this id names, if it is going.
+  std::optional<std::uint32_t> replaced(std::uint32_t operand) const {
+    const std::uint32_t path = c_.uses.path_of(id{operand});
+    if (path == 0) return std::nullopt;
+    const std::uint32_t index = c_.uses.path_at(path).variable;
+    return c_.views.is_replaced(c_.variables[index]) ? std::optional(index) : std::nullopt;
+  }
+
+  // Each of the heirs gets a copy of the result's name and decorations.
+  void erase_definition(std::uint32_t position, std::span<const view> heirs = {}) {
+    c_.edits.erase(position, module_.at(position).size());
+    module_.for_each_annotation(module_.at(position).id_at(2), [&](instruction note, std::uint32_t at) {
+      const bool is_aliasing =
+          note.opcode() == spv::OpDecorate && (note[2] == spv::DecorationRestrict || note[2] == spv::DecorationAliased);
+      const bool is_stale = note.opcode() == spv::OpDecorateId || (is_aliasing && heirs.size() > 1);
+      c_.edits.rewrite(at, note.size(), [&](words& out) {
+        for (const view& heir : is_stale ? heirs.first(0) : heirs)
+          append(out, note.opcode(), heir.result, note.from(2));
+      });
+    });
+  }
+
+  void replace_variable(std::uint32_t index) {
+    const variable& old = c_.variables[index];
+    const std::span<const view> heirs = views_of(index);
+    if (old.position != 0) erase_definition(old.position, heirs);
+    for (const view& heir : heirs) {
+      if (heirs.size() > 1) c_.added.decorate(heir.result, spv::DecorationAliased);
+      if (old.position != 0 || !old.at) continue;
+      c_.added.decorate(heir.result, spv::DecorationDescriptorSet, old.at->set);
+      c_.added.decorate(heir.result, spv::DecorationBinding, old.at->binding);
+    }
+  }
+
+  // From SPIR-V 1.4 on, an entry point lists every global that it uses.
+  void update_interface(std::uint32_t position) {
+    if (module_.spirv_version() < version(1, 4)) return;
+    const instruction entry = module_.at(position);
+    const std::uint32_t first = std::min(entry.skip_string(3), entry.size());
+    c_.edits.rewrite(position, entry.size(), [&](words& out) {
+      const std::size_t start = out.size();
+      out.push_back(spv::OpEntryPoint);
+      append_operand(out, entry.from(1).first(first - 1));
+      for (const std::uint32_t operand : entry.from(first)) {
+        if (const auto index = replaced(operand)) {
+          for (const view& heir : views_of(*index)) out.push_back(word_of(heir.result));
+        } else {
+          out.push_back(operand);
+        }
+      }
+      for (const view& each : views_) {
+        if (c_.variables[each.variable].position == 0) out.push_back(word_of(each.result));
+      }
+      close_instruction(out, start);
+    });
+  }
+
+  // Debug information names variables, and so has to come after the new ones.
+  void move_non_semantic_instructions() {
+    constexpr std::uint32_t debug_global_variable = 18;
+    constexpr std::uint32_t variable_operand = 12;
+    for (const std::uint32_t position : module_.layout().global_ext_insts) {
+      const instruction old = module_.at(position);
+      const bool has_literals = set_of(module_, old) == instruction_set::opencl_debug_info;
+      c_.operands.assign(old.from(1).begin(), old.from(1).end());
+      for (std::uint32_t operand = 5; operand < old.size(); ++operand) {
+        if (has_literals && (old[4] != debug_global_variable || operand != variable_operand)) continue;
+        if (const auto index = replaced(old[operand])) c_.operands[operand - 1] = word_of(stand_in(*index, old));
+      }
+      c_.edits.erase(position, old.size());
+      append(non_semantic_, old.opcode(), c_.operands);
+    }
+  }
+
+  id stand_in(std::uint32_t index, instruction user) {
+    constexpr std::uint32_t debug_info_none = 0;
+    if (!views_of(index).empty()) return views_of(index).front().result;
+    if (set_of(module_, user) < instruction_set::shader_debug_info) return c_.added.word(0);
+    return c_.added.once(globals::key_of(spv::OpExtInst, user[3]), [&] {
+      const id none = module_.new_id(spv::OpExtInst, user.id_at(1));
+      append(non_semantic_, spv::OpExtInst, user[1], none, user[3], debug_info_none);
+      return none;
+    });
+  }
+
+  void insert_additions() {
+    const module_index::landmarks& at = module_.layout();
+    const globals::sections& added = c_.added.added();
+    c_.edits.insert(at.capabilities_end, added.capabilities);
+    c_.edits.insert(at.capabilities_end, added.extensions);
+    c_.edits.insert(at.imports_end, added.imports);
+    c_.edits.insert(at.globals, added.annotations);
+    c_.edits.insert(at.functions, added.declarations);
+    c_.edits.insert(at.functions, non_semantic_);
+    if (c_.added.has_needed(features::addresses)) {
+      c_.edits.rewrite(at.memory_model + 1, 1,
+                       [](words& out) { out.push_back(spv::AddressingModelPhysicalStorageBuffer64); });
+    }
+  }
+
+  context& c_;
+  module_index& module_;
+  const std::vector<view>& views_;
+  words non_semantic_;
+};
+
+}  // namespace shlower::spirv::detail

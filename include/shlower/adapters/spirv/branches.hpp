@@ -1,0 +1,197 @@
+// Adds structured selections in the middle of a block, and mends what splitting the block breaks.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "shlower/adapters/spirv/code_writer.hpp"
+
+namespace shlower::spirv::detail {
+
+class branch_writer {
+ public:
+  branch_writer(module_index& module, const use_list& uses, globals& added, edit_list& edits, code_writer& code)
+      : module_(module), uses_(uses), globals_(added), edits_(edits), code_(code) {}
+
+  void begin_if(id condition) {
+    if (splits_.empty() || splits_.back().block != code_.current().block) split_block();
+    splits_.back().last_position = code_.current().position;
+
+    const id on_true = new_label();
+    selection made{.merge = new_label(), .on_false = new_label()};
+    made.false_side = {tail(), code_.body().size()};
+    code_.statement(spv::OpSelectionMerge, made.merge, spv::SelectionControlMaskNone);
+    code_.statement(spv::OpBranchConditional, condition, on_true, made.on_false);
+    made.false_target = code_.body().size() - 1;
+    open_.push_back(made);
+    start(on_true);
+  }
+
+  void begin_else() {
+    selection& current = open_.back();
+    current.true_side = leave(current.merge);
+    start(current.on_false);
+    current.else_start = code_.body().size();
+  }
+
+  void end_if() {
+    closed_ = open_.back();
+    open_.pop_back();
+    if (code_.body().size() == closed_.else_start) {
+      code_.body().resize(closed_.else_start - 2);
+      code_.body()[closed_.false_target] = word_of(closed_.merge);
+    } else {
+      closed_.false_side = leave(closed_.merge);
+    }
+    start(closed_.merge);
+  }
+
+  id phi(type of, id if_true, id if_false) {
+    globals_.need_arithmetic(of);
+    const id wanted = globals_.type_id(of);
+    // The later side goes first, so that the earlier one's place does not move.
+    const bool false_is_later = closed_.false_side.end > closed_.true_side.end;
+    if (false_is_later) if_false = cast_on(closed_.false_side, if_false, wanted);
+    if_true = cast_on(closed_.true_side, if_true, wanted);
+    if (!false_is_later) if_false = cast_on(closed_.false_side, if_false, wanted);
+    return code_.value(spv::OpPhi, wanted, if_true, closed_.true_side.label, if_false, closed_.false_side.label);
+  }
+
+  void finish(bool images_remain) {
+    shlower::detail::flat_map<1, id> tails;
+    for (split& each : splits_) {
+      const block& original = uses_.blocks()[each.block];
+      if (original.loop_merge != 0) mend_loop_header(original, each);
+      if (images_remain) repeat_sampled_images(original, each);
+      tails.assign({module_.at(original.label)[1]}, each.tail);
+    }
+    if (splits_.empty()) return;
+    for (const std::uint32_t position : uses_.phis()) {
+      for (std::uint32_t parent = 4; parent < module_.at(position).size(); parent += 2) {
+        if (const id* tail = tails.find({module_.at(position)[parent]})) set_word(position + parent, *tail);
+      }
+    }
+  }
+
+ private:
+  struct split {
+    std::uint32_t block;
+    id tail;  // the label of its last piece so far
+    std::uint32_t first_position;
+    std::uint32_t last_position = 0;
+    id continue_target = id::none;  // a new one, for a loop that was a single block
+  };
+
+  struct side {
+    id label = id::none;
+    std::size_t end = 0;  // in the body, before its branch
+  };
+
+  struct selection {
+    id merge = id::none;
+    id on_false = id::none;
+    std::size_t false_target = 0;
+    std::size_t else_start = 0;
+    side true_side{};
+    side false_side{};
+  };
+
+  id new_label() { return module_.new_id(spv::OpLabel); }
+  id tail() const { return splits_.back().tail; }
+
+  void start(id label) {
+    code_.label(label);
+    splits_.back().tail = label;
+  }
+
+  side leave(id merge) {
+    const side left{tail(), code_.body().size()};
+    append(code_.body(), spv::OpBranch, merge);
+    return left;
+  }
+
+  id cast_on(const side& where, id operand, id wanted) {
+    if (module_.type_of(operand) == wanted) return operand;
+    const id cast = module_.new_id(spv::OpBitcast, wanted);
+    words instruction;
+    append(instruction, spv::OpBitcast, wanted, cast, code_.resolved(operand));
+    code_.body().insert(code_.body().begin() + static_cast<std::ptrdiff_t>(where.end), instruction.begin(),
+                        instruction.end());
+    return cast;
+  }
+
+  void set_word(std::uint32_t position, id value) {
+    edits_.rewrite(position, 1, [&](words& out) { out.push_back(word_of(value)); });
+  }
+
+  // Back edges lead to the first piece, so OpLoopMerge moves there.
+  void split_block() {
+    const block& original = uses_.blocks()[code_.current().block];
+    const id label = module_.at(original.label).id_at(1);
+    split& made = splits_.emplace_back(split{code_.current().block, label, code_.current().position});
+    if (original.loop_merge == 0) return;
+
+    const instruction loop = module_.at(original.loop_merge);
+    if (loop.id_at(2) == label) made.continue_target = new_label();
+    const id rest = new_label();
+    code_.statement(spv::OpLoopMerge, loop[1], made.continue_target != id::none ? made.continue_target : loop.id_at(2),
+                    loop.from(3));
+    code_.statement(spv::OpBranch, rest);
+    start(rest);
+  }
+
+  void mend_loop_header(const block& original, split& pieces) {
+    const instruction loop = module_.at(original.loop_merge);
+    std::uint32_t position = original.loop_merge + loop.size();
+    while (position < original.end && module_.at(position).opcode() == spv::OpLine)
+      position += module_.at(position).size();
+    const instruction branch = position < original.end ? module_.at(position) : loop;
+    const auto exits = [&](std::uint32_t target) { return target == loop[1] || target == loop[2]; };
+
+    edits_.rewrite(original.loop_merge, loop.size(), [&](words& out) {
+      if (pieces.continue_target != id::none) {
+        append(out, spv::OpBranch, pieces.continue_target);
+        append(out, spv::OpLabel, pieces.tail = pieces.continue_target);
+      }
+    });
+    // A branch between two blocks of the body was structured only by the loop's own merge.
+    if (branch.opcode() == spv::OpBranchConditional && !exits(branch[2]) && !exits(branch[3])) {
+      const id unreached = new_label();
+      edits_.rewrite(position, 0,
+                     [&](words& out) { append(out, spv::OpSelectionMerge, unreached, spv::SelectionControlMaskNone); });
+      edits_.rewrite(original.end, 0, [&](words& out) {
+        append(out, spv::OpLabel, unreached);
+        append(out, spv::OpUnreachable);
+      });
+    }
+  }
+
+  // An OpSampledImage must be in the block that uses it.
+  void repeat_sampled_images(const block& original, const split& pieces) {
+    module_.for_each_in(pieces.first_position, original.end, [&](instruction user, std::uint32_t position) {
+      if (!is_image_op(user.opcode()) && user.opcode() != spv::OpImage && user.opcode() != spv::OpCopyObject) return;
+      const id paired = user.id_at(3);
+      if (module_.info(paired).opcode != spv::OpSampledImage || module_.info(paired).position > pieces.last_position)
+        return;
+
+      const id again = module_.new_id(spv::OpSampledImage, module_.type_of(paired));
+      if (module_.decoration(paired, spv::DecorationNonUniform)) globals_.decorate(again, spv::DecorationNonUniform);
+      edits_.rewrite(position, 0, [&](words& out) {
+        append(out, spv::OpSampledImage, module_.type_of(paired), again, module_.definition(paired).from(3));
+      });
+      set_word(position + 3, again);
+    });
+  }
+
+  module_index& module_;
+  const use_list& uses_;
+  globals& globals_;
+  edit_list& edits_;
+  code_writer& code_;
+  std::vector<split> splits_;
+  std::vector<selection> open_;
+  selection closed_;
+};
+
+}  // namespace shlower::spirv::detail

@@ -1,0 +1,73 @@
+// Instructions and resources in words, for diagnostics and traces.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "shlower/adapters/spirv/uses.hpp"
+
+namespace shlower::spirv::detail {
+
+// A name from a shader must not act on the terminal that shows it.
+inline std::string printable(std::string text) {
+  for (char& each : text) {
+    if (static_cast<unsigned char>(each) < 0x20 || each == 0x7F) each = '?';
+  }
+  return text;
+}
+
+// Only the instructions that can use a resource.
+inline std::string opcode_name(std::uint32_t opcode) {
+  constexpr auto names =
+      std::to_array<std::pair<std::uint32_t, std::string_view>>({{spv::OpLoad, "OpLoad"},
+                                                                 {spv::OpStore, "OpStore"},
+                                                                 {spv::OpCopyMemory, "OpCopyMemory"},
+                                                                 {spv::OpArrayLength, "OpArrayLength"},
+                                                                 {spv::OpVariable, "OpVariable"},
+                                                                 {spv::OpFunctionCall, "OpFunctionCall"},
+                                                                 {spv::OpPhi, "OpPhi"},
+                                                                 {spv::OpSelect, "OpSelect"},
+                                                                 {spv::OpExtInst, "OpExtInst"},
+                                                                 {spv::OpPtrAccessChain, "OpPtrAccessChain"},
+                                                                 {spv::OpSampledImage, "OpSampledImage"},
+                                                                 {spv::OpImageTexelPointer, "OpImageTexelPointer"},
+                                                                 {spv::OpImageFetch, "OpImageFetch"},
+                                                                 {spv::OpImageRead, "OpImageRead"},
+                                                                 {spv::OpImageWrite, "OpImageWrite"},
+                                                                 {spv::OpImageGather, "OpImageGather"},
+                                                                 {spv::OpImageDrefGather, "OpImageDrefGather"}});
+  for (const auto& [known, name] : names) {
+    if (known == opcode) return std::string(name);
+  }
+  if (is_atomic(opcode)) return "an atomic";
+  if (opcode >= spv::OpImageSampleImplicitLod && opcode <= spv::OpImageSampleProjDrefExplicitLod) return "a sample";
+  if (is_image_op(opcode)) return opcode <= spv::OpImageQuerySamples ? "an image query" : "a sparse image access";
+  return "opcode " + std::to_string(opcode);
+}
+
+inline std::string describe(const module_index& module, const use& at) {
+  const instruction source = module.at(at.position);
+  std::string text = opcode_name(source.opcode());
+  text += module.info(source.id_at(2)).position == at.position ? " %" + std::to_string(source[2])
+                                                               : " at word " + std::to_string(at.position);
+  if (at.location.line != 0) {
+    const instruction line = module.at(at.location.line);
+    text += " (" + printable(module.definition(line.id_at(1)).string_at(2)) + ":" + std::to_string(line[2]) + ")";
+  }
+  return text;
+}
+
+inline std::string describe(const module_index& module, resource_kind kind, const variable& resource) {
+  std::string text(name_of(kind));
+  std::string name = module.name(resource.result);
+  if (name.empty()) name = module.name(resource.content_type);
+  text += name.empty() ? " %" + std::to_string(word_of(resource.result)) : " \"" + printable(name) + "\"";
+  if (resource.at)
+    text += " (set " + std::to_string(resource.at->set) + ", binding " + std::to_string(resource.at->binding) + ")";
+  return text;
+}
+
+}  // namespace shlower::spirv::detail

@@ -1,0 +1,239 @@
+// Emits loads, stores and atomics: by address, through views, and on texel buffers.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "shlower/adapters/spirv/context.hpp"
+#include "shlower/adapters/spirv/memory_model.hpp"
+#include "shlower/ops/buffer.hpp"
+#include "shlower/ops/descriptor.hpp"
+#include "shlower/ops/global.hpp"
+#include "shlower/ops/image.hpp"
+#include "shlower/ops/reference.hpp"
+
+namespace shlower::spirv::detail {
+
+enum class direction : bool { load, store };
+
+// A mask and what follows it, or nothing if the mask is empty.
+class mask_operands {
+ public:
+  mask_operands(context& c, const mask_bits& bits, const memory_access& access, direction way,
+                std::uint32_t aligned = 0, std::uint32_t more_bits = 0) {
+    const bool is_coherent = has(access.flags, qualifiers::coherent) && c.views.uses_vulkan_model();
+    const qualifiers flags = is_coherent ? access.flags | qualifiers::non_private : access.flags;
+    std::uint32_t mask = more_bits;
+    for (const auto& [bit, flag] : bits.flags) mask |= has(flags, flag) ? bit : 0;
+    if (aligned != 0) {
+      mask |= spv::MemoryAccessAlignedMask;
+      words_[size_++] = aligned;
+    }
+    if (is_coherent) {
+      mask |= way == direction::store ? bits.available : bits.visible;
+      words_[size_++] = word_of(c.added.word(scope_word(access.scope)));
+    }
+    words_[0] = mask;
+  }
+
+  const std::uint32_t* begin() const { return words_.data(); }
+  const std::uint32_t* end() const { return words_.data() + (words_[0] != 0 ? size_ : 0); }
+
+ private:
+  std::array<std::uint32_t, 3> words_{};
+  std::uint32_t size_ = 1;
+};
+
+// The scope and the semantics of an atomic.
+inline std::array<std::uint32_t, 2> synchronization(context& c, const memory_access& access) {
+  return {word_of(c.added.word(scope_word(access.scope))),
+          word_of(c.added.word(semantics_word(access.order, access.host_bits)))};
+}
+
+inline id load_through(context& c, id pointer, id of, const memory_access& access, std::uint32_t aligned = 0) {
+  if (access.order != ordering::none) return c.code.value(spv::OpAtomicLoad, of, pointer, synchronization(c, access));
+  return c.code.value(spv::OpLoad, of, pointer, mask_operands(c, pointer_mask, access, direction::load, aligned));
+}
+
+inline void store_through(context& c, id pointer, id data, const memory_access& access, std::uint32_t aligned = 0) {
+  if (access.order != ordering::none)
+    return c.code.statement(spv::OpAtomicStore, pointer, synchronization(c, access), data);
+  c.code.statement(spv::OpStore, pointer, data, mask_operands(c, pointer_mask, access, direction::store, aligned));
+}
+
+inline id update_through(context& c, id pointer, const atomic_update<id>& update, type of,
+                         const memory_access& access) {
+  const std::uint32_t opcode = atomic_opcodes[static_cast<std::size_t>(update.op)];
+  const id result = c.added.type_id(of);
+  const auto order = synchronization(c, access);
+  if (!update.data) return c.code.value(opcode, result, pointer, order);
+  const id data = c.code.as(*update.data, result);
+  if (!update.expected) return c.code.value(opcode, result, pointer, order, data);
+  const id on_failure = c.added.word(semantics_word(access.failure_order, access.host_bits >> 16));
+  return c.code.value(opcode, result, pointer, order, on_failure, data, c.code.as(*update.expected, result));
+}
+
+// By address. Qualifiers decorate members, so a qualified access goes through a block of one.
+
+inline id pointer_at(context& c, id address, type of, qualifiers flags) {
+  constexpr spv::StorageClass physical = spv::StorageClassPhysicalStorageBuffer;
+  c.added.need(features::addresses);
+  const id pointee = c.added.type_id(of);
+  const id pointer = c.added.pointer(physical, pointee);
+  const qualifiers decorations = c.views.as_decorations(flags);
+  if (decorations == qualifiers::none) return c.code.as(address, pointer);
+
+  const id block = c.added.once(
+      globals::key_of(spv::OpTypeStruct, word_of(pointee), static_cast<std::uint32_t>(decorations)),
+      [&] { return c.added.pointer(physical, c.views.block_type(pointee, decorations, spv::DecorationBlock)); });
+  const id member = c.added.word(0);
+  return c.code.value(spv::OpAccessChain, pointer, c.code.as(address, block), member);
+}
+
+inline id emit(context& c, const load_global<id>& op) {
+  const id pointer = pointer_at(c, op.address, op.type, op.access.flags);
+  return load_through(c, pointer, c.added.type_id(op.type), op.access, op.align.bytes());
+}
+
+inline void emit(context& c, const store_global<id>& op) {
+  const id data = c.code.as(op.data, op.type);
+  store_through(c, pointer_at(c, op.address, op.type, op.access.flags), data, op.access, op.align.bytes());
+}
+
+inline id emit(context& c, const atomic_global<id>& op) {
+  return update_through(c, pointer_at(c, op.address, op.type, op.access.flags), op.update, op.type, op.access);
+}
+
+// Through a view.
+
+id pointer_into(context& c, const view& through, const resource<id>& element, id pointee, const auto&... indices) {
+  const id of = c.added.pointer(c.variables[element.id].storage, pointee);
+  if (!element.index)
+    return sizeof...(indices) == 0 ? through.result : c.code.value(spv::OpAccessChain, of, through.result, indices...);
+  const id pointer = c.code.value(spv::OpAccessChain, of, through.result, *element.index, indices...);
+  if (element.non_uniform) c.added.decorate(pointer, spv::DecorationNonUniform);
+  return pointer;
+}
+
+inline id emit(context& c, const load_ubo_row<id>& op) {
+  const view rows = c.views.rows(op.buffer.id);
+  const id member = c.added.word(0);
+  const id word = c.added.type_id(u32);
+  const id loaded_type = c.added.type_id(u32.with_lanes(op.type.lanes));
+  const auto load_lane = [&](id lane) {
+    return load_through(c, pointer_into(c, rows, op.buffer, word, member, op.row, lane), word, op.access);
+  };
+  if (op.type.lanes == 1)
+    return c.code.as(load_lane(op.dynamic_lane ? *op.dynamic_lane : c.added.word(op.first_lane)), op.type);
+
+  std::array<std::uint32_t, 4> lanes{};
+  const auto wanted = std::span(lanes).first(op.type.lanes);
+  // The buffer may end within its last row, and a load across the end may give only zeros.
+  const layout& block = *c.variables[op.buffer.id].content;
+  if (op.type.lanes < 4 && (block.size % row_bytes != 0 || block.vectors == 0) &&
+      (c.module.info(op.row).opcode != spv::OpConstant ||
+       op.row == c.added.word(static_cast<std::uint32_t>(block.size / row_bytes)) || block.vectors == 0)) {
+    for (std::uint32_t i = 0; i < wanted.size(); ++i) wanted[i] = word_of(load_lane(c.added.word(op.first_lane + i)));
+    return c.code.as(c.code.value(spv::OpCompositeConstruct, loaded_type, wanted), op.type);
+  }
+
+  const id row_type = c.added.type_id(u32.with_lanes(4));
+  const id row = load_through(c, pointer_into(c, rows, op.buffer, row_type, member, op.row), row_type, op.access);
+  for (std::uint32_t i = 0; i < wanted.size(); ++i) wanted[i] = op.first_lane + i;
+  return c.code.as(op.type.lanes == 4 ? row : c.code.value(spv::OpVectorShuffle, loaded_type, row, row, wanted),
+                   op.type);
+}
+
+id scalar_pointer(context& c, const auto& op) {
+  const view scalars = c.views.scalars(op.buffer.id, op.type, op.access.flags);
+  const id member = c.added.word(0);
+  return pointer_into(c, scalars, op.buffer, c.added.type_id(op.type), member, op.offset);
+}
+
+inline id emit(context& c, const load_ssbo<id>& op) {
+  const id pointer = scalar_pointer(c, op);
+  return load_through(c, pointer, c.added.type_id(op.type), op.access);
+}
+
+inline void emit(context& c, const store_ssbo<id>& op) {
+  const id data = c.code.as(op.data, op.type);
+  store_through(c, scalar_pointer(c, op), data, op.access);
+}
+
+inline id emit(context& c, const atomic_ssbo<id>& op) {
+  return update_through(c, scalar_pointer(c, op), op.update, op.type, op.access);
+}
+
+inline id emit(context& c, const ssbo_size<id>& op) {
+  // Offsets that are even but no more come from 16-bit data, or else from 8-bit data.
+  const bool has_halves = c.module.has_capability(spv::CapabilityStorageBuffer16BitAccess) ||
+                          c.module.has_capability(spv::CapabilityUniformAndStorageBuffer16BitAccess);
+  const std::uint32_t unit = op.granule == 2 && !has_halves ? 1 : op.granule;
+  const view scalars = c.views.scalars(op.buffer.id, u32.with_bits(8 * unit), qualifiers::readonly);
+  const id word = c.added.type_id(u32);
+  const id length = c.code.value(spv::OpArrayLength, word, pointer_into(c, scalars, op.buffer, scalars.content), 0);
+  return unit == 1 ? length : c.code.value(spv::OpIMul, word, length, c.added.word(unit));
+}
+
+// The side of a copy that stays as it is.
+
+struct part_pointer {
+  id pointer;
+  id pointee;
+  std::uint32_t aligned;
+};
+
+inline part_pointer pointer_to(context& c, const pointer_part<id>& part, type of) {
+  const instruction pointer_type = c.module.definition(c.module.type_of(part.pointer));
+  const std::uint32_t storage = pointer_type[2];
+  part_pointer found{part.pointer, pointer_type.id_at(3),
+                     storage == spv::StorageClassPhysicalStorageBuffer ? of.scalar_bytes() : 0};
+  c.operands.clear();
+  for (const std::uint32_t index : part.indices) {
+    found.pointee = part_type(c.module, found.pointee, index);
+    c.operands.push_back(word_of(c.added.word(index)));
+  }
+  if (!c.operands.empty())
+    found.pointer = c.code.value(spv::OpAccessChain, c.added.pointer(storage, found.pointee), part.pointer, c.operands);
+  return found;
+}
+
+inline id emit(context& c, const load_part<id>& op) {
+  const part_pointer part = pointer_to(c, op.part, op.type);
+  return load_through(c, part.pointer, part.pointee, op.access, part.aligned);
+}
+
+inline void emit(context& c, const store_part<id>& op) {
+  const part_pointer part = pointer_to(c, op.part, op.type);
+  store_through(c, part.pointer, c.code.as(op.data, part.pointee), op.access, part.aligned);
+}
+
+// Texel buffers.
+
+inline id emit(context& c, const read_texel_buffer<id>& op) {
+  const resource<id>& image = op.source;
+  const view buffer = c.views.texel_buffer(image.id);
+  const id loaded = c.code.value(spv::OpLoad, buffer.content, pointer_into(c, buffer, image, buffer.content));
+  const features::texel_buffer& needs = c.views.features_of(c.variables[image.id]);
+  if (image.index && c.module.info(*image.index).opcode != spv::OpConstant) c.added.need(needs.dynamic_index);
+  if (image.non_uniform) {
+    c.added.need(needs.non_uniform_index);
+    c.added.decorate(loaded, spv::DecorationNonUniform);
+  }
+  return loaded;
+}
+
+inline id emit(context& c, const load_texel<id>& op) {
+  const spv::Op opcode = c.views.is_fetched(c.module.type_of(op.buffer)) ? spv::OpImageFetch : spv::OpImageRead;
+  const id of = c.added.type_id(op.type);
+  return c.code.value(opcode, of, op.buffer, op.element,
+                      mask_operands(c, texel_mask, op.access, direction::load, 0, op.access.host_bits));
+}
+
+inline void emit(context& c, const store_texel<id>& op) {
+  c.code.statement(spv::OpImageWrite, op.buffer, op.element, op.data,
+                   mask_operands(c, texel_mask, op.access, direction::store, 0, op.access.host_bits));
+}
+
+}  // namespace shlower::spirv::detail

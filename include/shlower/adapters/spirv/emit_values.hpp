@@ -1,0 +1,140 @@
+// Emits arithmetic, and builds and takes apart composites.
+#pragma once
+
+#include <spirv/unified1/GLSL.std.450.h>
+
+#include <array>
+#include <cstdint>
+
+#include "shlower/adapters/spirv/context.hpp"
+#include "shlower/ops/alu.hpp"
+#include "shlower/ops/composite.hpp"
+
+namespace shlower::spirv::detail {
+
+constexpr bool is_native(alu_op op) { return op != alu_op::usub_sat; }
+
+constexpr std::uint32_t glsl_instruction_for(alu_op op) {
+  switch (op) {
+    case alu_op::fmin: return GLSLstd450NMin;
+    case alu_op::fmax: return GLSLstd450NMax;
+    case alu_op::floor: return GLSLstd450Floor;
+    case alu_op::ceil: return GLSLstd450Ceil;
+    case alu_op::round_even: return GLSLstd450RoundEven;
+    case alu_op::umax: return GLSLstd450UMax;
+    default: return GLSLstd450Bad;
+  }
+}
+
+constexpr spv::Op opcode_for(alu_op op, bool of_booleans) {
+  switch (op) {
+    case alu_op::iadd: return spv::OpIAdd;
+    case alu_op::isub: return spv::OpISub;
+    case alu_op::imul: return spv::OpIMul;
+    case alu_op::udiv: return spv::OpUDiv;
+    case alu_op::iand: return of_booleans ? spv::OpLogicalAnd : spv::OpBitwiseAnd;
+    case alu_op::ior: return of_booleans ? spv::OpLogicalOr : spv::OpBitwiseOr;
+    case alu_op::ishl: return spv::OpShiftLeftLogical;
+    case alu_op::ushr: return spv::OpShiftRightLogical;
+    case alu_op::ieq: return of_booleans ? spv::OpLogicalEqual : spv::OpIEqual;
+    case alu_op::ine: return of_booleans ? spv::OpLogicalNotEqual : spv::OpINotEqual;
+    case alu_op::ult: return spv::OpULessThan;
+    case alu_op::uresize: return spv::OpUConvert;
+    case alu_op::sresize: return spv::OpSConvert;
+    case alu_op::fadd: return spv::OpFAdd;
+    case alu_op::fsub: return spv::OpFSub;
+    case alu_op::fmul: return spv::OpFMul;
+    case alu_op::fdiv: return spv::OpFDiv;
+    case alu_op::feq: return spv::OpFOrdEqual;
+    case alu_op::fresize: return spv::OpFConvert;
+    case alu_op::u2f: return spv::OpConvertUToF;
+    case alu_op::s2f: return spv::OpConvertSToF;
+    case alu_op::f2u: return spv::OpConvertFToU;
+    default: return spv::OpNop;
+  }
+}
+
+inline id emit_offset_address(context& c, id address, id offset) {
+  const id word = c.added.type_id(u32);
+  const id address_type = c.added.type_id(address64);
+  if (c.added.addresses_are_integers())
+    return c.code.value(spv::OpIAdd, address_type, address, c.code.value(spv::OpUConvert, address_type, offset));
+
+  const id pair =
+      c.added.once(globals::key_of(spv::OpIAddCarry), [&] { return c.added.new_type(spv::OpTypeStruct, word, word); });
+  const auto half = [&](id of, std::uint32_t index) { return c.code.value(spv::OpCompositeExtract, word, of, index); };
+  const id low = half(address, 0);
+  const id high = half(address, 1);
+  const id sum = c.code.value(spv::OpIAddCarry, pair, low, c.code.as(offset, word));
+  const id new_low = half(sum, 0);
+  const id new_high = c.code.value(spv::OpIAdd, word, high, half(sum, 1));
+  return c.code.value(spv::OpCompositeConstruct, address_type, new_low, new_high);
+}
+
+inline id emit_select(context& c, const alu<id>& op) {
+  const id of = c.added.type_id(op.type);
+  id condition = op.operands[0];
+  // Before SPIR-V 1.4 a vector is selected by a vector.
+  if (op.type == address64 && !c.added.addresses_are_integers() && c.module.spirv_version() < version(1, 4)) {
+    condition = c.code.value(spv::OpCompositeConstruct, c.added.type_id(boolean.with_lanes(2)), condition, condition);
+  }
+  const id if_true = c.code.as(op.operands[1], of);
+  return c.code.value(spv::OpSelect, of, condition, if_true, c.code.as(op.operands[2], of));
+}
+
+inline id emit(context& c, const alu<id>& op) {
+  const bool only_resizes = op.op == alu_op::uresize || op.op == alu_op::sresize || op.op == alu_op::fresize;
+  if (!only_resizes) {
+    c.added.need_arithmetic(op.type);
+    c.added.need_arithmetic(op.source);
+  }
+  if (op.op == alu_op::offset_address) return emit_offset_address(c, op.operands[0], op.operands[1]);
+  if (op.op == alu_op::select) return emit_select(c, op);
+  if (op.op == alu_op::bitcast) return c.code.as(op.operands[0], op.type);
+
+  // Most instructions take integers of either signedness; these do not.
+  const bool is_unsigned =
+      op.op == alu_op::udiv || op.op == alu_op::uresize || op.op == alu_op::f2u || op.op == alu_op::umax;
+  const id of = c.added.type_id(is_unsigned ? op.type.with_kind(scalar_kind::uint) : op.type);
+  std::array<std::uint32_t, 2> operands{};
+  for (std::size_t i = 0; i < op.operands.size(); ++i) {
+    operands[i] = word_of(c.code.resolved(op.op == alu_op::udiv ? c.code.as(op.operands[i], of) : op.operands[i]));
+  }
+  const auto used = std::span(operands).first(op.operands.size());
+  if (const std::uint32_t extended = glsl_instruction_for(op.op))
+    return c.code.value(spv::OpExtInst, of, c.added.glsl_instructions(), extended, used);
+  return c.code.value(opcode_for(op.op, op.source.is_boolean()), of, used);
+}
+
+inline id construct(context& c, id of, std::span<const id> parts, auto&& type_of_part) {
+  c.operands.clear();
+  for (std::uint32_t i = 0; i < parts.size(); ++i)
+    c.operands.push_back(word_of(c.code.resolved(c.code.as(parts[i], type_of_part(i)))));
+  return c.code.value(spv::OpCompositeConstruct, of, c.operands);
+}
+
+inline id emit(context& c, const compose_vector<id>& op) {
+  c.added.need_arithmetic(op.type);
+  const id scalar = c.added.type_id(op.type.scalar());
+  return construct(c, c.added.type_id(op.type), op.lanes, [&](std::uint32_t /*lane*/) { return scalar; });
+}
+
+inline id emit(context& c, const extract_lane<id>& op) {
+  c.added.need_arithmetic(op.type);
+  // The vector's own scalar type, which may differ in signedness.
+  const id declared = part_type(c.module, c.module.type_of(op.vector), 0);
+  if (declared != id::none) return c.code.value(spv::OpCompositeExtract, declared, op.vector, op.lane);
+  return c.code.value(spv::OpCompositeExtract, c.added.type_id(op.type), op.vector, op.lane);
+}
+
+inline id emit(context& c, const compose_aggregate<id>& op) {
+  const id of{static_cast<std::uint32_t>(op.shape->host_type)};
+  return construct(c, of, op.parts, [&](std::uint32_t index) { return part_type(c.module, of, index); });
+}
+
+inline id emit(context& c, const extract_part<id>& op) {
+  const id whole{static_cast<std::uint32_t>(op.shape->host_type)};
+  return c.code.value(spv::OpCompositeExtract, part_type(c.module, whole, op.index), op.aggregate, op.index);
+}
+
+}  // namespace shlower::spirv::detail

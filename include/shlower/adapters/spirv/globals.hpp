@@ -1,0 +1,237 @@
+// The types, constants, decorations and capabilities that lowering adds. What the module has
+// already is reused, as SPIR-V demands of scalar and vector types.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "shlower/adapters/spirv/module_index.hpp"
+#include "shlower/core/flat_map.hpp"
+#include "shlower/data/bits.hpp"
+#include "shlower/data/type.hpp"
+
+namespace shlower::spirv::detail {
+
+struct feature {
+  std::uint32_t capability;
+  std::string_view vulkan_name{};  // empty if every device has it
+  std::string_view extension{};    // needed before SPIR-V 1.5
+};
+
+namespace features {
+inline constexpr std::string_view indexing = "SPV_EXT_descriptor_indexing";
+
+inline constexpr feature addresses{spv::CapabilityPhysicalStorageBufferAddresses, "bufferDeviceAddress",
+                                   "SPV_KHR_physical_storage_buffer"};
+inline constexpr feature int8{spv::CapabilityInt8, "shaderInt8"};
+inline constexpr feature int16{spv::CapabilityInt16, "shaderInt16"};
+inline constexpr feature int64{spv::CapabilityInt64, "shaderInt64"};
+inline constexpr feature float16{spv::CapabilityFloat16, "shaderFloat16"};
+
+struct texel_buffer {
+  feature basic;
+  feature dynamic_index;
+  feature non_uniform_index;
+};
+inline constexpr texel_buffer uniform_texels{
+    {spv::CapabilitySampledBuffer},
+    {spv::CapabilityUniformTexelBufferArrayDynamicIndexing, "shaderUniformTexelBufferArrayDynamicIndexing", indexing},
+    {spv::CapabilityUniformTexelBufferArrayNonUniformIndexing, "shaderUniformTexelBufferArrayNonUniformIndexing",
+     indexing}};
+inline constexpr texel_buffer storage_texels{
+    {spv::CapabilityImageBuffer},
+    {spv::CapabilityStorageTexelBufferArrayDynamicIndexing, "shaderStorageTexelBufferArrayDynamicIndexing", indexing},
+    {spv::CapabilityStorageTexelBufferArrayNonUniformIndexing, "shaderStorageTexelBufferArrayNonUniformIndexing",
+     indexing}};
+}  // namespace features
+
+class globals {
+ public:
+  globals(module_index& module, bool allow_int64) : module_(module), allow_int64_(allow_int64) {}
+
+  struct sections {
+    words capabilities;
+    words extensions;
+    words imports;
+    words annotations;
+    words declarations;
+    std::vector<std::string_view> vulkan_features;
+  };
+  const sections& added() const { return added_; }
+  bool has_needed(const feature& wanted) const {
+    return std::ranges::find(needed_, wanted.capability) != needed_.end();
+  }
+
+  void need(const feature& wanted) {
+    if (has_needed(wanted)) return;
+    needed_.push_back(wanted.capability);
+    if (!wanted.extension.empty() && module_.spirv_version() < version(1, 5)) need_extension(wanted.extension);
+    if (module_.has_capability(wanted.capability)) return;
+    append(added_.capabilities, spv::OpCapability, wanted.capability);
+    if (!wanted.vulkan_name.empty()) added_.vulkan_features.push_back(wanted.vulkan_name);
+  }
+
+  // A module may hold narrow types only to load, store and widen them.
+  void need_arithmetic(type of) {
+    if (of.bits == 16) need(of.is_float() ? features::float16 : features::int16);
+    if (of.bits == 8) need(features::int8);
+  }
+
+  bool addresses_are_integers() {
+    index_module();
+    return has_int64_ || allow_int64_;
+  }
+
+  id type_id(type of) {
+    if (of == u32 && word_type_ != id::none) return word_type_;
+    if (of.lanes > 1) return intern_type(spv::OpTypeVector, word_of(type_id(of.scalar())), of.lanes);
+    switch (of.kind) {
+      case scalar_kind::boolean: return intern_type(spv::OpTypeBool);
+      case scalar_kind::floating: return intern_type(spv::OpTypeFloat, of.bits);
+      case scalar_kind::address: return type_id(addresses_are_integers() ? u64 : u32.with_lanes(2));
+      default: {
+        if (of.bits == 64) need(features::int64);
+        const id integer = intern_type(spv::OpTypeInt, of.bits, of.kind == scalar_kind::sint ? 1U : 0U);
+        if (of == u32) word_type_ = integer;
+        return integer;
+      }
+    }
+  }
+
+  id pointer(std::uint32_t storage, id pointee) { return intern_type(spv::OpTypePointer, storage, word_of(pointee)); }
+
+  id texel_buffer_type(id sampled_type, std::uint32_t usage, std::uint32_t format) {
+    return once(key_of(spv::OpTypeImage, word_of(sampled_type), usage, format),
+                [&] { return new_type(spv::OpTypeImage, sampled_type, spv::DimBuffer, 0, 0, 0, usage, format); });
+  }
+
+  id constant(type of, std::uint64_t bits) {
+    const id type_word = type_id(of);
+    const auto low = static_cast<std::uint32_t>(of.kind == scalar_kind::sint ? sign_extended(bits, of.bits) : bits);
+    const auto high = static_cast<std::uint32_t>(bits >> 32);
+    return once(key_of(spv::OpConstant, word_of(type_word), low, high), [&] {
+      need_arithmetic(of);
+      if (of.lanes > 1)
+        return new_value(spv::OpConstantComposite, type_word, words(of.lanes, word_of(constant(of.scalar(), bits))));
+      if (of.is_boolean()) return new_value(bits != 0 ? spv::OpConstantTrue : spv::OpConstantFalse, type_word);
+      if (of.kind == scalar_kind::address && !addresses_are_integers()) {
+        return new_value(spv::OpConstantComposite, type_word, std::array{word_of(word(low)), word_of(word(high))});
+      }
+      return of.bits == 64 ? new_value(spv::OpConstant, type_word, low, high)
+                           : new_value(spv::OpConstant, type_word, low);
+    });
+  }
+  id word(std::uint32_t value) { return constant(u32, value); }
+
+  id glsl_instructions() {
+    if (glsl_ == id::none) {
+      constexpr std::string_view name = "GLSL.std.450";
+      glsl_ = find_import(spv::OpExtInstImport, name).id_at(1);
+      if (glsl_ == id::none)
+        append(added_.imports, spv::OpExtInstImport, glsl_ = module_.new_id(spv::OpExtInstImport), string_words(name));
+    }
+    return glsl_;
+  }
+
+  id new_type(std::uint32_t opcode, const auto&... operands) {
+    const id made = module_.new_id(opcode);
+    append(added_.declarations, opcode, made, operands...);
+    return made;
+  }
+  id new_value(std::uint32_t opcode, id of, const auto&... operands) {
+    const id made = module_.new_id(opcode, of);
+    append(added_.declarations, opcode, of, made, operands...);
+    return made;
+  }
+  void decorate(id target, const auto&... operands) {
+    append(added_.annotations, spv::OpDecorate, target, operands...);
+  }
+  void decorate_member(id target, const auto&... operands) {
+    append(added_.annotations, spv::OpMemberDecorate, target, 0, operands...);
+  }
+
+  using key = std::array<std::uint64_t, 2>;
+  static key key_of(std::uint32_t opcode, std::uint32_t a = 0, std::uint32_t b = 0, std::uint32_t c = 0) {
+    return {std::uint64_t{opcode} << 32 | a, std::uint64_t{b} << 32 | c};
+  }
+
+  // What `make` gave for this key, the first time.
+  template <class Make>
+  id once(const key& name, Make&& make) {
+    index_module();
+    if (const id* known = known_.find(name)) return *known;
+    const id made = make();
+    known_.assign(name, made);
+    return made;
+  }
+
+ private:
+  template <class... Words>
+  id intern_type(std::uint32_t opcode, Words... operands) {
+    return once(key_of(opcode, operands...), [&] { return new_type(opcode, operands...); });
+  }
+
+  void index_module() {
+    if (std::exchange(indexed_, true)) return;
+    added_.declarations.reserve(128);
+    added_.annotations.reserve(64);
+    has_int64_ = module_.has_capability(spv::CapabilityInt64);
+    module_.for_each_in(module_.layout().globals, module_.layout().functions,
+                        [&](instruction each, std::uint32_t /*position*/) {
+                          switch (const std::uint32_t opcode = each.opcode()) {
+                            case spv::OpTypeFloat:
+                              if (each.size() > 3) return;  // another encoding
+                              [[fallthrough]];
+                            case spv::OpTypeBool:
+                            case spv::OpTypeInt:
+                            case spv::OpTypeVector:
+                              return known_.assign(key_of(opcode, each[2], each[3]), each.id_at(1));
+                            case spv::OpTypePointer:
+                              if (each[2] != spv::StorageClassInput && each[2] != spv::StorageClassOutput)
+                                known_.assign(key_of(opcode, each[2], each[3]), each.id_at(1));
+                              return;
+                            case spv::OpTypeImage:
+                              if (each[3] == spv::DimBuffer && (each[4] | each[5] | each[6]) == 0)
+                                known_.assign(key_of(opcode, each[2], each[7], each[8]), each.id_at(1));
+                              return;
+                            case spv::OpConstant:
+                              return known_.assign(key_of(opcode, each[1], each[3], each[4]), each.id_at(2));
+                            default: return;
+                          }
+                        });
+  }
+
+  instruction find_import(std::uint32_t opcode, std::string_view name) const {
+    instruction found = module_.definition(id::none);
+    module_.for_each_in(module_.layout().capabilities_end, module_.layout().imports_end,
+                        [&](instruction each, std::uint32_t /*position*/) {
+                          if (each.opcode() == opcode && each.string_at(opcode == spv::OpExtension ? 1 : 2) == name)
+                            found = each;
+                        });
+    return found;
+  }
+
+  void need_extension(std::string_view name) {
+    if (std::ranges::find(extensions_, name) != extensions_.end()) return;
+    extensions_.push_back(name);
+    if (find_import(spv::OpExtension, name).opcode() == spv::OpNop)
+      append(added_.extensions, spv::OpExtension, string_words(name));
+  }
+
+  module_index& module_;
+  bool allow_int64_;
+  bool has_int64_ = false;
+  bool indexed_ = false;
+  id word_type_ = id::none;
+  id glsl_ = id::none;
+  shlower::detail::flat_map<2, id> known_;
+  std::vector<std::uint32_t> needed_;
+  std::vector<std::string_view> extensions_;
+  sections added_;
+};
+
+}  // namespace shlower::spirv::detail

@@ -1,0 +1,96 @@
+// A view of one instruction's words.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <spirv/unified1/spirv.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace shlower::spirv {
+
+enum class id : std::uint32_t { none = 0 };
+
+constexpr std::uint32_t word_of(id value) { return static_cast<std::uint32_t>(value); }
+
+namespace detail {
+
+using words = std::vector<std::uint32_t>;
+
+inline constexpr std::uint32_t header_words = 5;
+inline constexpr std::uint32_t max_instruction_words = 0xFFFF;
+
+// Newer than the oldest headers that this builds with.
+inline constexpr std::uint32_t op_untyped_variable = 4418;
+inline constexpr std::uint32_t op_ext_inst_with_forward_refs = 4433;
+inline constexpr std::uint32_t capability_descriptor_heap = 5128;
+
+constexpr std::uint32_t version(std::uint32_t major, std::uint32_t minor) { return major << 16 | minor << 8; }
+
+// Operands past the end read as zero, which is no id, so a short instruction is never overrun.
+class instruction {
+ public:
+  explicit instruction(const std::uint32_t* first) : first_(first) {}
+
+  std::uint32_t opcode() const { return *first_ & 0xFFFF; }
+  std::uint32_t size() const { return *first_ >> 16; }
+  std::uint32_t operator[](std::uint32_t index) const { return index < size() ? first_[index] : 0; }
+  id id_at(std::uint32_t index) const { return id{(*this)[index]}; }
+
+  std::span<const std::uint32_t> from(std::uint32_t index) const {
+    return {first_ + std::min(index, size()), first_ + size()};
+  }
+
+  std::string string_at(std::uint32_t index) const {
+    std::string text;
+    for (const std::uint32_t word : from(index)) {
+      for (unsigned shift = 0; shift < 32; shift += 8) {
+        if ((word >> shift & 0xFF) == 0) return text;
+        text += static_cast<char>(word >> shift);
+      }
+    }
+    return text;
+  }
+
+  // The index of the operand after the string at `index`.
+  std::uint32_t skip_string(std::uint32_t index) const {
+    while ((*this)[index] >> 24 != 0) ++index;
+    return index + 1;
+  }
+
+ private:
+  const std::uint32_t* first_;
+};
+
+// Operands are ids, literal words, and spans of literal words.
+template <class Operand>
+void append_operand(words& out, const Operand& operand) {
+  if constexpr (requires { operand.begin(); }) {
+    out.insert(out.end(), operand.begin(), operand.end());
+  } else {
+    out.push_back(static_cast<std::uint32_t>(operand));
+  }
+}
+
+inline void close_instruction(words& out, std::size_t start) {
+  out[start] |= static_cast<std::uint32_t>(out.size() - start) << 16;
+}
+
+void append(words& out, std::uint32_t opcode, const auto&... operands) {
+  const std::size_t start = out.size();
+  out.push_back(opcode);
+  (append_operand(out, operands), ...);
+  close_instruction(out, start);
+}
+
+inline words string_words(std::string_view text) {
+  words packed(text.size() / 4 + 1);
+  for (std::size_t i = 0; i < text.size(); ++i)
+    packed[i / 4] |= std::uint32_t{static_cast<unsigned char>(text[i])} << 8 * (i % 4);
+  return packed;
+}
+
+}  // namespace detail
+}  // namespace shlower::spirv

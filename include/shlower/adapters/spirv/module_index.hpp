@@ -1,0 +1,281 @@
+// One pass over a module's words: where each id is defined, what decorates it, and where the
+// sections end. It needs no grammar, so instructions newer than it are no obstacle.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shlower/adapters/spirv/instruction.hpp"
+#include "shlower/core/diagnostic.hpp"
+
+namespace shlower::spirv::detail {
+
+// The limit that the specification lets every consumer assume.
+inline constexpr std::uint32_t id_bound_limit = 4'194'303;
+inline constexpr std::size_t module_words_limit = std::size_t{1} << 28;
+
+struct id_info {
+  std::uint32_t position = 0;  // of its definition; 0 for an id that we made
+  id type = id::none;
+  std::uint32_t annotations = 0;  // the head of a list; 0 is the end
+  std::uint32_t path = 0;         // if it points into a resource, or is a loaded image or sampler
+  id renamed = id::none;
+  std::uint16_t opcode = spv::OpNop;
+  bool is_type = false;
+};
+
+struct problem {
+  error_code code;
+  std::string reason;
+  std::string_view remedy;
+};
+
+class module_index {
+ public:
+  explicit module_index(std::span<const std::uint32_t> all) : words_(all) {
+    if (read_header()) read_instructions();
+  }
+
+  // Positions count words from the start of the module.
+  struct landmarks {
+    std::uint32_t capabilities_end = header_words;
+    std::uint32_t imports_end = header_words;
+    std::uint32_t memory_model = 0;
+    std::uint32_t globals = 0;
+    std::uint32_t functions = 0;
+    std::vector<std::uint32_t> entry_points;
+    std::vector<std::uint32_t> variables;
+    std::vector<std::uint32_t> global_ext_insts;
+  };
+
+  const std::optional<problem>& error() const { return error_; }
+  void fail(error_code code, std::string reason, std::string_view remedy) {
+    if (!error_) error_ = {code, std::move(reason), remedy};
+  }
+  void malformed(std::string reason) {
+    fail(error_code::malformed_input, std::move(reason), "check the module with spirv-val");
+  }
+
+  std::span<const std::uint32_t> all_words() const { return words_; }
+  const landmarks& layout() const { return marks_; }
+  std::uint32_t spirv_version() const { return words_[1]; }
+  instruction at(std::uint32_t position) const { return instruction(&words_[position]); }
+
+  void for_each_in(std::uint32_t begin, std::size_t end, auto&& visit) const {
+    for (std::uint32_t position = begin; position < end; position += at(position).size()) visit(at(position), position);
+  }
+
+  // An id out of range reads as id 0, which nothing defines.
+  const id_info& info(id value) const { return ids_[word_of(value) < ids_.size() ? word_of(value) : 0]; }
+  id_info& known(id value) { return ids_[word_of(value)]; }
+  id type_of(id value) const { return info(value).type; }
+  instruction definition(id value) const {
+    static constexpr std::uint32_t nothing = spv::OpNop;
+    return info(value).position != 0 ? at(info(value).position) : instruction(&nothing);
+  }
+
+  std::uint32_t bound() const { return static_cast<std::uint32_t>(ids_.size()); }
+  id new_id(std::uint32_t opcode, id type = id::none) {
+    ids_.push_back({.type = type, .opcode = static_cast<std::uint16_t>(opcode)});
+    return id{bound() - 1};
+  }
+
+  // Specialization constants have no value yet.
+  std::optional<std::uint64_t> constant(id value) const {
+    const id_info& found = info(value);
+    if (found.opcode == spv::OpConstantNull && info(found.type).opcode == spv::OpTypeInt) return 0;
+    if (found.opcode != spv::OpConstant || found.position == 0) return std::nullopt;
+    return at(found.position)[3] | std::uint64_t{at(found.position)[4]} << 32;
+  }
+
+  // Names and decorations, also those of members.
+  void for_each_annotation(id target, auto&& visit) const {
+    for (std::uint32_t link = info(target).annotations; link != 0; link = annotations_[link].next) {
+      visit(at(annotations_[link].position), annotations_[link].position);
+    }
+  }
+
+  // The decoration's first operand, or 0 if it has none.
+  std::optional<std::uint32_t> decoration(id target, spv::Decoration wanted) const {
+    std::optional<std::uint32_t> found;
+    for_each_annotation(target, [&](instruction note, std::uint32_t /*position*/) {
+      if (note.opcode() == spv::OpDecorate && note[2] == wanted) found = note[3];
+    });
+    return found;
+  }
+
+  std::string name(id target, std::optional<std::uint32_t> member = {}) const {
+    std::string found;
+    for_each_annotation(target, [&](instruction note, std::uint32_t /*position*/) {
+      if (!member && note.opcode() == spv::OpName) found = note.string_at(2);
+      if (note.opcode() == spv::OpMemberName && member == note[2]) found = note.string_at(3);
+    });
+    return found;
+  }
+
+  bool has_capability(std::uint32_t wanted) const {
+    bool found = false;
+    for_each_in(header_words, marks_.capabilities_end,
+                [&](instruction each, std::uint32_t /*position*/) { found |= each[1] == wanted; });
+    return found;
+  }
+
+ private:
+  struct annotation_link {
+    std::uint32_t position;
+    std::uint32_t next;
+  };
+
+  bool read_header() {
+    if (words_.size() < header_words) {
+      malformed(words_.empty() ? "the module is empty" : "the module ends within its header");
+    } else if (words_[0] != spv::MagicNumber) {
+      malformed("this is not SPIR-V: the magic number is missing");
+    } else if (words_[1] < version(1, 0) || words_[1] >= version(2, 0)) {
+      malformed("the header names no SPIR-V 1.x version");
+    } else if (words_[3] > id_bound_limit) {
+      fail(error_code::limit_exceeded, "the id bound is above 4194303", "renumber with spirv-opt --compact-ids");
+    } else if (words_.size() > module_words_limit) {
+      fail(error_code::limit_exceeded, "the module is larger than 1 GiB", "split it");
+    }
+    const std::size_t count = error_ ? 1 : std::max(words_[3], 1U);
+    ids_.reserve(2 * count + 64);
+    ids_.resize(count);
+    annotations_.reserve(128);
+    annotations_.push_back({});
+    return !error_;
+  }
+
+  void read_instructions() {
+    const auto end = static_cast<std::uint32_t>(words_.size());
+    std::uint32_t last_opcode = spv::OpNop;
+    for (std::uint32_t position = header_words; position < end && !error_;) {
+      const instruction next = at(position);
+      if (next.size() == 0 || next.size() > end - position) {
+        return malformed("the instruction at word " + std::to_string(position) +
+                         (next.size() == 0 ? " has a word count of 0" : " runs past the end of the module"));
+      }
+      if (marks_.functions == 0 && next.opcode() == spv::OpFunction) marks_.functions = position;
+      if (marks_.functions != 0) {
+        read_local(next, position);
+      } else if (marks_.globals != 0 || !read_preamble(next, position)) {
+        read_global(next, position);
+      }
+      if (next.opcode() == spv::OpFunction || next.opcode() == spv::OpFunctionEnd) last_opcode = next.opcode();
+      position += next.size();
+    }
+    if (marks_.memory_model == 0) malformed("the module has no OpMemoryModel");
+    if (last_opcode == spv::OpFunction) malformed("the module ends within a function");
+    if (marks_.functions == 0) marks_.functions = end;
+    if (marks_.globals == 0) marks_.globals = marks_.functions;
+    for (const std::uint32_t position : marks_.entry_points) {
+      if (info(at(position).id_at(2)).opcode != spv::OpFunction) malformed("an entry point's function is missing");
+    }
+  }
+
+  // Returns false at the first instruction that belongs to the globals.
+  bool read_preamble(instruction next, std::uint32_t position) {
+    switch (next.opcode()) {
+      case spv::OpCapability:
+        marks_.capabilities_end = position + next.size();
+        marks_.imports_end = marks_.capabilities_end;
+        return true;
+      case spv::OpExtInstImport: define(next, position, 1); [[fallthrough]];
+      case spv::OpExtension: marks_.imports_end = position + next.size(); return true;
+      case spv::OpMemoryModel: marks_.memory_model = position; return true;
+      case spv::OpEntryPoint: marks_.entry_points.push_back(position); return true;
+      case spv::OpString: define(next, position, 1); return true;
+      case spv::OpName:
+      case spv::OpMemberName:
+      case spv::OpDecorate:
+      case spv::OpMemberDecorate:
+      case spv::OpDecorateId:
+      case spv::OpDecorateString:
+      case spv::OpMemberDecorateString:
+        if (in_range(next[1], position)) {
+          annotations_.push_back({position, ids_[next[1]].annotations});
+          ids_[next[1]].annotations = static_cast<std::uint32_t>(annotations_.size() - 1);
+        }
+        return true;
+      case spv::OpDecorationGroup:
+        fail(error_code::unsupported_input, "the module uses decoration groups",
+             "remove them with spirv-opt --flatten-decorations");
+        return true;
+      case spv::OpExecutionMode:
+      case spv::OpExecutionModeId:
+      case spv::OpSource:
+      case spv::OpSourceContinued:
+      case spv::OpSourceExtension:
+      case spv::OpModuleProcessed: return true;
+      default:
+        // A preamble instruction that is newer than this list defines no type.
+        if (next.opcode() > spv::OpPtrDiff && !declares_first_type(next)) return true;
+        marks_.globals = position;
+        return false;
+    }
+  }
+
+  // An unknown instruction with nothing but a result is an opaque type.
+  static bool declares_first_type(instruction next) {
+    return next.size() == 2 || next.opcode() == spv::OpTypeCooperativeMatrixNV;
+  }
+
+  void read_global(instruction next, std::uint32_t position) {
+    const std::uint32_t opcode = next.opcode();
+    if (opcode == spv::OpLine || opcode == spv::OpNoLine || opcode == spv::OpNop) return;
+    if (opcode == spv::OpTypeForwardPointer) {
+      if (in_range(next[1], position)) ids_[next[1]].opcode = spv::OpTypePointer;
+    } else if (info(next.id_at(1)).is_type) {
+      define(next, position, 2);
+      if (opcode == spv::OpVariable || opcode == op_untyped_variable) marks_.variables.push_back(position);
+      if (opcode == spv::OpExtInst || opcode == op_ext_inst_with_forward_refs)
+        marks_.global_ext_insts.push_back(position);
+    } else if (opcode == spv::OpVariable || (opcode >= spv::OpConstantTrue && opcode <= spv::OpSpecConstantOp)) {
+      malformed("the instruction at word " + std::to_string(position) + " has an undefined type");
+    } else if (info(next.id_at(1)).position == 0 && define(next, position, 1)) {
+      ids_[next[1]].is_type = true;
+    }
+  }
+
+  // In a function, a type can be the first operand only as the result's type.
+  void read_local(instruction next, std::uint32_t position) {
+    if (next.opcode() == spv::OpLabel) {
+      define(next, position, 1);
+    } else if (next.size() > 2 && info(next.id_at(1)).is_type) {
+      define(next, position, 2);
+    }
+  }
+
+  bool in_range(std::uint32_t number, std::uint32_t position) {
+    if (number != 0 && number < ids_.size()) return true;
+    malformed("id " + std::to_string(number) + " at word " + std::to_string(position) + " is out of range");
+    return false;
+  }
+
+  bool define(instruction next, std::uint32_t position, std::uint32_t result_index) {
+    if (!in_range(next[result_index], position)) return false;
+    id_info& defined = ids_[next[result_index]];
+    if (defined.position != 0) {
+      malformed("id " + std::to_string(next[result_index]) + " is defined twice");
+      return false;
+    }
+    defined.position = position;
+    defined.opcode = static_cast<std::uint16_t>(next.opcode());
+    if (result_index == 2) defined.type = next.id_at(1);
+    return true;
+  }
+
+  std::span<const std::uint32_t> words_;
+  std::vector<id_info> ids_;
+  std::vector<annotation_link> annotations_;
+  landmarks marks_;
+  std::optional<problem> error_;
+};
+
+}  // namespace shlower::spirv::detail

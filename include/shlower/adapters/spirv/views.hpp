@@ -1,0 +1,166 @@
+// The variables that take the place of lowered ones. SPIR-V has no load by byte offset, so a UBO is
+// seen as rows, an SSBO as one array for each scalar type accessed, and an image as a texel buffer.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "shlower/adapters/spirv/globals.hpp"
+#include "shlower/adapters/spirv/variables.hpp"
+
+namespace shlower::spirv::detail {
+
+struct view {
+  std::uint32_t variable;
+  id result;
+  id content;  // the type of one resource
+};
+
+class view_list {
+ public:
+  view_list(module_index& module, const variable_list& variables, globals& added)
+      : module_(module), variables_(variables), globals_(added) {}
+
+  // Returns whether the module has a resource of this kind.
+  bool represent(resource_kind kind, representation form) {
+    forms_[static_cast<std::size_t>(kind)] = form;
+    return std::ranges::any_of(variables_.all(), [&](const variable& each) { return each.kind == kind; });
+  }
+  representation form_of(resource_kind kind) const { return forms_[static_cast<std::size_t>(kind)]; }
+  bool is_replaced(const variable& old) const {
+    return old.position == 0 || form_of(old.kind) != representation::unchanged;
+  }
+
+  view rows(std::uint32_t index) {
+    return once(index, id::none, qualifiers::none, [&] {
+      const id array = rows_type(variables_[index]);
+      globals_.decorate(array, spv::DecorationArrayStride, row_bytes);
+      return block_type(array, qualifiers::none, spv::DecorationBlock);
+    });
+  }
+
+  view scalars(std::uint32_t index, type scalar, qualifiers flags) {
+    const id element = globals_.type_id(scalar);
+    return once(index, element, as_decorations(flags), [&] {
+      const id array = globals_.new_type(spv::OpTypeRuntimeArray, element);
+      globals_.decorate(array, spv::DecorationArrayStride, scalar.scalar_bytes());
+      const bool is_legacy = variables_[index].storage == spv::StorageClassUniform;
+      // Views of one buffer alias each other, so none is restrict.
+      const qualifiers kept = as_decorations(flags) & (qualifiers::readonly | qualifiers::writeonly |
+                                                       qualifiers::coherent | qualifiers::is_volatile);
+      return block_type(array, kept, is_legacy ? spv::DecorationBufferBlock : spv::DecorationBlock);
+    });
+  }
+
+  bool is_storage_image(const variable& image) const { return module_.definition(image.content_type)[7] == 2; }
+  const features::texel_buffer& features_of(const variable& image) const {
+    return is_storage_image(image) ? features::storage_texels : features::uniform_texels;
+  }
+
+  view texel_buffer(std::uint32_t index) {
+    return once(index, id::none, qualifiers::none, [&] {
+      const variable& old = variables_[index];
+      const instruction image = module_.definition(old.content_type);
+      globals_.need(features_of(old).basic);
+      const id made = globals_.texel_buffer_type(image.id_at(2), is_storage_image(old) ? 2 : 1, image[8]);
+      if (!is_storage_image(old) && !is_fetched(made)) fetched_types_.push_back(made);
+      return made;
+    });
+  }
+  bool is_fetched(id image_type) const { return std::ranges::find(fetched_types_, image_type) != fetched_types_.end(); }
+
+  // The qualifiers that a module states by decoration. The Vulkan memory model has operands for the rest.
+  qualifiers as_decorations(qualifiers flags) const {
+    const qualifiers always = qualifiers::readonly | qualifiers::writeonly | qualifiers::restricted;
+    return flags & (uses_vulkan_model() ? always : always | qualifiers::coherent | qualifiers::is_volatile);
+  }
+  bool uses_vulkan_model() const { return module_.at(module_.layout().memory_model)[2] == spv::MemoryModelVulkan; }
+
+  // A block whose only member has these qualifiers.
+  id block_type(id member, qualifiers flags, spv::Decoration kind) {
+    const id block = globals_.new_type(spv::OpTypeStruct, member);
+    globals_.decorate(block, kind);
+    globals_.decorate_member(block, spv::DecorationOffset, 0);
+    for (const spv::Decoration each : {spv::DecorationNonWritable, spv::DecorationNonReadable, spv::DecorationCoherent,
+                                       spv::DecorationVolatile, spv::DecorationRestrict}) {
+      if (has(flags, qualifier_of(each))) globals_.decorate_member(block, each);
+    }
+    return block;
+  }
+
+  // Gives each resource that stays bound a view, used or not, and returns all in variable order.
+  const std::vector<view>& finish() {
+    std::vector<bool> viewed(variables_.all().size());
+    for (const view& each : all_) viewed[each.variable] = true;
+    for (std::uint32_t index = 0; index < viewed.size(); ++index) {
+      const variable& old = variables_[index];
+      if (viewed[index] || !is_replaced(old)) continue;
+      if (old.kind == resource_kind::ubo) rows(index);
+      if (old.kind == resource_kind::image) texel_buffer(index);
+      if (old.kind == resource_kind::ssbo && form_of(old.kind) == representation::bytes)
+        scalars(index, u32, qualifiers::readonly);
+    }
+    std::ranges::sort(all_, {},
+                      [](const view& each) { return std::uint64_t{each.variable} << 32 | word_of(each.result); });
+    return all_;
+  }
+
+ private:
+  template <class MakeContent>
+  view once(std::uint32_t index, id element, qualifiers flags, MakeContent&& make_content) {
+    const std::array<std::uint64_t, 2> key{std::uint64_t{index} << 32 | word_of(element),
+                                           static_cast<std::uint64_t>(flags)};
+    if (const view* known = known_.find(key)) return *known;
+
+    const variable& old = variables_[index];
+    const id content = make_content();
+    id whole = content;
+    if (old.array != id::none) {
+      const instruction array = module_.definition(old.array);
+      whole = globals_.new_type(array.opcode(), content, array.from(3));
+    }
+    const view made{index, globals_.new_value(spv::OpVariable, globals_.pointer(old.storage, whole), old.storage),
+                    content};
+    known_.assign(key, made);
+    return all_.emplace_back(made);
+  }
+
+  // A block can end in an array whose length is a specialization constant, or not known at all.
+  id rows_type(const variable& ubo) {
+    const id row = globals_.type_id(u32.with_lanes(4));
+    const layout* last = ubo.content;
+    std::uint32_t start = 0;
+    while (last->kind == layout_kind::structure && last->count != 0) {
+      const member_layout& member = *std::ranges::max_element(last->members, {}, &member_layout::offset);
+      start += member.offset;
+      last = member.content;
+    }
+    if (last->kind != layout_kind::array || last->vectors != 0) {
+      const std::uint64_t rows =
+          std::clamp<std::uint64_t>(round_up(ubo.content->size, row_bytes) / row_bytes, 1, UINT32_MAX);
+      return globals_.new_type(spv::OpTypeArray, row, globals_.word(static_cast<std::uint32_t>(rows)));
+    }
+
+    const instruction array = module_.definition(id{static_cast<std::uint32_t>(last->host_type)});
+    if (array.opcode() == spv::OpTypeRuntimeArray) return globals_.new_type(spv::OpTypeRuntimeArray, row);
+    const auto compute = [&](spv::Op opcode, id a, std::uint32_t b) {
+      const id operand = globals_.word(b);
+      return globals_.new_value(spv::OpSpecConstantOp, globals_.type_id(u32), opcode, a, operand);
+    };
+    const id bytes = compute(spv::OpIAdd, compute(spv::OpIMul, array.id_at(3), last->stride), start + row_bytes - 1);
+    return globals_.new_type(spv::OpTypeArray, row, compute(spv::OpUDiv, bytes, row_bytes));
+  }
+
+  module_index& module_;
+  const variable_list& variables_;
+  globals& globals_;
+  std::array<representation, resource_kind_count> forms_{};
+  shlower::detail::flat_map<2, view> known_;
+  std::vector<view> all_;
+  std::vector<id> fetched_types_;
+};
+
+}  // namespace shlower::spirv::detail
