@@ -89,9 +89,9 @@ class builder {
     return unfolded(op, to, std::array{a, b});
   }
 
-  value alu(alu_op op, type to, const value& condition, const value& a, const value& b) {
-    if (const auto known = condition.literal()) return repeated(*known != 0 ? a : b, to.lanes);
-    return unfolded(op, to, std::array{condition, a, b});
+  value alu(alu_op op, type to, const value& a, const value& b, const value& c) {
+    if (op == alu_op::select && a.literal()) return repeated(a.literal() != 0U ? b : c, to.lanes);
+    return unfolded(op, to, std::array{a, b, c});
   }
 
   // Moves what is constant in `index` into the result, sign-extended, and leaves the rest.

@@ -150,6 +150,12 @@ V fmax(const V& a, const operand_for<V> auto& b) {
   return detail::arithmetic(alu_op::fmax, a, b);
 }
 
+// `a` has the result's type.
+template <builder_value V>
+V ffma(const V& a, const V& b, const V& c) {
+  return a.builder().alu(alu_op::ffma, a.type(), a, b, c);
+}
+
 template <builder_value V>
 V floor(const V& a) {
   return detail::convert(alu_op::floor, a.type(), a);

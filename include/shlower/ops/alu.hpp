@@ -45,6 +45,7 @@ enum class alu_op : std::uint8_t {
   umax,
   usub_sat,
   ceil,
+  ffma,            // a * b + c, fused or not
   offset_address,  // an address plus an unsigned 32-bit offset
 };
 
@@ -52,9 +53,10 @@ constexpr bool is_optional(alu_op op) { return op >= alu_op::umax; }
 
 constexpr std::string_view name_of(alu_op op) {
   constexpr auto names = std::to_array<std::string_view>(
-      {"iadd",   "isub",       "imul",    "udiv",    "iand", "ior",  "ishl", "ushr",     "ieq",  "ine",           "ult",
-       "select", "uresize",    "sresize", "bitcast", "fadd", "fsub", "fmul", "fdiv",     "fmin", "fmax",          "feq",
-       "floor",  "round_even", "fresize", "u2f",     "s2f",  "f2u",  "umax", "usub_sat", "ceil", "offset_address"});
+      {"iadd", "isub", "imul",     "udiv",    "iand",    "ior",           "ishl",    "ushr", "ieq",
+       "ine",  "ult",  "select",   "uresize", "sresize", "bitcast",       "fadd",    "fsub", "fmul",
+       "fdiv", "fmin", "fmax",     "feq",     "floor",   "round_even",    "fresize", "u2f",  "s2f",
+       "f2u",  "umax", "usub_sat", "ceil",    "ffma",    "offset_address"});
   static_assert(names.size() == static_cast<std::size_t>(alu_op::offset_address) + 1);
   return names[static_cast<std::size_t>(op)];
 }

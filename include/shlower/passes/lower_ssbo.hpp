@@ -46,7 +46,7 @@ struct lower_ssbo {
   V rewrite(auto& b, const load_ssbo<V>& load) const {
     const target<V> at = locate(b, load, load.whole, load.type.bytes());
     const auto load_from = [&](const V& address) {
-      return b.emit(load_global<V>{address, load.type, align(load), load.access});
+      return b.emit(load_global<V>{address, load.type, align(b, load), load.access});
     };
     if (uses_pages<V>(b)) return load_from(at.address_or(b, page::zeros));
     return b.branch(
@@ -59,7 +59,7 @@ struct lower_ssbo {
     if (lanes == 0) return;
     const target<V> at = locate(b, store, store.whole, lanes * store.type.scalar_bytes());
     const auto store_to = [&](const V& address) {
-      b.emit(store_global<V>{address, store.data, store.type, align(store), store.access, store.write_mask});
+      b.emit(store_global<V>{address, store.data, store.type, align(b, store), store.access, store.write_mask});
     };
     if (uses_pages<V>(b)) return store_to(at.address_or(b, page::scratch));
     b.when(at.fits, [&] { store_to(at.address(b)); });
@@ -147,9 +147,12 @@ struct lower_ssbo {
     return {buffer.safe(), b.unshare(start) + whole.before, start < limit};
   }
 
-  // A buffer is always aligned for the scalars in it.
-  alignment align(const auto& op) const {
-    return stronger(op.align, op.offset.align()).capped(std::max(base_alignment, op.type.scalar_bytes()));
+  // A buffer is always aligned for the scalars in it. A page is accessed at its start, whatever the offset.
+  template <template <class> class Op, class V>
+  alignment align(auto& b, const Op<V>& op) const {
+    const alignment inside =
+        stronger(op.align, op.offset.align()).capped(std::max(base_alignment, op.type.scalar_bytes()));
+    return uses_pages<V>(b) ? alignment{inside.bytes()} : inside;
   }
 };
 

@@ -142,29 +142,12 @@ class branch_writer {
   }
 
   void mend_loop_header(const block& original, split& pieces) {
-    const instruction loop = module_.at(original.loop_merge);
-    std::uint32_t position = original.loop_merge + loop.size();
-    while (position < original.end && module_.at(position).opcode() == spv::OpLine)
-      position += module_.at(position).size();
-    const instruction branch = position < original.end ? module_.at(position) : loop;
-    const auto exits = [&](std::uint32_t target) { return target == loop[1] || target == loop[2]; };
-
-    edits_.rewrite(original.loop_merge, loop.size(), [&](words& out) {
-      if (pieces.continue_target != id::none) {
-        append(out, spv::OpBranch, pieces.continue_target);
-        append(out, spv::OpLabel, pieces.tail = pieces.continue_target);
-      }
+    edits_.rewrite(original.loop_merge, module_.at(original.loop_merge).size(), [&](words& out) {
+      if (pieces.continue_target == id::none) return;
+      pieces.tail = pieces.continue_target;
+      append(out, spv::OpBranch, pieces.tail);
+      append(out, spv::OpLabel, pieces.tail);
     });
-    // A branch between two blocks of the body was structured only by the loop's own merge.
-    if (branch.opcode() == spv::OpBranchConditional && !exits(branch[2]) && !exits(branch[3])) {
-      const id unreached = new_label();
-      edits_.rewrite(position, 0,
-                     [&](words& out) { append(out, spv::OpSelectionMerge, unreached, spv::SelectionControlMaskNone); });
-      edits_.rewrite(original.end, 0, [&](words& out) {
-        append(out, spv::OpLabel, unreached);
-        append(out, spv::OpUnreachable);
-      });
-    }
   }
 
   // An OpSampledImage must be in the block that uses it.

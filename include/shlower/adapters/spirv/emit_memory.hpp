@@ -74,7 +74,8 @@ inline id update_through(context& c, id pointer, const atomic_update<id>& update
   return c.code.value(opcode, result, pointer, order, on_failure, data, c.code.as(*update.expected, result));
 }
 
-// By address. Qualifiers decorate members, so a qualified access goes through a block of one.
+// By address. Qualifiers decorate members, so a qualified access goes through a block of one. So does
+// a narrow one: a module that may only store narrow types can cast to no other pointer to them.
 
 inline id pointer_at(context& c, id address, type of, qualifiers flags) {
   constexpr spv::StorageClass physical = spv::StorageClassPhysicalStorageBuffer;
@@ -82,11 +83,12 @@ inline id pointer_at(context& c, id address, type of, qualifiers flags) {
   const id pointee = c.added.type_id(of);
   const id pointer = c.added.pointer(physical, pointee);
   const qualifiers decorations = c.views.as_decorations(flags);
-  if (decorations == qualifiers::none) return c.code.as(address, pointer);
+  if (decorations == qualifiers::none && of.bits >= 32) return c.code.as(address, pointer);
 
-  const id block = c.added.once(
-      globals::key_of(spv::OpTypeStruct, word_of(pointee), static_cast<std::uint32_t>(decorations)),
-      [&] { return c.added.pointer(physical, c.views.block_type(pointee, decorations, spv::DecorationBlock)); });
+  const id block =
+      c.added.once(globals::key_of(spv::OpTypeStruct, word_of(pointee), static_cast<std::uint32_t>(decorations)), [&] {
+        return c.added.forward_pointer(physical, c.views.block_type(pointee, decorations, spv::DecorationBlock));
+      });
   const id member = c.added.word(0);
   return c.code.value(spv::OpAccessChain, pointer, c.code.as(address, block), member);
 }

@@ -21,6 +21,7 @@ constexpr std::uint32_t glsl_instruction_for(alu_op op) {
     case alu_op::floor: return GLSLstd450Floor;
     case alu_op::ceil: return GLSLstd450Ceil;
     case alu_op::round_even: return GLSLstd450RoundEven;
+    case alu_op::ffma: return GLSLstd450Fma;
     case alu_op::umax: return GLSLstd450UMax;
     default: return GLSLstd450Bad;
   }
@@ -96,7 +97,7 @@ inline id emit(context& c, const alu<id>& op) {
   const bool is_unsigned =
       op.op == alu_op::udiv || op.op == alu_op::uresize || op.op == alu_op::f2u || op.op == alu_op::umax;
   const id of = c.added.type_id(is_unsigned ? op.type.with_kind(scalar_kind::uint) : op.type);
-  std::array<std::uint32_t, 2> operands{};
+  std::array<std::uint32_t, 3> operands{};
   for (std::size_t i = 0; i < op.operands.size(); ++i) {
     operands[i] = word_of(c.code.resolved(op.op == alu_op::udiv ? c.code.as(op.operands[i], of) : op.operands[i]));
   }

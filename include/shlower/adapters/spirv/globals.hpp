@@ -104,6 +104,13 @@ class globals {
 
   id pointer(std::uint32_t storage, id pointee) { return intern_type(spv::OpTypePointer, storage, word_of(pointee)); }
 
+  id forward_pointer(std::uint32_t storage, id block) {
+    const id made = module_.new_id(spv::OpTypePointer);
+    append(added_.declarations, spv::OpTypeForwardPointer, made, storage);
+    append(added_.declarations, spv::OpTypePointer, made, storage, block);
+    return made;
+  }
+
   id texel_buffer_type(id sampled_type, std::uint32_t usage, std::uint32_t format) {
     return once(key_of(spv::OpTypeImage, word_of(sampled_type), usage, format),
                 [&] { return new_type(spv::OpTypeImage, sampled_type, spv::DimBuffer, 0, 0, 0, usage, format); });

@@ -171,6 +171,8 @@ class module_index {
       position += next.size();
     }
     if (marks_.memory_model == 0) malformed("the module has no OpMemoryModel");
+    if (marks_.entry_points.empty() && !has_capability(spv::CapabilityLinkage))
+      malformed("the module has no entry point");
     if (last_opcode == spv::OpFunction) malformed("the module ends within a function");
     if (marks_.functions == 0) marks_.functions = end;
     if (marks_.globals == 0) marks_.globals = marks_.functions;

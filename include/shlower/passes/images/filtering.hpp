@@ -81,7 +81,7 @@ class texel_filter {
     if (count == 0) return load(element);
     const neighbours& along = around[count - 1];
     const V low = blend(around, count - 1, element + along.low) * along.low_weight;
-    return low + blend(around, count - 1, element + along.high) * along.high_weight;
+    return ffma(blend(around, count - 1, element + along.high), along.high_weight, low);
   }
 
   const bound_image<Builder>& image_;

@@ -1,0 +1,200 @@
+#include "compare.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <shlower/testing/evaluate.hpp>
+#include <sstream>
+
+#include "driver.hpp"
+#include "mirror.hpp"
+#include "seeding.hpp"
+
+namespace verify {
+namespace {
+
+using shlower::testing::from_double;
+using shlower::testing::to_double;
+using resources = std::vector<gpu::resource>;
+
+// Two seeds with each filter. Before a difference is blamed on lowering, the original runs this often again.
+constexpr std::uint32_t seed_count = 4;
+constexpr int race_repeats = 4;
+
+std::uint64_t bits_at(const gpu::bytes& content, const scalar& at) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &content[at.offset], at.type.bytes());
+  return bits;
+}
+
+// A NaN's payload is the device's choice. With a tolerance, rounding to a narrow format may differ too.
+bool agree(const scalar& at, std::uint64_t a, std::uint64_t b, double tolerance) {
+  if (at.is_normalized) return tolerance > 0 && std::max(a, b) - std::min(a, b) <= 1;
+  if (!at.type.is_float()) return false;
+  const double x = to_double(a, at.type.bits);
+  const double y = to_double(b, at.type.bits);
+  if (std::isnan(x) && std::isnan(y)) return true;
+  const double allowed = at.type.bits == 16 ? std::max(tolerance, 1e-3) : tolerance;
+  return tolerance > 0 && std::isfinite(x) && std::abs(x - y) <= allowed * std::max(1.0, std::abs(x));
+}
+
+std::string describe(const gpu::resource& where, const scalar& at, std::uint64_t original, std::uint64_t lowered) {
+  std::ostringstream text;
+  if (where.type == gpu::color_output) {
+    text << "output " << where.at.binding;
+  } else {
+    text << "set " << where.at.set << ", binding " << where.at.binding;
+    if (where.element != 0) text << ", element " << where.element;
+  }
+  text << ", offset " << at.offset << ": " << std::hex << std::showbase;
+  const auto show = [&](std::uint64_t bits) {
+    text << bits;
+    if (at.type.is_float()) text << " (" << to_double(bits, at.type.bits) << ")";
+  };
+  show(original);
+  text << " in the original, ";
+  show(lowered);
+  text << " after lowering";
+  return text.str();
+}
+
+// Padding is compared too, byte by byte.
+std::optional<std::string> first_difference(const interface& wanted, const resources& original,
+                                            const resources& lowered, double tolerance) {
+  for (std::size_t index = 0; index < wanted.slots.size(); ++index) {
+    const gpu::bytes& a = original[index].content;
+    const gpu::bytes& b = lowered[index].content;
+    if (a == b) continue;
+    std::vector<const scalar*> starts(a.size());
+    for (const scalar& each : wanted.slots[index].scalars) starts[each.offset] = &each;
+    for (std::uint32_t offset = 0; offset < a.size();) {
+      const scalar at = starts[offset] ? *starts[offset] : scalar{offset, shlower::u8};
+      const std::uint64_t x = bits_at(a, at);
+      const std::uint64_t y = bits_at(b, at);
+      if (x != y && !agree(at, x, y, tolerance)) return describe(original[index], at, x, y);
+      offset += at.type.bytes();
+    }
+  }
+  return std::nullopt;
+}
+
+struct run {
+  inputs before;
+  resources after;
+};
+
+// Whether both runs wrote some scalar, and wrote different numbers. A NaN says nothing of its inputs.
+bool output_follows_seed(const interface& wanted, const run& a, const run& b) {
+  for (std::size_t index = 0; index < wanted.slots.size(); ++index) {
+    for (const scalar& at : wanted.slots[index].scalars) {
+      const std::uint64_t x = bits_at(a.after[index].content, at);
+      const std::uint64_t y = bits_at(b.after[index].content, at);
+      const bool written =
+          x != bits_at(a.before.resources[index].content, at) && y != bits_at(b.before.resources[index].content, at);
+      if (written && x != y && !agree(at, x, y, 0)) return true;
+    }
+  }
+  return false;
+}
+
+inputs make_inputs(const interface& wanted, const run_options& options, std::uint32_t seed) {
+  inputs made = seed_inputs(wanted, seed, options.max_integer);
+  gpu::program& program = made.program;
+  program.groups = options.groups;
+  if (const auto& given = options.push_constants) {
+    program.push_constants.assign(std::max(program.push_constants.size(), given->size() * 4), 0);
+    std::memcpy(program.push_constants.data(), given->data(), given->size() * 4);
+  }
+  for (const auto& [number, value] : options.specialization) {
+    const auto declared = wanted.specialization.find(number);
+    if (declared == wanted.specialization.end())
+      throw gpu::unsupported("it has no specialization constant " + std::to_string(number));
+    const shlower::type of = declared->second;
+    const std::uint64_t bits =
+        of.is_float() ? from_double(value, of.bits) : static_cast<std::uint64_t>(static_cast<std::int64_t>(value));
+    gpu::bytes& encoded = program.specialization[number];
+    encoded.resize(of.bytes());
+    std::memcpy(encoded.data(), &bits, encoded.size());
+  }
+  return made;
+}
+
+// The reference has its loose uniforms in a block of its own, which moves to the lowered module's.
+void move_default_block(const interface& wanted, const shlower::spirv::manifest::uniform_block& block,
+                        resources& bound) {
+  if (wanted.default_uniforms.empty()) throw gpu::unsupported("the reference has no default uniform block");
+  const gpu::binding_point from = wanted.default_uniforms.begin()->second.block;
+  gpu::resource& source = *std::ranges::find_if(bound, [&](const gpu::resource& each) {
+    return each.type == VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER && each.at == from;
+  });
+  gpu::bytes content(block.size);
+  for (const auto& member : block.members) {
+    const auto found = wanted.default_uniforms.find(member.name);
+    if (found == wanted.default_uniforms.end() || member.offset + found->second.size > block.size) {
+      throw gpu::unsupported("the reference has no uniform like \"" + member.name + "\"");
+    }
+    std::copy_n(&source.content[found->second.offset], found->second.size, &content[member.offset]);
+  }
+  source.at = block.at;
+  source.content = content;
+}
+
+resources run_lowered(const gpu::device& on, const interface& wanted, const shlower::spirv::shader& lowered,
+                      const inputs& given) {
+  inputs moved = given;
+  moved.program.words = lowered.words;
+  if (lowered.manifest.uniforms) move_default_block(wanted, *lowered.manifest.uniforms, moved.resources);
+  resources after = gpu::execute(on, moved.program, lowered.manifest, moved.resources);
+  for (std::size_t index = 0; index < after.size(); ++index) {
+    if (after[index].at != given.resources[index].at || after[index].type == VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER)
+      after[index] = given.resources[index];
+  }
+  return after;
+}
+
+}  // namespace
+
+verdict compare(const gpu::device& on, std::span<const std::uint32_t> original, const shlower::spirv::shader& lowered,
+                const run_options& options, const std::function<void(bool)>& on_lowered) try {
+  const interface wanted = read_interface(original, options.entry_point, options.array_bytes);
+  const double tolerance = wanted.samples && !lowered.manifest.samplers.empty() ? options.tolerance : 0;
+  const auto run_original = [&](const inputs& given) {
+    on_lowered(false);
+    return gpu::execute(on, given.program, {}, given.resources);
+  };
+  const auto races = [&](const run& first, int repeats) {
+    inputs again = first.before;
+    again.program.words = mirror_invocations(again.program).value_or(again.program.words);
+    for (int i = 0; i < repeats; ++i) {
+      if (first_difference(wanted, first.after, run_original(again), 0)) return true;
+    }
+    return false;
+  };
+
+  std::vector<run> runs;
+  bool follows_seed = false;
+  for (std::uint32_t index = 0; index < seed_count; ++index) {
+    const std::uint32_t seed = options.seed + index;
+    run next{make_inputs(wanted, options, seed), {}};
+    next.after = run_original(next.before);
+    on_lowered(true);
+    const auto difference =
+        first_difference(wanted, next.after, run_lowered(on, wanted, lowered, next.before), tolerance);
+    if (races(next, difference ? race_repeats : 1)) {
+      return {outcome::not_compared, "the original races: its result depends on the order of invocations"};
+    }
+    if (difference) return {outcome::failed, "differs at " + *difference + " (seed " + std::to_string(seed) + ")"};
+    follows_seed = follows_seed || std::ranges::any_of(runs, [&](const run& earlier) {
+                     return output_follows_seed(wanted, earlier, next);
+                   });
+    runs.push_back(std::move(next));
+  }
+  if (!follows_seed) return {outcome::not_compared, "the original writes nothing that changes with the seed"};
+  return {outcome::matched};
+} catch (const gpu::unsupported& reason) {
+  return {outcome::not_compared, reason.what()};
+} catch (const std::runtime_error& failure) {
+  return {outcome::failed, failure.what()};
+}
+
+}  // namespace verify

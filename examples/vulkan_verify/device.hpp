@@ -1,0 +1,68 @@
+// A Vulkan 1.3 device with every shader feature that it offers switched on.
+#pragma once
+
+#include <vulkan/vulkan.h>
+
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+
+namespace gpu {
+
+// The module, or the device, is not fit for what was asked. Any other exception is a failure.
+struct unsupported : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+void check(VkResult result, const char* call);
+
+// A structure that is all zero but for its type.
+template <class T>
+T structure(VkStructureType type) {
+  T made{};
+  made.sType = type;
+  return made;
+}
+
+struct features {
+  VkPhysicalDeviceFeatures2 all{};
+  VkPhysicalDeviceVulkan11Features v11{};
+  VkPhysicalDeviceVulkan12Features v12{};
+  VkPhysicalDeviceVulkan13Features v13{};
+  VkPhysicalDeviceRobustness2FeaturesEXT robustness{};
+  VkPhysicalDeviceShaderAtomicFloatFeaturesEXT float_atomics{};
+  VkPhysicalDeviceShaderAtomicFloat2FeaturesEXT float_atomics2{};
+};
+
+class device {
+ public:
+  // Takes the first device whose name contains `name`; with no name, a software one if there is one.
+  explicit device(const std::string& name = "");
+
+  VkDevice handle() const { return device_.get(); }
+  VkPhysicalDevice physical() const { return physical_; }
+  VkQueue queue() const;
+  std::uint32_t queue_family() const { return queue_family_; }
+  const VkPhysicalDeviceProperties& properties() const { return properties_; }
+  const gpu::features& features() const { return features_; }
+
+  std::uint32_t memory_type(std::uint32_t allowed, VkMemoryPropertyFlags wanted) const;
+
+  // Whether a module may declare this SPIR-V capability.
+  bool offers(std::uint32_t capability) const;
+
+ private:
+  void choose(const std::string& name);
+  void create();
+
+  std::shared_ptr<VkInstance_T> instance_;
+  std::shared_ptr<VkDevice_T> device_;
+  VkPhysicalDevice physical_ = VK_NULL_HANDLE;
+  VkPhysicalDeviceProperties properties_{};
+  gpu::features features_;
+  VkSubgroupFeatureFlags subgroup_operations_ = 0;
+  std::uint32_t queue_family_ = 0;
+};
+
+}  // namespace gpu

@@ -1,0 +1,123 @@
+// Fills the table from the manifest with the library's descriptor functions. A driver or an engine
+// does the same wherever it writes descriptors.
+#include "driver.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <shlower/data/buffer_descriptor.hpp>
+#include <shlower/data/image_descriptor.hpp>
+
+#include "job.hpp"
+
+namespace gpu {
+namespace {
+
+using shlower::spirv::manifest;
+
+const manifest::entry* find_entry(const std::vector<manifest::entry>& entries, const resource& bound) {
+  const auto found = std::ranges::find(entries, bound.at, &manifest::entry::at);
+  return found == entries.end() ? nullptr : &*found;
+}
+
+class binder {
+ public:
+  // An entry that stays zero is an unbound resource.
+  binder(job& to, const manifest& lowered)
+      : job_(to), manifest_(lowered), table_(lowered.table ? lowered.table->size : 0) {}
+
+  // Returns the memory that holds the resource's content.
+  std::span<const std::uint8_t> bind(const resource& bound) {
+    if (bound.type == color_output) return job_.bind(bound);
+
+    const manifest::entry* sampler = find_entry(manifest_.samplers, bound);
+    if (sampler) {
+      write(*sampler, bound,
+            shlower::make_sampler_descriptor(
+                {.magnify = bound.filter, .minify = bound.filter, .compares = bound.image.is_depth}));
+    }
+
+    if (const manifest::entry* entry = find_entry(manifest_.buffers, bound)) {
+      const buffer memory = job_.make_buffer(bound.content);
+      write(*entry, bound,
+            shlower::make_buffer_descriptor(memory.address, memory.memory.size(), manifest_.buffer_alignment));
+      return memory.memory;
+    }
+
+    if (const manifest::entry* entry = find_entry(manifest_.images, bound)) {
+      const image_info& image = bound.image;
+      write(*entry, bound,
+            shlower::make_image_descriptor({.width = image.width,
+                                            .height = image.height,
+                                            .depth = image.depth,
+                                            .has_alpha = image.format->texel.lanes == 4}));
+      resource texels = bound;
+      texels.type =
+          entry->is_storage ? VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER : VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER;
+      return job_.bind(texels);
+    }
+
+    return sampler ? std::span<const std::uint8_t>() : job_.bind(bound);
+  }
+
+  // Returns the zero page, which no shader may change.
+  std::span<const std::uint8_t> bind_table() {
+    if (!manifest_.table) return {};
+    const bytes page(shlower::page_bytes);
+    const buffer zeros = job_.make_buffer(page);
+    const buffer scratch = job_.make_buffer(page);
+    write(0, shlower::make_pages_descriptor(zeros.address, scratch.address, manifest_.buffer_alignment));
+    job_.bind({VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, manifest_.table->at, table_});
+    return zeros.memory;
+  }
+
+ private:
+  template <std::size_t Words>
+  void write(const manifest::entry& entry, const resource& bound, const shlower::descriptor<Words>& descriptor) {
+    if (bound.element >= entry.count)
+      throw std::runtime_error("an array of resources is longer than its part of the table");
+    write(entry.offset + std::size_t{bound.element} * descriptor.bytes, descriptor);
+  }
+
+  template <std::size_t Words>
+  void write(std::size_t offset, const shlower::descriptor<Words>& descriptor) {
+    if (!descriptor) throw unsupported(std::string(descriptor.error));
+    if (offset + descriptor.bytes > table_.size())
+      throw std::runtime_error("the manifest has an entry outside its table");
+    std::memcpy(&table_[offset], descriptor.words.data(), descriptor.bytes);
+  }
+
+  job& job_;
+  const manifest& manifest_;
+  bytes table_;
+};
+
+void bind_default_block(job& to, const manifest::uniform_block& block, const std::vector<resource>& given) {
+  if (std::ranges::any_of(given,
+                          [&](const resource& each) { return each.type != color_output && each.at == block.at; }))
+    return;
+  bytes content(block.initial.size() * 4);
+  std::memcpy(content.data(), block.initial.data(), content.size());
+  to.bind({VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, block.at, content});
+}
+
+}  // namespace
+
+std::vector<resource> execute(const device& on, const program& shader, const manifest& manifest,
+                              std::vector<resource> resources) {
+  job work(on);
+  binder table(work, manifest);
+  std::vector<std::span<const std::uint8_t>> results;
+  results.reserve(resources.size());
+  for (const resource& each : resources) results.push_back(table.bind(each));
+  const std::span<const std::uint8_t> zeros = table.bind_table();
+  if (manifest.uniforms) bind_default_block(work, *manifest.uniforms, resources);
+
+  work.run(shader);
+
+  if (std::ranges::any_of(zeros, [](std::uint8_t byte) { return byte != 0; }))
+    throw std::runtime_error("it wrote to the zero page");
+  for (std::size_t i = 0; i < resources.size(); ++i) resources[i].content.assign(results[i].begin(), results[i].end());
+  return resources;
+}
+
+}  // namespace gpu

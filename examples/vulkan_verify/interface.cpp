@@ -1,0 +1,287 @@
+#include "interface.hpp"
+
+#include <algorithm>
+#include <shlower/adapters/spirv/type_reader.hpp>
+
+#include "device.hpp"
+
+namespace verify {
+namespace {
+
+namespace spirv = shlower::spirv::detail;
+using gpu::unsupported;
+using shlower::spirv::id;
+
+constexpr std::uint32_t runtime_resource_count = 16;
+constexpr std::uint64_t buffer_limit = 1 << 26;
+
+class interface_reader {
+ public:
+  interface_reader(std::span<const std::uint32_t> words, std::uint32_t array_bytes)
+      : module_(words), array_bytes_(array_bytes), found_{.program = {{words.begin(), words.end()}}} {
+    if (const auto& error = module_.error()) throw std::runtime_error(error->reason);
+  }
+
+  interface read(const std::string& entry_point) {
+    const spirv::instruction entry = find_entry_point(entry_point);
+    const auto listed = entry.from(entry.skip_string(3));
+    if (module_.has_capability(spirv::capability_descriptor_heap))
+      throw unsupported("descriptor heaps cannot be seeded");
+    read_instructions();
+    for (const std::uint32_t position : module_.layout().variables) {
+      const spirv::instruction variable = module_.at(position);
+      const id pointee = module_.definition(variable.id_at(1)).id_at(3);
+      const bool is_listed = found_.program.is_fragment && std::ranges::find(listed, variable[2]) != listed.end();
+      switch (variable[3]) {
+        case spv::StorageClassUniform:
+        case spv::StorageClassStorageBuffer:
+        case spv::StorageClassUniformConstant: read_descriptor(variable, pointee); break;
+        case spv::StorageClassPushConstant: found_.push_constants = read_block(pointee); break;
+        case spv::StorageClassInput:
+        case spv::StorageClassOutput:
+          if (is_listed) read_locations(variable.id_at(2), pointee, variable[3] == spv::StorageClassOutput);
+          break;
+        case spv::StorageClassAtomicCounter: throw unsupported("Vulkan has no atomic counters");
+        default: break;
+      }
+    }
+    return found_;
+  }
+
+ private:
+  spirv::instruction find_entry_point(const std::string& name) {
+    for (const std::uint32_t position : module_.layout().entry_points) {
+      const spirv::instruction entry = module_.at(position);
+      if ((entry[1] != spv::ExecutionModelFragment && entry[1] != spv::ExecutionModelGLCompute) ||
+          (!name.empty() && entry.string_at(3) != name))
+        continue;
+      found_.program.entry_point = entry.string_at(3);
+      found_.program.is_fragment = entry[1] == spv::ExecutionModelFragment;
+      return entry;
+    }
+    throw unsupported("it has no compute or fragment entry point" + (name.empty() ? "" : " named " + name));
+  }
+
+  void read_instructions() {
+    module_.for_each_in(
+        spirv::header_words, module_.all_words().size(), [&](spirv::instruction each, std::uint32_t /*position*/) {
+          const std::uint32_t opcode = each.opcode();
+          if (opcode == spv::OpExecutionMode && each[2] == spv::ExecutionModeOriginLowerLeft)
+            throw unsupported("it is an OpenGL fragment shader");
+          if (opcode == spv::OpDecorate && each[2] == spv::DecorationSpecId)
+            found_.specialization[each[3]] = spirv::value_type(module_, module_.type_of(each.id_at(1)));
+          if (opcode >= spv::OpImageSampleImplicitLod && opcode <= spv::OpImageSampleProjDrefExplicitLod) {
+            found_.samples = true;
+            found_.samples_integers |= spirv::value_type(module_, each.id_at(1)).is_integer();
+          }
+        });
+  }
+
+  // An array of unknown length gets as many elements as `array_bytes` holds.
+  void read_scalars(const shlower::layout& node, std::uint64_t offset, slot& block, std::uint64_t& end) const {
+    if (offset >= buffer_limit || block.scalars.size() >= buffer_limit / 4)
+      throw unsupported("a block is larger than 64 MiB");
+    if (node.type.kind == shlower::scalar_kind::address)
+      throw unsupported("a block holds device addresses, which cannot be seeded");
+    const bool is_open = node.kind == shlower::layout_kind::array && node.count == 0;
+    const std::uint32_t count = is_open ? std::max(array_bytes_ / std::max(node.stride, 1U), 1U) : node.count;
+    if (is_open) end = std::max(end, offset + std::uint64_t{count} * node.stride);
+    for (std::uint32_t index = 0; index < count; ++index) {
+      const shlower::member_layout part = node.part(index);
+      if (node.kind == shlower::layout_kind::vector) {
+        block.scalars.push_back({static_cast<std::uint32_t>(offset + part.offset), node.type.scalar().in_memory()});
+        end = std::max(end, offset + part.offset + node.type.scalar_bytes());
+      } else {
+        read_scalars(*part.content, offset + part.offset, block, end);
+      }
+    }
+  }
+
+  const shlower::layout& layout_of(id block) {
+    const shlower::layout* found = layouts_.read(block, spirv::offsets::decorated);
+    if (!found) throw unsupported("a block has no layout");
+    return *found;
+  }
+
+  slot read_block(id type) {
+    slot block;
+    std::uint64_t end = 4;
+    read_scalars(layout_of(type), 0, block, end);
+    if (end > buffer_limit) throw unsupported("a block is larger than 64 MiB");
+    block.resource.content.resize(shlower::round_up(end, 4));
+    return block;
+  }
+
+  static slot image_slot(VkDescriptorType type, const gpu::image_info& image) {
+    slot made{{.type = type, .content = gpu::bytes(image.size()), .image = image}};
+    const shlower::type channel = image.format->texel.scalar();
+    for (std::uint32_t offset = 0; offset < image.size(); offset += channel.bytes())
+      made.scalars.push_back({offset, channel, image.format->is_normalized});
+    return made;
+  }
+
+  slot read_image(id variable, spirv::instruction type, bool is_combined) const {
+    const shlower::type channel = spirv::value_type(module_, type.id_at(2));
+    const bool is_array = type[5] != 0;
+    const bool is_storage = type[7] == 2;
+    if (type[6] != 0) throw unsupported("a multisampled image cannot be seeded");
+    gpu::image_info image{.format = type[8] == spv::ImageFormatUnknown ? &gpu::widest_format(channel.kind)
+                                                                       : gpu::find_format(type[8])};
+    if (!image.format || channel.bits != 32) throw unsupported("an image has a format that cannot be seeded");
+    image.is_depth = is_combined && type[4] == 1;
+    if (image.is_depth) image.format = gpu::find_format(spv::ImageFormatR32f);
+
+    // Sizes differ from axis to axis, so that a mix-up shows.
+    const auto shaped = [&](VkImageViewType single, VkImageViewType arrayed, std::uint32_t width, std::uint32_t height,
+                            std::uint32_t depth) {
+      image.shape = is_array ? arrayed : single;
+      image.width = width;
+      image.height = height;
+      image.depth = is_array ? 3 * depth : depth;
+      if (is_combined) return image_slot(VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, image);
+      return image_slot(is_storage ? VK_DESCRIPTOR_TYPE_STORAGE_IMAGE : VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE, image);
+    };
+    switch (type[3]) {
+      case spv::Dim1D: return shaped(VK_IMAGE_VIEW_TYPE_1D, VK_IMAGE_VIEW_TYPE_1D_ARRAY, 37, 1, 1);
+      case spv::Dim2D: return shaped(VK_IMAGE_VIEW_TYPE_2D, VK_IMAGE_VIEW_TYPE_2D_ARRAY, 23, 19, 1);
+      case spv::Dim3D: return shaped(VK_IMAGE_VIEW_TYPE_3D, VK_IMAGE_VIEW_TYPE_3D, 11, 7, 5);
+      case spv::DimCube: return shaped(VK_IMAGE_VIEW_TYPE_CUBE, VK_IMAGE_VIEW_TYPE_CUBE_ARRAY, 9, 9, 6);
+      case spv::DimBuffer:
+        image.width = 256;
+        return image_slot(
+            is_storage ? VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER : VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER, image);
+      case spv::DimSubpassData:
+        image.width = image.height = gpu::framebuffer_size;
+        image.attachment = module_.decoration(variable, spv::DecorationInputAttachmentIndex).value_or(0);
+        return image_slot(VK_DESCRIPTOR_TYPE_INPUT_ATTACHMENT, image);
+      default: throw unsupported("Vulkan has no rectangle images");
+    }
+  }
+
+  slot read_resource(spirv::instruction variable, id type) {
+    const spirv::instruction declared = module_.definition(type);
+    if (variable[3] != spv::StorageClassUniformConstant) {
+      slot block = read_block(type);
+      const bool is_ubo =
+          variable[3] == spv::StorageClassUniform && !module_.decoration(type, spv::DecorationBufferBlock);
+      block.resource.type = is_ubo ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+      return block;
+    }
+    switch (declared.opcode()) {
+      case spv::OpTypeSampler: return {{.type = VK_DESCRIPTOR_TYPE_SAMPLER}};
+      case spv::OpTypeImage: return read_image(variable.id_at(2), declared, false);
+      case spv::OpTypeSampledImage: return read_image(variable.id_at(2), module_.definition(declared.id_at(2)), true);
+      case spv::OpTypeAccelerationStructureKHR: throw unsupported("an acceleration structure cannot be seeded");
+      default:
+        throw unsupported(
+            "Vulkan has no loose uniforms; give the same shader, built with glslangValidator -V -R, as --reference");
+    }
+  }
+
+  void read_descriptor(spirv::instruction variable, id type) {
+    const gpu::binding_point at{module_.decoration(variable.id_at(2), spv::DecorationDescriptorSet).value_or(0),
+                                module_.decoration(variable.id_at(2), spv::DecorationBinding).value_or(0)};
+    const spirv::instruction array = module_.definition(type);
+    const bool is_array = array.opcode() == spv::OpTypeArray || array.opcode() == spv::OpTypeRuntimeArray;
+    const std::uint64_t count = is_array ? module_.constant(array.id_at(3)).value_or(runtime_resource_count) : 1;
+    if (count > 1024) throw unsupported("an array has more than 1024 resources");
+    slot made = read_resource(variable, is_array ? array.id_at(2) : type);
+    made.resource.at = at;
+    if (module_.name(type) == "gl_DefaultUniformBlock") read_default_uniforms(type, at);
+
+    for (made.resource.element = 0; made.resource.element < count; ++made.resource.element) {
+      const auto alias = std::ranges::find_if(found_.slots, [&](const slot& each) {
+        return each.resource.type != gpu::color_output && each.resource.at == at &&
+               each.resource.element == made.resource.element;
+      });
+      if (alias == found_.slots.end()) {
+        found_.slots.push_back(made);
+      } else {
+        merge(*alias, made);
+      }
+    }
+  }
+
+  // HLSL declares the two halves of a combined image sampler on one binding.
+  static void merge(slot& kept, const slot& alias) {
+    const VkDescriptorType first = kept.resource.type;
+    const VkDescriptorType second = alias.resource.type;
+    if (first != second && std::max(first, second) > VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE)
+      throw unsupported("resources of different types share a binding");
+    if (first == VK_DESCRIPTOR_TYPE_SAMPLER) kept = alias;
+    if (first != second) kept.resource.type = VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
+    kept.resource.content.resize(std::max(kept.resource.content.size(), alias.resource.content.size()));
+  }
+
+  void read_default_uniforms(id block, gpu::binding_point at) {
+    const shlower::layout& members = layout_of(block);
+    for (std::uint32_t index = 0; index < members.count; ++index) {
+      const shlower::member_layout member = members.part(index);
+      found_.default_uniforms[module_.name(block, index)] = {at, member.offset,
+                                                             static_cast<std::uint32_t>(member.content->size)};
+    }
+  }
+
+  void read_locations(id variable, id type, bool is_output) {
+    std::optional<std::uint32_t> next = module_.decoration(variable, spv::DecorationLocation);
+    if (is_output && module_.decoration(variable, spv::DecorationIndex).value_or(0) != 0) return;
+    read_locations(type, next, is_output, 0);
+  }
+
+  // Built-ins have no location.
+  void read_locations(id type, std::optional<std::uint32_t>& next, bool is_output, unsigned depth) {
+    const spirv::instruction declared = module_.definition(type);
+    const shlower::type vector = spirv::value_type(module_, type);
+    if (depth > 16 || next.value_or(0) > 64) throw unsupported("it has more than 64 locations");
+    if (declared.opcode() == spv::OpTypeStruct) {
+      for (std::uint32_t member = 0; member + 2 < declared.size(); ++member) {
+        module_.for_each_annotation(type, [&](spirv::instruction note, std::uint32_t /*position*/) {
+          if (note.opcode() == spv::OpMemberDecorate && note[2] == member && note[3] == spv::DecorationLocation)
+            next = note[4];
+        });
+        read_locations(declared.id_at(2 + member), next, is_output, depth + 1);
+      }
+    } else if (next && vector == shlower::opaque) {
+      const std::uint64_t count =
+          declared.opcode() == spv::OpTypeMatrix ? declared[3] : module_.constant(declared.id_at(3)).value_or(1);
+      for (std::uint64_t index = 0; index < count; ++index)
+        read_locations(declared.id_at(2), next, is_output, depth + 1);
+    } else if (next) {
+      if (vector.bits != 32) throw unsupported("an input or output is not 32 bits wide");
+      add_location((*next)++, vector, is_output);
+    }
+  }
+
+  // Several variables can share a location.
+  void add_location(std::uint32_t location, shlower::type vector, bool is_output) {
+    if (!is_output) {
+      std::vector<gpu::varying>& varyings = found_.program.varyings;
+      if (std::ranges::find(varyings, location, &gpu::varying::location) == varyings.end())
+        varyings.push_back({location, vector.kind});
+      return;
+    }
+    const bool is_known = std::ranges::any_of(found_.slots, [&](const slot& each) {
+      return each.resource.type == gpu::color_output && each.resource.at.binding == location;
+    });
+    if (is_known) return;
+    slot made = image_slot(
+        gpu::color_output,
+        {.format = &gpu::widest_format(vector.kind), .width = gpu::framebuffer_size, .height = gpu::framebuffer_size});
+    made.resource.at.binding = location;
+    found_.slots.push_back(made);
+  }
+
+  spirv::module_index module_;
+  spirv::layout_reader layouts_{module_};
+  std::uint32_t array_bytes_;
+  interface found_;
+};
+
+}  // namespace
+
+interface read_interface(std::span<const std::uint32_t> words, const std::string& entry_point,
+                         std::uint32_t array_bytes) {
+  return interface_reader(words, array_bytes).read(entry_point);
+}
+
+}  // namespace verify

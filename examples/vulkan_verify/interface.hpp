@@ -1,0 +1,47 @@
+// What a module needs in order to run: its resources, inputs, outputs and constants.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "resource.hpp"
+
+namespace verify {
+
+struct scalar {
+  std::uint32_t offset = 0;
+  shlower::type type;
+  bool is_normalized = false;
+};
+
+// A resource with content of the right size, and the scalars in it.
+struct slot {
+  gpu::resource resource;
+  std::vector<scalar> scalars{};
+};
+
+struct named_member {
+  gpu::binding_point block;
+  std::uint32_t offset = 0;
+  std::uint32_t size = 0;
+};
+
+struct interface {
+  gpu::program program;
+  std::vector<slot> slots{};
+  slot push_constants{};
+  std::map<std::uint32_t, shlower::type> specialization{};
+  std::map<std::string, named_member> default_uniforms{};  // of a module built with glslang's -R
+  bool samples = false;
+  bool samples_integers = false;
+};
+
+// `array_bytes` is what a runtime array gets. With no name, the first entry point is taken. Throws
+// gpu::unsupported if the module cannot run on its own.
+interface read_interface(std::span<const std::uint32_t> words, const std::string& entry_point,
+                         std::uint32_t array_bytes);
+
+}  // namespace verify

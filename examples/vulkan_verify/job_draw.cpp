@@ -1,0 +1,188 @@
+// Runs a fragment shader over one triangle that covers the framebuffer.
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <shlower/adapters/spirv/instruction.hpp>
+
+#include "job.hpp"
+
+namespace gpu {
+namespace {
+
+// Copies attribute 0 to the position, and attribute `i + 1` to varying `i`.
+std::vector<std::uint32_t> vertex_shader(const std::vector<varying>& varyings) {
+  using shlower::spirv::detail::append;
+  using words = std::vector<std::uint32_t>;
+  std::uint32_t next_id = 1;
+  const std::uint32_t main = next_id++;
+  words interface;
+  words decorations;
+  words globals;
+  words body;
+
+  const auto declare = [&](spv::Op opcode, const auto&... operands) {
+    append(globals, opcode, next_id, operands...);
+    return next_id++;
+  };
+  const auto variable = [&](spv::StorageClass storage, std::uint32_t type, spv::Decoration decoration,
+                            std::uint32_t operand) {
+    const std::uint32_t pointer = declare(spv::OpTypePointer, storage, type);
+    append(globals, spv::OpVariable, pointer, next_id, storage);
+    append(decorations, spv::OpDecorate, next_id, decoration, operand);
+    return interface.emplace_back(next_id++);
+  };
+  std::map<shlower::scalar_kind, std::uint32_t> vectors;
+  vectors[shlower::scalar_kind::floating] = declare(spv::OpTypeVector, declare(spv::OpTypeFloat, 32), 4);
+  vectors[shlower::scalar_kind::uint] = declare(spv::OpTypeVector, declare(spv::OpTypeInt, 32, 0), 4);
+  vectors[shlower::scalar_kind::sint] = declare(spv::OpTypeVector, declare(spv::OpTypeInt, 32, 1), 4);
+
+  std::uint32_t attribute = 0;
+  const auto pass_on = [&](shlower::scalar_kind kind, spv::Decoration decoration, std::uint32_t operand) {
+    const std::uint32_t input =
+        variable(spv::StorageClassInput, vectors.at(kind), spv::DecorationLocation, attribute++);
+    const std::uint32_t output = variable(spv::StorageClassOutput, vectors.at(kind), decoration, operand);
+    append(body, spv::OpLoad, vectors.at(kind), next_id, input);
+    append(body, spv::OpStore, output, next_id++);
+  };
+  pass_on(shlower::scalar_kind::floating, spv::DecorationBuiltIn, spv::BuiltInPosition);
+  for (const varying& each : varyings) pass_on(each.kind, spv::DecorationLocation, each.location);
+  const std::uint32_t nothing = declare(spv::OpTypeVoid);
+  const std::uint32_t signature = declare(spv::OpTypeFunction, nothing);
+
+  words module{spv::MagicNumber, 0x10000, 0, next_id + 1, 0};
+  append(module, spv::OpCapability, spv::CapabilityShader);
+  append(module, spv::OpMemoryModel, spv::AddressingModelLogical, spv::MemoryModelGLSL450);
+  append(module, spv::OpEntryPoint, spv::ExecutionModelVertex, main, shlower::spirv::detail::string_words("main"),
+         interface);
+  module.insert(module.end(), decorations.begin(), decorations.end());
+  module.insert(module.end(), globals.begin(), globals.end());
+  append(module, spv::OpFunction, nothing, main, spv::FunctionControlMaskNone, signature);
+  append(module, spv::OpLabel, next_id);
+  module.insert(module.end(), body.begin(), body.end());
+  append(module, spv::OpReturn);
+  append(module, spv::OpFunctionEnd);
+  return module;
+}
+
+bytes vertices(const std::vector<varying>& varyings) {
+  constexpr std::array<std::array<float, 4>, 3> positions{{{-1, -1, 0.5F, 1}, {3, -1, 0.5F, 1}, {-1, 3, 0.5F, 1}}};
+  bytes all;
+  const auto add = [&](const auto& attribute) {
+    const auto raw = std::bit_cast<std::array<std::uint8_t, 16>>(attribute);
+    all.insert(all.end(), raw.begin(), raw.end());
+  };
+  for (std::size_t corner = 0; corner < positions.size(); ++corner) {
+    add(positions[corner]);
+    for (const varying& each : varyings) add(each.corners[corner]);
+  }
+  return all;
+}
+
+}  // namespace
+
+VkRenderPass job::begin_render_pass(VkCommandBuffer commands, std::uint32_t& colors) {
+  std::vector<VkAttachmentDescription> attachments;
+  std::vector<VkImageView> views;
+  std::vector<VkAttachmentReference> inputs;
+  std::vector<VkAttachmentReference> outputs;
+  for (const image& each : images_) {
+    if (each.type != color_output && each.type != VK_DESCRIPTOR_TYPE_INPUT_ATTACHMENT) continue;
+    auto& references = each.type == color_output ? outputs : inputs;
+    references.resize(std::max<std::size_t>(references.size(), each.attachment + 1),
+                      {VK_ATTACHMENT_UNUSED, VK_IMAGE_LAYOUT_GENERAL});
+    references[each.attachment].attachment = static_cast<std::uint32_t>(views.size());
+    views.push_back(each.view);
+    attachments.push_back({0, each.format, VK_SAMPLE_COUNT_1_BIT, VK_ATTACHMENT_LOAD_OP_LOAD,
+                           VK_ATTACHMENT_STORE_OP_STORE, VK_ATTACHMENT_LOAD_OP_DONT_CARE,
+                           VK_ATTACHMENT_STORE_OP_DONT_CARE, VK_IMAGE_LAYOUT_GENERAL, VK_IMAGE_LAYOUT_GENERAL});
+  }
+  colors = static_cast<std::uint32_t>(outputs.size());
+  if (colors > device_.properties().limits.maxColorAttachments)
+    throw unsupported("it has more outputs than the device allows");
+
+  const auto count = static_cast<std::uint32_t>(views.size());
+  const VkSubpassDescription subpass{0,
+                                     VK_PIPELINE_BIND_POINT_GRAPHICS,
+                                     static_cast<std::uint32_t>(inputs.size()),
+                                     inputs.data(),
+                                     colors,
+                                     outputs.data(),
+                                     nullptr,
+                                     nullptr,
+                                     0,
+                                     nullptr};
+  VkRenderPass pass = create(vkCreateRenderPass, vkDestroyRenderPass,
+                             VkRenderPassCreateInfo{VK_STRUCTURE_TYPE_RENDER_PASS_CREATE_INFO, nullptr, 0, count,
+                                                    attachments.data(), 1, &subpass, 0, nullptr});
+  VkFramebuffer framebuffer =
+      create(vkCreateFramebuffer, vkDestroyFramebuffer,
+             VkFramebufferCreateInfo{VK_STRUCTURE_TYPE_FRAMEBUFFER_CREATE_INFO, nullptr, 0, pass, count, views.data(),
+                                     framebuffer_size, framebuffer_size, 1});
+  const VkRenderPassBeginInfo begin{VK_STRUCTURE_TYPE_RENDER_PASS_BEGIN_INFO,   nullptr, pass,   framebuffer,
+                                    {{}, {framebuffer_size, framebuffer_size}}, 0,       nullptr};
+  vkCmdBeginRenderPass(commands, &begin, VK_SUBPASS_CONTENTS_INLINE);
+  return pass;
+}
+
+void job::draw(VkCommandBuffer commands, const program& shader, VkPipelineLayout layout,
+               const VkPipelineShaderStageCreateInfo& stage) {
+  if (shader.varyings.size() >= device_.properties().limits.maxVertexInputAttributes)
+    throw unsupported("it has more inputs than the device has vertex attributes");
+  std::vector<VkVertexInputAttributeDescription> attributes{{0, 0, VK_FORMAT_R32G32B32A32_SFLOAT, 0}};
+  for (const varying& each : shader.varyings) {
+    const auto index = static_cast<std::uint32_t>(attributes.size());
+    attributes.push_back({index, 0, widest_format(each.kind).in_vulkan, 16 * index});
+  }
+  const auto attribute_count = static_cast<std::uint32_t>(attributes.size());
+  const VkVertexInputBindingDescription stream{0, 16 * attribute_count, VK_VERTEX_INPUT_RATE_VERTEX};
+  const VkPipelineVertexInputStateCreateInfo input{VK_STRUCTURE_TYPE_PIPELINE_VERTEX_INPUT_STATE_CREATE_INFO,
+                                                   nullptr,
+                                                   0,
+                                                   1,
+                                                   &stream,
+                                                   attribute_count,
+                                                   attributes.data()};
+  const VkPipelineInputAssemblyStateCreateInfo assembly{VK_STRUCTURE_TYPE_PIPELINE_INPUT_ASSEMBLY_STATE_CREATE_INFO,
+                                                        nullptr, 0, VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST, VK_FALSE};
+  const VkViewport viewport{0, 0, framebuffer_size, framebuffer_size, 0, 1};
+  const VkRect2D scissor{{}, {framebuffer_size, framebuffer_size}};
+  const VkPipelineViewportStateCreateInfo viewports{
+      VK_STRUCTURE_TYPE_PIPELINE_VIEWPORT_STATE_CREATE_INFO, nullptr, 0, 1, &viewport, 1, &scissor};
+  auto raster =
+      structure<VkPipelineRasterizationStateCreateInfo>(VK_STRUCTURE_TYPE_PIPELINE_RASTERIZATION_STATE_CREATE_INFO);
+  raster.lineWidth = 1;
+  auto samples =
+      structure<VkPipelineMultisampleStateCreateInfo>(VK_STRUCTURE_TYPE_PIPELINE_MULTISAMPLE_STATE_CREATE_INFO);
+  samples.rasterizationSamples = VK_SAMPLE_COUNT_1_BIT;
+
+  auto blend = structure<VkPipelineColorBlendStateCreateInfo>(VK_STRUCTURE_TYPE_PIPELINE_COLOR_BLEND_STATE_CREATE_INFO);
+  auto info = structure<VkGraphicsPipelineCreateInfo>(VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_CREATE_INFO);
+  info.renderPass = begin_render_pass(commands, blend.attachmentCount);
+  VkPipelineColorBlendAttachmentState overwrite{};
+  overwrite.colorWriteMask = 0xF;
+  const std::vector overwrites(blend.attachmentCount, overwrite);
+  blend.pAttachments = overwrites.data();
+
+  const std::array stages{make_stage(vertex_shader(shader.varyings), VK_SHADER_STAGE_VERTEX_BIT, "main"), stage};
+  info.stageCount = stages.size();
+  info.pStages = stages.data();
+  info.pVertexInputState = &input;
+  info.pInputAssemblyState = &assembly;
+  info.pViewportState = &viewports;
+  info.pRasterizationState = &raster;
+  info.pMultisampleState = &samples;
+  info.pColorBlendState = &blend;
+  info.layout = layout;
+  VkPipeline pipeline = VK_NULL_HANDLE;
+  check(vkCreateGraphicsPipelines(device_.handle(), VK_NULL_HANDLE, 1, &info, nullptr, &pipeline),
+        "vkCreateGraphicsPipelines");
+  vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, own(pipeline, vkDestroyPipeline));
+
+  const buffer corners = make_buffer(vertices(shader.varyings));
+  const VkDeviceSize start = margin;
+  vkCmdBindVertexBuffers(commands, 0, 1, &corners.handle, &start);
+  vkCmdDraw(commands, 3, 1, 0, 0);
+  vkCmdEndRenderPass(commands);
+}
+
+}  // namespace gpu

@@ -1,0 +1,61 @@
+// A shader and its resources, as an application sees them before any lowering.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <shlower/adapters/spirv/shader.hpp>
+#include <shlower/data/image_descriptor.hpp>
+#include <string>
+#include <vector>
+
+#include "formats.hpp"
+
+namespace gpu {
+
+using bytes = std::vector<std::uint8_t>;
+using shlower::spirv::binding_point;
+
+// A fragment shader's output; its location is the binding.
+inline constexpr VkDescriptorType color_output = VK_DESCRIPTOR_TYPE_MAX_ENUM;
+inline constexpr std::uint32_t framebuffer_size = 32;
+
+struct image_info {
+  const gpu::format* format = nullptr;
+  VkImageViewType shape = VK_IMAGE_VIEW_TYPE_2D;
+  std::uint32_t width = 1;
+  std::uint32_t height = 1;
+  std::uint32_t depth = 1;       // or the number of layers
+  std::uint32_t attachment = 0;  // an input attachment's index
+  bool is_depth = false;         // sampled with a comparison
+
+  std::uint32_t size() const { return width * height * depth * format->texel.bytes(); }
+};
+
+struct resource {
+  VkDescriptorType type = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+  binding_point at{};
+  bytes content{};  // texels are tightly packed
+  std::uint32_t element = 0;
+  image_info image{};
+  shlower::filter filter = shlower::filter::nearest;
+};
+
+// What a fragment shader reads at one location, at each corner of a triangle that covers the screen.
+struct varying {
+  std::uint32_t location = 0;
+  shlower::scalar_kind kind = shlower::scalar_kind::floating;
+  std::array<std::array<std::uint32_t, 4>, 3> corners{};
+};
+
+struct program {
+  std::vector<std::uint32_t> words;
+  std::string entry_point = "main";
+  bool is_fragment = false;
+  std::array<std::uint32_t, 3> groups{1, 1, 1};
+  bytes push_constants{};
+  std::map<std::uint32_t, bytes> specialization{};
+  std::vector<varying> varyings{};
+};
+
+}  // namespace gpu
