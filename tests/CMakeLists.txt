@@ -1,0 +1,62 @@
+find_package(Catch2 REQUIRED)
+
+add_library(test_support STATIC support/eager_host.cpp support/process.cpp)
+target_include_directories(test_support PUBLIC .)
+target_compile_definitions(test_support 
+  PUBLIC SHLOWER_CATCH_MAJOR=${Catch2_VERSION_MAJOR}
+  PRIVATE SHLOWER_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+target_link_libraries(test_support PUBLIC shlower::shlower Catch2::Catch2)
+if(Catch2_VERSION_MAJOR EQUAL 2)
+  file(CONFIGURE OUTPUT catch_main.cpp CONTENT "#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>\n")
+  target_sources(test_support PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/catch_main.cpp)
+else()
+  target_link_libraries(test_support PUBLIC Catch2::Catch2WithMain)
+endif()
+# Tests take far longer to optimize than to run.
+target_compile_options(test_support PUBLIC $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
+
+add_executable(library-tests
+  core/builder_test.cpp
+  core/lower_test.cpp
+  data/descriptor_test.cpp
+  data/packing_test.cpp
+  passes/lower_images_test.cpp
+  passes/lower_references_test.cpp
+  passes/lower_ssbo_test.cpp
+  passes/lower_uniforms_test.cpp)
+target_link_libraries(library-tests PRIVATE test_support)
+add_test(NAME library COMMAND library-tests)
+
+find_package(nlohmann_json REQUIRED)
+add_executable(spirv-tests
+  adapters/spirv/buffers_test.cpp
+  adapters/spirv/images_test.cpp
+  adapters/spirv/module_test.cpp
+  adapters/spirv/uniforms_test.cpp
+  examples/spirv_tool_test.cpp
+  examples/vulkan_verify_test.cpp
+  support/spirv.cpp)
+target_link_libraries(spirv-tests PRIVATE test_support vulkan_runner nlohmann_json::nlohmann_json)
+add_dependencies(spirv-tests shlower-spirv shlower-verify)
+add_test(NAME spirv COMMAND spirv-tests)
+
+set(SHLOWER_CONDA_PREFIX "" CACHE PATH "An environment with newer SPIRV-Tools, glslang and lavapipe, to test with as well")
+if(SHLOWER_CONDA_PREFIX)
+  file(GLOB lavapipe ${SHLOWER_CONDA_PREFIX}/share/vulkan/icd.d/lvp_icd.*.json)
+  add_test(NAME spirv-with-current-tools COMMAND spirv-tests)
+  set_tests_properties(spirv-with-current-tools PROPERTIES
+    ENVIRONMENT "PATH=${SHLOWER_CONDA_PREFIX}/bin:$ENV{PATH};VK_ICD_FILENAMES=${lavapipe}")
+endif()
+
+add_test(NAME minimal COMMAND shlower-minimal)
+add_test(NAME demo COMMAND shlower-demo ${PROJECT_BINARY_DIR}/filter.spv demo.png)
+
+add_subdirectory(bench)
+
+add_executable(minimal-from-single-header ${PROJECT_SOURCE_DIR}/examples/minimal/main.cpp)
+target_include_directories(minimal-from-single-header PRIVATE ${PROJECT_SOURCE_DIR}/single_include)
+target_compile_features(minimal-from-single-header PRIVATE cxx_std_20)
+target_compile_options(minimal-from-single-header PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O0 -fno-exceptions -fno-rtti>)
+set_target_properties(minimal-from-single-header PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+add_test(NAME single-header COMMAND minimal-from-single-header)
+add_test(NAME single-header-is-current COMMAND ${CMAKE_COMMAND} -DCHECK=ON -P ${PROJECT_SOURCE_DIR}/cmake/single_header.cmake)

@@ -1,0 +1,145 @@
+#include <cmath>
+
+#include "support/catch.hpp"
+#include "support/spirv.hpp"
+
+using namespace test;
+
+namespace {
+
+// Runs `expression` for 64 seeded points `p`, with `n` an integer point that is sometimes outside.
+spirv_module each_point(const std::string& declarations, const std::string& expression,
+                        const std::string& environment = "vulkan1.2") {
+  return compile("layout(local_size_x = 64) in; layout(binding = 0) buffer B { vec4 points[64]; };\n" + declarations +
+                     "void main() { vec4 p = points[gl_LocalInvocationIndex]; ivec3 n = ivec3(p.xyz * vec3(11, 7, 3) + "
+                     "vec3(2, 2, 1)) % ivec3(11, 7, 3);\n"
+                     "points[gl_LocalInvocationIndex] = vec4(" +
+                     expression + "); }",
+                 {environment});
+}
+
+gpu::resource texture(spv::ImageFormat format, std::uint32_t width, std::uint32_t height, bytes texels,
+                      shlower::filter mode = shlower::filter::nearest) {
+  return {VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER,
+          {0, 1},
+          std::move(texels),
+          0,
+          {.format = gpu::find_format(format), .width = width, .height = height},
+          mode};
+}
+
+}  // namespace
+
+TEST_CASE("samples, fetches and queries match the device's own") {
+  using usage = std::pair<const char*, const char*>;
+  const usage each = GENERATE(
+      usage{"sampler1D", "textureLod(t, p.x, 0) + texelFetch(t, n.x, 0)"},
+      usage{"sampler1DArray", "textureLod(t, p.xy * vec2(1, 3), 0) + texelFetch(t, n.xz, 0) + textureSize(t, 0).y"},
+      usage{"sampler2D", "textureLod(t, p.xy, p.w * 4) + textureGrad(t, p.zw, p.xx, p.yy) + textureQueryLevels(t)"},
+      usage{"sampler2D", "textureLodOffset(t, p.xy, 0, ivec2(-3, 2)) + texelFetchOffset(t, n.xy, 0, ivec2(1, 2))"},
+      usage{"sampler2D", "textureProjLod(t, vec3(p.xy, 1 + p.z * p.z), 0)"},
+      usage{"sampler2DArray", "textureLod(t, p.xyz * vec3(1, 1, 3), 0) + texelFetch(t, n, 0) + textureSize(t, 0).xyzx"},
+      usage{"sampler3D", "textureLod(t, p.xyz, 0) + texelFetch(t, n, 0) + textureSize(t, 0).xyzx"},
+      usage{"isampler2D", "textureLod(t, p.xy, 0) - texelFetch(t, n.xy, 0)"},
+      usage{"usampler3D", "textureLod(t, p.xyz, 0)"});
+  CAPTURE(each.first, each.second);
+  const auto lowered =
+      check_match(each_point(std::string("layout(binding = 1) uniform ") + each.first + " t;", each.second));
+  CHECK_FALSE(contains(disassemble(lowered.words), "OpImageSample"));
+}
+
+TEST_CASE("separate samplers, and arrays of images") {
+  check_match(each_point(
+      "layout(binding = 1) uniform texture2D t[2]; layout(set = 1, binding = 0) uniform sampler s[2];",
+      "textureLod(sampler2D(t[1], s[0]), p.xy, 0) + texelFetch(t[0], n.xy, 0)", GENERATE("vulkan1.0", "vulkan1.2")));
+  if (!device_offers({spv::CapabilitySampledImageArrayNonUniformIndexing,
+                      spv::CapabilityUniformTexelBufferArrayNonUniformIndexing}))
+    return;
+  const auto lowered = check_match(
+      each_point("layout(binding = 1) uniform sampler2D t[];", "textureLod(t[nonuniformEXT(n.z)], p.xy, 0)"));
+  CHECK(std::ranges::count(lowered.manifest.required_features, "shaderUniformTexelBufferArrayNonUniformIndexing") == 1);
+}
+
+TEST_CASE("implicit levels in a fragment shader, also under a branch") {
+  check_match(compile(R"(
+    layout(location = 0) in vec2 uv;
+    layout(location = 0) out vec4 colour;
+    layout(binding = 0) uniform sampler2D t;
+    layout(input_attachment_index = 0, binding = 1) uniform subpassInput below;
+    void main() {
+      colour = texture(t, uv) + subpassLoad(below);
+      for (int i = 0; i < 3 && colour.x > -9; ++i) colour += uv.x > 0.5 ? texture(t, uv * i, 1.5) : vec4(dFdx(uv.x));
+    })",
+                      {.stage = "frag"}));
+}
+
+TEST_CASE("storage images") {
+  const std::string format = GENERATE("rgba32f", "rgba8", "rgba16f", "r32f");
+  check_match(compile(R"(
+    layout(local_size_x = 8, local_size_y = 4, local_size_z = 2) in;
+    layout(binding = 0, )" +
+                      format + R"() readonly uniform image3D from;
+    layout(binding = 1, )" +
+                      format + R"() coherent uniform image2DArray to;
+    layout(binding = 2, r32i) uniform iimage1D counts;
+    layout(binding = 3, rgba32f) readonly uniform imageBuffer kept;
+    void main() {
+      ivec3 at = ivec3(gl_GlobalInvocationID);
+      imageStore(to, at, imageLoad(from, at).wzyx * imageLoad(kept, at.x));
+      if (at.yz == ivec2(0)) imageStore(counts, at.x, imageLoad(counts, at.x) - imageSize(to).z);
+    })"));
+}
+
+// Both lavapipes hide a bad element, so these buffers are longer than their images.
+TEST_CASE("texels out of range are never reached") {
+  auto lowered = lower_valid(compile(R"(
+    layout(local_size_x = 6) in;
+    layout(binding = 0) buffer B { ivec4 cells[6]; };
+    layout(binding = 1, r32i) uniform iimage2D image;
+    void main() {
+      ivec2 at = cells[gl_LocalInvocationIndex].xy;
+      cells[gl_LocalInvocationIndex] = imageLoad(image, at);
+      imageStore(image, at, ivec4(-1));
+    })"));
+  gpu::resource image = texture(spv::ImageFormatR32i, 2, 2, bytes_of({10, 11, 12, 13, 14, 15, 16, 17}));
+  image.type = VK_DESCRIPTOR_TYPE_STORAGE_IMAGE;
+  const auto after = execute(
+      lowered,
+      {ssbo(0, bytes_of<int>({1, 1, 9, 9, 2, 0, 9, 9, 0, 2, 9, 9, -1, 1, 9, 9, 3, -1, 9, 9, 0, INT32_MIN, 9, 9})),
+       image});
+  CHECK(numbers_in(after[0].content) == words{13, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1});
+  CHECK(numbers_in<int>(after[1].content) == std::vector{10, 11, 12, -1, 14, 15, 16, 17});
+}
+
+TEST_CASE("NaN and infinite coordinates read inside the image") {
+  const auto lowered = lower_valid(each_point("layout(binding = 1) uniform sampler2D t;", "textureLod(t, p.xy, 0)"));
+  floats points{NAN, NAN, 0, 0, INFINITY, -INFINITY, 0, 0, 1e30F, 1e30F, 0, 0};
+  points.resize(256);
+  const auto after = execute(
+      lowered, {ssbo(0, bytes_of(points)), texture(spv::ImageFormatR32f, 2, 2, bytes_of<float>({1, 2, 11, 12}),
+                                                   GENERATE(shlower::filter::nearest, shlower::filter::linear))});
+  const floats found = numbers_in<float>(after[0].content);
+  CHECK(floats{found[0], found[4], found[8]} == floats{1, 2, 12});
+}
+
+TEST_CASE("what the descriptors cannot express is refused") {
+  CHECK_CONTAINS(refusal_of(each_point("layout(binding = 1) uniform samplerCube t;", "textureLod(t, p.xyz, 0)").words),
+                 "[unsupported-image-op]");
+  CHECK_CONTAINS(refusal_of(each_point("layout(binding = 1) uniform sampler2DMS t;", "texelFetch(t, n.xy, 1)").words),
+                 "[unsupported-image-op]");
+  CHECK_CONTAINS(refusal_of(each_point("layout(binding = 1) uniform sampler2D t;", "textureGather(t, p.xy)").words),
+                 "image \"t\" (set 0, binding 1): depth comparisons, gathers");
+  CHECK_CONTAINS(
+      refusal_of(each_point("layout(binding = 1) uniform sampler2DShadow t;", "textureLod(t, p.xyz, 0)").words),
+      "depth comparisons");
+  CHECK_CONTAINS(
+      refusal_of(each_point("layout(binding = 1, r32ui) uniform uimage2D t;", "imageAtomicAdd(t, n.xy, 1)").words),
+      "image atomics");
+  CHECK_CONTAINS(
+      refusal_of(
+          each_point(
+              "layout(binding = 1) uniform sampler2D t; vec4 f(sampler2D s) { return texelFetch(s, ivec2(0), 0); }",
+              "f(t)")
+              .words),
+      "passed to a function");
+}

@@ -1,0 +1,232 @@
+// What the adapter owes a module as a whole: its structure, its debug information, and a clear
+// answer to anything malformed.
+#include <random>
+
+#include "support/catch.hpp"
+#include "support/spirv.hpp"
+
+using namespace test;
+
+namespace {
+
+// A compute shader with `buffer { uint pair[2], other[2], rest[]; }` as %b and `uniform { uvec4 v; }` as %u.
+spirv_module with_body(const std::string& body, const std::string& capabilities = "") {
+  return assemble("OpCapability Shader\n" + capabilities + R"(
+    OpMemoryModel Logical GLSL450
+    OpEntryPoint GLCompute %main "main" %b %u
+    OpExecutionMode %main LocalSize 1 1 1
+    OpName %b "b"
+    OpDecorate %Pair ArrayStride 4
+    OpDecorate %Rest ArrayStride 4
+    OpDecorate %B Block
+    OpMemberDecorate %B 0 Offset 0
+    OpMemberDecorate %B 1 Offset 8
+    OpMemberDecorate %B 2 Offset 16
+    OpDecorate %U Block
+    OpMemberDecorate %U 0 Offset 0
+    OpDecorate %b DescriptorSet 0
+    OpDecorate %b Binding 0
+    OpDecorate %u DescriptorSet 0
+    OpDecorate %u Binding 1
+    %void = OpTypeVoid
+    %fn = OpTypeFunction %void
+    %bool = OpTypeBool
+    %uint = OpTypeInt 32 0
+    %uvec4 = OpTypeVector %uint 4
+    %0 = OpConstant %uint 0
+    %1 = OpConstant %uint 1
+    %2 = OpConstant %uint 2
+    %9 = OpConstant %uint 9
+    %Pair = OpTypeArray %uint %2
+    %Rest = OpTypeRuntimeArray %uint
+    %B = OpTypeStruct %Pair %Pair %Rest
+    %U = OpTypeStruct %uvec4
+    %b_B = OpTypePointer StorageBuffer %B
+    %b_Pair = OpTypePointer StorageBuffer %Pair
+    %b_uint = OpTypePointer StorageBuffer %uint
+    %u_U = OpTypePointer Uniform %U
+    %u_uint = OpTypePointer Uniform %uint
+    %f_uint = OpTypePointer Function %uint
+    %b = OpVariable %b_B StorageBuffer
+    %u = OpVariable %u_U Uniform
+    %main = OpFunction %void None %fn
+    %entry = OpLabel
+  )" + body + "OpReturn\nOpFunctionEnd\n");
+}
+
+const char* const sample_shader = R"(
+  layout(local_size_x = 4) in;
+  layout(binding = 0) uniform Params { mat2 m; } params;
+  layout(binding = 1) buffer Data { vec2 v[]; } data;
+  layout(binding = 2) uniform sampler2D picture;
+  vec2 shade(uint i) { return params.m * textureLod(picture, data.v[i], 0).xy; }
+  void main() { uint i = gl_LocalInvocationIndex; data.v[i] = i > 1 && data.v[i].x > 0 ? shade(i) : vec2(1); })";
+
+}  // namespace
+
+TEST_CASE("a branch can be added in a loop's header") {
+  const std::string header = R"(
+    OpBranch %head
+    %head = OpLabel
+    %i = OpPhi %uint %0 %entry %next %latch
+    %p = OpAccessChain %b_uint %b %2 %i
+    %x = OpLoad %uint %p
+    %y = OpIAdd %uint %x %x
+    OpStore %p %y
+    %next = OpIAdd %uint %i %1
+    %more = OpULessThan %bool %next %9
+  )";
+  std::string single_block =
+      header + "OpLoopMerge %done %head None\nOpBranchConditional %more %head %done\n%done = OpLabel\n";
+  single_block.replace(single_block.find("%latch"), 6, "%head");
+  const std::string with_latch = header + R"(
+    OpLoopMerge %done %latch None
+    OpBranchConditional %more %latch %done
+    %latch = OpLabel
+    OpStore %p %next
+    OpBranch %head
+    %done = OpLabel
+    %last = OpPhi %uint %y %head
+    %q = OpAccessChain %b_uint %b %0 %0
+    OpStore %q %last
+  )";
+  check_match(with_body(single_block), {.ssbo_options = {shlower::bounds_check::branch}});
+  check_match(with_body(with_latch), {.ssbo_options = {shlower::bounds_check::branch}});
+}
+
+TEST_CASE("a sampled image stays in the block that uses it") {
+  check_match(compile(R"(
+    layout(binding = 0) buffer B { vec2 at; vec4 result; };
+    layout(binding = 1) uniform texture2D t;
+    layout(binding = 2) uniform sampler s;
+    void main() { result = textureLod(sampler2D(t, s), at, 0); })"),
+              {.ssbo = true, .ssbo_options = {shlower::bounds_check::branch}});
+}
+
+TEST_CASE("copies between blocks and variables, and chains of chains") {
+  const spirv_module input = with_body(R"(
+    %local = OpVariable %f_uint Function
+    %whole = OpCopyObject %b_B %b
+    %pair = OpAccessChain %b_Pair %whole %0
+    %other = OpInBoundsAccessChain %b_Pair %b %1
+    %first = OpAccessChain %b_uint %pair %0
+    %second = OpAccessChain %b_uint %pair %1
+    %lane = OpAccessChain %u_uint %u %0 %2
+    OpCopyMemory %local %second
+    OpCopyMemory %other %pair Volatile
+    OpCopyMemory %first %local
+    OpCopyMemory %second %lane
+    %unused = OpAtomicIIncrement %uint %second %1 %0
+  )");
+  for (const tool::settings& settings : buffer_lowerings()) check_match(input, settings);
+  check_match(input, {.ssbo = true});
+}
+
+TEST_CASE("names, lines and debug information are kept") {
+  const bool has_debug_info = GENERATE(false, true);
+  const spirv_module input = compile(sample_shader, {.flags = has_debug_info ? "-gV" : "-g"});
+  const std::string text = disassemble(check_match(input).words);
+  CHECK_CONTAINS(text, "OpName %params \"params\"");
+  CHECK_CONTAINS(text, "OpName %picture \"picture\"");
+
+  // Each texel fetch, in whatever new block, still stands under the sample's line.
+  const std::size_t fetch = text.rfind("OpImageFetch");
+  const std::size_t block = text.rfind("OpLabel", fetch);
+  CHECK_CONTAINS(text.substr(block, fetch - block), has_debug_info ? "DebugLine" : "OpLine");
+}
+
+TEST_CASE("precision is kept") {
+  const auto lowered = check_match(compile(R"(
+    layout(binding = 0) uniform U { mediump float x; } u;
+    layout(binding = 1) buffer B { float y; } b;
+    void main() { b.y = u.x; })"));
+  const std::string text = disassemble(lowered.words);
+  const std::size_t cast = text.find(" = OpBitcast %float");
+  const std::size_t start = text.rfind('%', cast);
+  CHECK_CONTAINS(text, "OpDecorate " + text.substr(start, cast - start) + " RelaxedPrecision");
+}
+
+TEST_CASE("an unknown instruction passes through, unless it may use a resource") {
+  const spirv_module input = compile("layout(binding = 0) buffer B { uint x; } b; void main() { b.x *= 3; }");
+  const words lowered = check_match(input).words;
+  const auto with_unknown = [](words module, std::uint32_t operand) {
+    module.insert(module.end() - 2, {2 << 16 | 0x7ABC, operand});  // before OpReturn and OpFunctionEnd
+    return module;
+  };
+  shlower::spirv::shader shader{with_unknown(input.words, 0xDEADBEEF)};
+  REQUIRE(tool::lower(shader, {}));
+  CHECK(shader.words == with_unknown(lowered, 0xDEADBEEF));
+
+  const std::uint32_t variable = *(std::ranges::find(input.words, 4 << 16 | spv::OpVariable) + 2);
+  CHECK_CONTAINS(refusal_of(with_unknown(input.words, variable)), "[unknown-use] opcode 31420");
+}
+
+TEST_CASE("a selected pointer is refused, but only by a pass that needs it") {
+  const spirv_module input = with_body(R"(
+    %first = OpAccessChain %b_uint %b %0 %0
+    %second = OpAccessChain %b_uint %b %0 %1
+    %yes = OpULessThan %bool %0 %1
+    %either = OpSelect %b_uint %yes %first %second
+    OpStore %either %9
+  )",
+                                       "OpCapability VariablePointersStorageBuffer");
+  CHECK_CONTAINS(refusal_of(input.words), "SSBO \"b\" (set 0, binding 0)");
+  CHECK(refusal_of(input.words, {.images = true}).empty());
+}
+
+TEST_CASE("the table lists every lowered resource, used or not, on a set of its own") {
+  const spirv_module input = compile(R"(
+    layout(set = 0, binding = 2) buffer Used { uint x; } used;
+    layout(set = 1, binding = 0) buffer Idle { uint x; } idle[3];
+    void main() { used.x += 1; })");
+  const auto lowered = check_match(input);
+  const shlower::spirv::manifest& manifest = lowered.manifest;
+  CHECK(manifest.table.value().at == gpu::binding_point{2, 0});
+  CHECK(manifest.table.value().size == 80);
+  REQUIRE(manifest.buffers.size() == 2);
+  CHECK(words{manifest.buffers[0].offset, manifest.buffers[1].offset, manifest.buffers[1].count} == words{16, 32, 3});
+  CHECK_FALSE(contains(disassemble(lowered.words), "Int64"));
+  CHECK(check_match(input, {.module_options = {.set = 0}}).manifest.table.value().at == gpu::binding_point{0, 3});
+  CHECK_CONTAINS(refusal_of(input.words, {.table_options = {64}}), "[limit-exceeded]");
+}
+
+TEST_CASE("lowering twice equals lowering once") {
+  shlower::spirv::shader again{check_match(compile(sample_shader)).words};
+  CHECK_FALSE(tool::lower(again, {}).changed);
+}
+
+TEST_CASE("malformed modules are refused with the cause") {
+  const words valid = compile(sample_shader).words;
+  const auto changed = [&](std::size_t index, std::uint32_t word) {
+    words module = valid;
+    module.at(index) = word;
+    return module;
+  };
+  CHECK_CONTAINS(refusal_of({}), "the module is empty");
+  CHECK_CONTAINS(refusal_of(changed(0, 1)), "magic number");
+  CHECK_CONTAINS(refusal_of(changed(3, 0xFFFFFFFF)), "id bound");
+  CHECK_CONTAINS(refusal_of(changed(3, 5)), "out of range");
+  CHECK_CONTAINS(refusal_of(changed(5, spv::OpCapability)), "word count of 0");
+  CHECK_CONTAINS(refusal_of(words(valid.begin(), valid.end() - 1)), "ends within a function");
+  for (std::size_t size = 1; size < valid.size() / 2; ++size) {
+    CHECK_CONTAINS(refusal_of(words(valid.begin(), valid.begin() + static_cast<std::ptrdiff_t>(size))),
+                   "[malformed-input]");
+  }
+}
+
+// The sanitizer build makes this a test for stray accesses too.
+TEST_CASE("a damaged module is lowered or refused unchanged") {
+  const words valid = compile(sample_shader, {.flags = "-g"}).words;
+  std::mt19937 random(1);
+  int refused = 0;
+  for (int trial = 0; trial < 4000; ++trial) {
+    shlower::spirv::shader shader{valid};
+    for (int i = 0; i < 2; ++i)
+      shader.words[5 + random() % (valid.size() - 5)] = static_cast<std::uint32_t>(random() % valid[3]);
+    const words damaged = shader.words;
+    if (tool::lower(shader, buffer_lowerings().at(random() % 3))) continue;
+    ++refused;
+    REQUIRE(shader.words == damaged);
+  }
+  CHECK(refused > 0);
+}

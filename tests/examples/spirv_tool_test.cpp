@@ -1,0 +1,117 @@
+#include <nlohmann/json.hpp>
+
+#include "files.hpp"
+#include "support/catch.hpp"
+#include "support/process.hpp"
+#include "support/spirv.hpp"
+
+using namespace test;
+
+namespace {
+
+const char* const shader = R"(
+  layout(binding = 0) uniform U { vec2 at; } u;
+  layout(binding = 2) buffer B { vec4 result; } b;
+  layout(binding = 3) uniform sampler2D t;
+  void main() { b.result = textureLod(t, u.at, 0); })";
+
+struct workspace : folder {
+  explicit workspace(const std::string& source = shader, const build_options& options = {})
+      : input(compile(source, options)) {
+    write("in.spv", tool::bytes_of(input.words));
+  }
+  spirv_module input;
+};
+
+}  // namespace
+
+TEST_CASE("shlower-spirv runs the passes that are named, or all four") {
+  using choice = std::pair<const char*, tool::settings>;
+  const choice chosen = GENERATE(choice{"", {}}, choice{"--lower-references", {.references = true}},
+                                 choice{"--lower-ssbo", {.ssbo = true}}, choice{"--lower-images", {.images = true}},
+                                 choice{"--unchecked", {.ssbo_options = {shlower::bounds_check::unchecked}}});
+  const workspace work;
+  REQUIRE(work.run(std::string("shlower-spirv ") + chosen.first + " in.spv -o out.spv").status == 0);
+  CHECK(work.read("out.spv") == tool::bytes_of(check_match(work.input, chosen.second).words));
+}
+
+TEST_CASE("shlower-spirv writes the manifest") {
+  const workspace work;
+  REQUIRE(work.run("shlower-spirv in.spv -o out.spv --manifest out.json").status == 0);
+  CHECK(nlohmann::json::parse(work.read("out.json")) == R"({
+    "version": 1,
+    "table": {"set": 1, "binding": 1, "size": 80},
+    "buffers": [{"set": 0, "binding": 2, "count": 1, "offset": 16}],
+    "buffer_alignment": 16,
+    "images": [{"set": 0, "binding": 3, "count": 1, "offset": 32, "type": "uniform_texel_buffer", "new_set": 0, "new_binding": 3}],
+    "samplers": [{"set": 0, "binding": 3, "count": 1, "offset": 64}],
+    "requires": ["bufferDeviceAddress"]})"_json);
+  CHECK(work.run("shlower-verify in.spv --lowered out.spv --manifest out.json").status == 0);
+}
+
+TEST_CASE("the manifest describes the default block") {
+  const std::string source =
+      "layout(location = 4) uniform mat2 m[2]; layout(std430, binding = 1) buffer B { vec2 r; }; void main() { r = "
+      "m[1] * r; }";
+  const workspace work(source, {"opengl"});
+  work.write("reference.spv", tool::bytes_of(compile(source, {.flags = "-R --amb"}).words));
+  REQUIRE(work.run("shlower-spirv --lower-uniforms in.spv -o out.spv --manifest out.json && spirv-val --target-env "
+                   "opengl4.5 out.spv")
+              .status == 0);
+  const auto manifest = nlohmann::json::parse(work.read("out.json"));
+  CHECK(manifest.size() == 2);
+  CHECK(manifest["uniforms"]["members"] == R"([{"name": "m", "location": 4, "offset": 0, "type": "f32", "lanes": 2,
+    "columns": {"count": 2, "stride": 16}, "arrays": [{"count": 2, "stride": 32}]}])"_json);
+  CHECK(work.run("shlower-verify in.spv --reference reference.spv --lowered out.spv --manifest out.json").status == 0);
+}
+
+TEST_CASE("shlower-spirv takes pipes, odd paths, the other byte order, and its own input as output") {
+  const workspace work;
+  const std::string expected(tool::bytes_of(check_match(work.input).words));
+  CHECK(work.run("cat in.spv | shlower-spirv - -o -").out == expected);
+
+  std::string swapped = work.read("in.spv");
+  for (auto word = swapped.begin(); word != swapped.end(); word += 4) std::reverse(word, word + 4);
+  work.write("é x.spv", swapped);
+  CHECK(work.run("shlower-spirv 'é x.spv' -o 'é x.spv'").status == 0);
+  CHECK(work.read("é x.spv") == expected);
+}
+
+TEST_CASE("shlower-spirv fails with status 1, names the cause and writes nothing") {
+  const workspace work(
+      "layout(binding = 0) uniform samplerCube t; layout(binding = 1) buffer B { vec4 r; }; void main() { r = "
+      "textureLod(t, r.xyz, 0); }");
+  work.write("old.spv", "old");
+  work.write("a.comp", "#version 450\nvoid main() {}\n");
+  work.write("a.spvasm", "OpCapability Shader\n");
+  work.write("empty.spv", "");
+  work.write("short.spv", work.read("in.spv").substr(0, 101));
+  using failure = std::pair<const char*, const char*>;
+  for (const auto& [arguments, cause] :
+       std::vector<failure>{{"in.spv", "in.spv: error: [unsupported-image-op]"},
+                            {"a.comp", "glslangValidator -V"},
+                            {"a.spvasm", "spirv-as"},
+                            {"empty.spv", "empty"},
+                            {"short.spv", "cut short"},
+                            {"missing.spv", "No such file"},
+                            {"--lower-ssbo in.spv --manifest nowhere/out.json", "cannot write nowhere/out.json"},
+                            {"--lower-ssbo in.spv --manifest /dev/full", "No space left"}}) {
+    const finished done = work.run(std::string("shlower-spirv -o old.spv ") + arguments);
+    CHECK(done.status == 1);
+    CHECK_CONTAINS(done.err, cause);
+    CHECK(work.read("old.spv") == "old");
+  }
+  CHECK_FALSE(contains(work.run("ls -a").out, ".tmp"));
+}
+
+TEST_CASE("shlower-spirv explains itself") {
+  const workspace work;
+  for (const char* arguments : {"", "in.spv", "in.spv -o a --lower-everything", "in.spv -o a --manifest ./a",
+                                "in.spv -o a --manifest in.spv", "in.spv -o a --buffer-alignment 3"}) {
+    CHECK(work.run(std::string("shlower-spirv ") + arguments).status == 2);
+  }
+  CHECK_CONTAINS(work.run("shlower-spirv --help").out, "--lower-references");
+  CHECK(work.run("shlower-spirv --version").out == "shlower-spirv " SHLOWER_VERSION "\n");
+  CHECK_CONTAINS(work.run("shlower-spirv --trace in.spv -o out.spv").err,
+                 "  lower_references: store_reference\n    lower_ssbo: store_ssbo\n");
+}
