@@ -7,6 +7,7 @@
 #include "shlower/passes/lower_images.hpp"
 #include "shlower/passes/lower_references.hpp"
 #include "shlower/passes/lower_ssbo.hpp"
+#include "shlower/passes/lower_texels.hpp"
 #include "shlower/passes/lower_uniforms.hpp"
 
 #define SHLOWER_VERSION "0.1.0"

@@ -195,12 +195,8 @@ class eager_traits {
     return s_.make({.parts = {op.parts.begin(), op.parts.end()}});
   }
   ref emit(const extract_part<ref>& op) requires Rich { return s_[op.aggregate].parts.at(op.index); }
-  ref emit(const load_part<ref>& op) {
-    return make({op.name, op.type, {}, op.access}, s_.local[{op.part.indices.begin(), op.part.indices.end()}]);
-  }
-  void emit(const store_part<ref>& op) {
-    s_.local[{op.part.indices.begin(), op.part.indices.end()}] = use(op.data, op.type);
-  }
+  ref emit(const load_part<ref>& op) { return make({op.name, op.type, {}, op.access}, local(op.part)); }
+  void emit(const store_part<ref>& op) { local(op.part) = use(op.data, op.type); }
 
   ref emit(const load_ubo<ref>& op) requires Rich {
     const emitted_op shown{op.name,         op.type,         op.align,       op.access,
@@ -273,6 +269,12 @@ class eager_traits {
     if (op.op == alu_op::ishl || op.op == alu_op::ushr || op.op == alu_op::offset_address)
       return u32.with_lanes(op.type.lanes);
     return op.op == alu_op::select ? op.type : op.source;
+  }
+
+  lanes& local(const pointer_part<ref>& part) {
+    std::vector<std::uint32_t> indices;
+    for (const path_step<ref>& step : part.path) indices.push_back(step.constant);
+    return s_.local[indices];
   }
 
   bool runs() const { return std::ranges::all_of(branches_, &branch::is_taken); }

@@ -128,8 +128,8 @@ class builder {
       const value made = make(i);
       loose_lanes_[first + i] = made;
     }
-    // The slot after the lanes holds the branch depth, and later the composed vector.
-    loose_lanes_[first + count] = constant(u32, cache_.branch_depth());
+    // The slot after the lanes holds the current branch, and later the composed vector.
+    loose_lanes_[first + count] = constant(u32, cache_.branch());
     return {*this, loose_lanes_[first].type().with_lanes(count), value_form::lanes, reuse::none, first};
   }
 
@@ -176,6 +176,16 @@ class builder {
       };
       if_else(condition, first_side, [&] { second = materialize(if_false()); });
       return adopt(host_.phi(of, *first, *second), of);
+    }
+  }
+
+  void loop([[maybe_unused]] const value& count, [[maybe_unused]] auto&& body) {
+    if constexpr (has_loops<Host>) {
+      const value index = adopt(host_.begin_loop(materialize(count)), u32);
+      cache_.enter_branch();
+      body(index);
+      cache_.leave_branch();
+      host_.end_loop();
     }
   }
 
@@ -311,8 +321,8 @@ class builder {
     const handle made = emit_checked(compose_vector<handle>{std::span(parts_).subspan(first), whole.type()});
     parts_.erase(parts_.begin() + static_cast<std::ptrdiff_t>(first), parts_.end());
 
-    // Composed in a deeper branch, it would not be visible to all later uses.
-    if (loose_lanes_[memo].literal() == cache_.branch_depth()) loose_lanes_[memo] = adopt(made, whole.type());
+    // Composed in another branch, it would not be visible to all later uses.
+    if (loose_lanes_[memo].literal() == cache_.branch()) loose_lanes_[memo] = adopt(made, whole.type());
     return made;
   }
 
@@ -320,7 +330,9 @@ class builder {
     host_.begin_if(materialize(condition));
     cache_.enter_branch();
     if_true();
+    cache_.leave_branch();
     host_.begin_else();
+    cache_.enter_branch();
     if_false();
     cache_.leave_branch();
     host_.end_if();

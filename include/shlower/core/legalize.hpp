@@ -8,7 +8,9 @@
 
 #include "shlower/core/traits.hpp"
 #include "shlower/core/ubo_rows.hpp"
+#include "shlower/data/image_descriptor.hpp"
 #include "shlower/ops/buffer.hpp"
+#include "shlower/ops/descriptor.hpp"
 #include "shlower/ops/global.hpp"
 
 namespace shlower::detail {
@@ -32,6 +34,8 @@ class legalize {
   }();
 
   static constexpr bool reads_rows = !emits<Host, load_ubo<value_t<Host>>> && emits<Host, load_ubo_row<value_t<Host>>>;
+
+  static constexpr bool reads_descriptors = emits<Host, read_descriptor<value_t<Host>>>;
 
   template <class Op>
   static constexpr bool is_limited = limits<Op>.lanes < max_lanes || limits<Op>.offset_counts_scalars;
@@ -69,7 +73,28 @@ class legalize {
     return emit_in_units(b, atomic);
   }
 
+  template <class V>
+  V rewrite(auto& b, const read_image_word<V>& read) const requires reads_descriptors {
+    return lane(whole_image(b, read.source), read.word);
+  }
+  template <class V>
+  V rewrite(auto& b, const read_texel_buffer<V>& read) const requires reads_descriptors {
+    const V descriptor = whole_image(b, read.source);
+    return b.vector(4, [&](unsigned i) { return lane(descriptor, i); });
+  }
+  template <class V>
+  V rewrite(auto& b, const read_sampler_word<V>& read) const requires reads_descriptors {
+    return lane(
+        b.emit(read_descriptor<V>{read.source, resource_kind::sampler, u32.with_lanes(sampler_descriptor::bytes / 4)}),
+        read.word);
+  }
+
  private:
+  template <class V>
+  static V whole_image(auto& b, const resource<V>& image) {
+    return b.emit(read_descriptor<V>{image, resource_kind::image, u32.with_lanes(image_descriptor::bytes / 4)});
+  }
+
   template <class Op>
   static void require_alignment(auto& b, const Op& op, std::uint32_t bytes) {
     if (stronger(op.offset.align(), op.align).bytes() >= bytes) return;

@@ -19,7 +19,7 @@ template <class V>
 class basic_offset {
  public:
   // Leaves the unused terms uninitialized: offsets are made for every access.
-  basic_offset() : constant_(0) {}  // NOLINT(*-member-init)
+  basic_offset() {}  // NOLINT(modernize-use-equals-default): that would let `{}` zero them
 
   // Adds `index * scale`, where the index has 32 bits.
   void add(V index, std::uint32_t scale) {
@@ -88,7 +88,7 @@ class basic_offset {
   }
 
   // Has 64 bits so that a negative constant stays negative when it is divided.
-  std::uint64_t constant_;
+  std::uint64_t constant_ = 0;
   std::uint32_t term_count_ = 0;
   std::array<term, 3> terms_;
 };

@@ -36,6 +36,7 @@ class rule_builder {
  public:
   using value = typename base::value;
   static constexpr bool can_branch = has_branches<typename base::host_type>;
+  static constexpr bool can_loop = has_loops<typename base::host_type>;
 
   explicit rule_builder(Pipeline& pipeline) : pipeline_(pipeline) {}
 
@@ -76,6 +77,8 @@ class rule_builder {
   void when(const value& condition, auto&& action) {
     branch(condition, action, [] {});
   }
+
+  void loop(const value& count, auto&& body) { core().loop(count, body); }
 
   // Like `branch`, for sides that are harmless to compute when they are not wanted.
   value choose(const value& condition, auto&& if_true, auto&& if_false) {

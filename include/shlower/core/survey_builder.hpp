@@ -83,6 +83,14 @@ class survey_builder {
     return if_true();
   }
 
+  void loop(const value& /*count*/, auto&& body) {
+    if constexpr (!has_loops<Host>) {
+      refuse({error_code::missing_capability, "this needs a loop, and the host cannot add one",
+              "add begin_loop and end_loop to the adapter"});
+    }
+    body(placeholder(u32));
+  }
+
   value read_once(const auto& /*read*/, std::size_t /*stage*/, auto&& make) { return make(); }
 
   template <class Op>

@@ -69,6 +69,13 @@ concept has_branches = requires(Host& host, value_t<Host> value) {
   { host.phi(type{}, value, value) } -> std::convertible_to<value_t<Host>>;
 };
 
+// Long arrays are unrolled, up to a limit; a copy of run-time length is refused.
+template <class Host>
+concept has_loops = requires(Host& host, value_t<Host> count) {
+  { host.begin_loop(count) } -> std::convertible_to<value_t<Host>>;  // gives 0, 1 and so on, while below the count
+  host.end_loop();
+};
+
 // Arithmetic is done lane by lane.
 template <class Host>
 concept has_vector_alu = Host::has_vector_alu;

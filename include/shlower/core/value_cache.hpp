@@ -1,8 +1,10 @@
 // Remembers values that were emitted in the current function, and where each is visible.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "shlower/core/flat_map.hpp"
 #include "shlower/core/traits.hpp"
@@ -15,6 +17,7 @@ class value_cache {
     Value value;
     std::uint32_t enter;
     std::uint32_t leave;
+    std::uint32_t branch;
   };
 
  public:
@@ -26,24 +29,27 @@ class value_cache {
   }
 
   // What is emitted inside a branch of our own is not visible after it.
-  void enter_branch() { ++branch_depth_; }
-  void leave_branch() { --branch_depth_; }
-  unsigned branch_depth() const { return branch_depth_; }
+  void enter_branch() { branches_.push_back(++branch_count_); }
+  void leave_branch() { branches_.pop_back(); }
+  std::uint32_t branch() const { return branches_.empty() ? 0 : branches_.back(); }
 
   const Value* find(const key& name) const {
     const entry* found = entries_.find(name);
-    return found && found->enter <= here_.enter && here_.leave <= found->leave ? &found->value : nullptr;
+    if (!found || found->enter > here_.enter || here_.leave > found->leave) return nullptr;
+    return found->branch == 0 || std::ranges::find(branches_, found->branch) != branches_.end() ? &found->value
+                                                                                                : nullptr;
   }
 
   void remember_here(const key& name, const Value& value) {
-    if (branch_depth_ == 0) entries_.assign(name, {value, here_.enter, here_.leave});
+    entries_.assign(name, {value, here_.enter, here_.leave, branch()});
   }
-  void remember_everywhere(const key& name, const Value& value) { entries_.assign(name, {value, 0, UINT32_MAX}); }
+  void remember_everywhere(const key& name, const Value& value) { entries_.assign(name, {value, 0, UINT32_MAX, 0}); }
 
  private:
   flat_map<KeyWords, entry> entries_;
   scope here_;
-  unsigned branch_depth_ = 0;
+  std::vector<std::uint32_t> branches_;  // the open ones
+  std::uint32_t branch_count_ = 0;
 };
 
 }  // namespace shlower::detail

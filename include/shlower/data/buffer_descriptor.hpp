@@ -20,15 +20,6 @@ inline constexpr std::uint32_t buffer_address_word = 0;
 inline constexpr std::uint32_t buffer_size_word = 2;
 constexpr std::uint32_t page_address_word(page which) { return which == page::zeros ? 0 : 2; }
 
-namespace detail {
-
-constexpr void write_address(descriptor<4>& entry, std::uint32_t word, std::uint64_t address) {
-  entry.words[word] = static_cast<std::uint32_t>(address);
-  entry.words[word + 1] = static_cast<std::uint32_t>(address >> 32);
-}
-
-}  // namespace detail
-
 // `alignment` is the one that the shader was lowered with.
 constexpr buffer_descriptor make_buffer_descriptor(std::uint64_t address, std::uint64_t size,
                                                    std::uint32_t alignment = default_buffer_alignment) {
@@ -38,7 +29,7 @@ constexpr buffer_descriptor make_buffer_descriptor(std::uint64_t address, std::u
     return {.error = "the buffer's address is less aligned than the shader assumes"};
   }
   buffer_descriptor entry;
-  detail::write_address(entry, buffer_address_word, address);
+  entry.write_address(buffer_address_word, address);
   entry.words[buffer_size_word] = static_cast<std::uint32_t>(size);
   return entry;
 }
@@ -53,8 +44,8 @@ constexpr pages_descriptor make_pages_descriptor(std::uint64_t zeros, std::uint6
     return {.error = "a page's address is less aligned than the shader assumes"};
   }
   pages_descriptor entry;
-  detail::write_address(entry, page_address_word(page::zeros), zeros);
-  detail::write_address(entry, page_address_word(page::scratch), scratch);
+  entry.write_address(page_address_word(page::zeros), zeros);
+  entry.write_address(page_address_word(page::scratch), scratch);
   return entry;
 }
 

@@ -18,6 +18,11 @@ struct [[nodiscard]] descriptor {
   std::string_view error{};
 
   constexpr explicit operator bool() const { return error.empty(); }
+
+  constexpr void write_address(std::size_t word, std::uint64_t address) {
+    words[word] = static_cast<std::uint32_t>(address);
+    words[word + 1] = static_cast<std::uint32_t>(address >> 32);
+  }
 };
 
 }  // namespace shlower

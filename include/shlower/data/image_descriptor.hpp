@@ -31,6 +31,8 @@ struct image_preset {
   // out of range has. Without it, the hardware is trusted to reject `rejected_element`.
   std::optional<bit_field> lacks_alpha{};
 
+  std::uint8_t address_word = 2;  // and the next one, for `lower_texels`; not where the hardware checks
+
   constexpr bool hardware_checks() const { return !lacks_alpha; }
 };
 
@@ -52,11 +54,16 @@ struct image_view {
   std::uint32_t samples = 1;
   bool has_alpha = true;
   std::array<std::uint32_t, 4> typed_buffer{};  // words 0 to 3, where the hardware checks
+  std::uint64_t address = 0;                    // of element 0, for `lower_texels`
 };
+
+// For `lower_texels`, each texel is four 32-bit channels.
+inline constexpr std::uint32_t plain_texel_bytes = 16;
 
 constexpr image_descriptor make_image_descriptor(const image_view& view, const image_preset& preset = portable_images) {
   if (view.levels != 1) return {.error = "the descriptor holds exactly one level"};
   if (view.samples != 1) return {.error = "the descriptor cannot hold a multisampled image"};
+  if (view.address % plain_texel_bytes != 0) return {.error = "the texels' address is not a multiple of 16"};
   if (view.width == 0 || view.height == 0 || view.depth == 0) return {.error = "the image is empty"};
   if (!preset.width.holds(view.width) || !preset.height.holds(view.height) || !preset.depth.holds(view.depth) ||
       !preset.first_layer.holds(view.first_layer)) {
@@ -67,14 +74,16 @@ constexpr image_descriptor make_image_descriptor(const image_view& view, const i
   const std::uint64_t slice = view.slice_pitch != 0 ? view.slice_pitch : row * view.height;
   const std::uint64_t slice_used = row * (view.height - 1) + view.width;
   if (row < view.width || slice < slice_used) return {.error = "a pitch is smaller than what it spans"};
+  const std::uint64_t limit = view.address != 0 ? (std::uint64_t{1} << 32) / plain_texel_bytes : rejected_element;
   if (!preset.row_pitch.holds(row) || !preset.slice_pitch.holds(slice) ||
-      slice * (std::uint64_t{view.first_layer} + view.depth - 1) + slice_used > rejected_element) {
-    return {.error = "the image has too many elements for a 32-bit index"};
+      slice * (std::uint64_t{view.first_layer} + view.depth - 1) + slice_used > limit) {
+    return {.error = "the image is too large for a 32-bit index or offset"};
   }
 
   image_descriptor entry;
   if (preset.lacks_alpha) {
     preset.lacks_alpha->write(entry.words, view.has_alpha ? 0 : 1);
+    entry.write_address(preset.address_word, view.address);
   } else {
     std::copy(view.typed_buffer.begin(), view.typed_buffer.end(), entry.words.begin());
   }

@@ -22,6 +22,9 @@ struct member_layout {
 
 enum class layout_kind : std::uint8_t { vector, matrix, array, structure };
 
+// An array of more vectors than this is accessed in a loop, on a host that has them.
+inline constexpr std::uint64_t unroll_limit = 32;
+
 struct layout {
   layout_kind kind = layout_kind::vector;
   shlower::type type = opaque;  // of a vector; a scalar is a vector of one lane
@@ -32,10 +35,13 @@ struct layout {
 
   std::uint32_t alignment = 1;
   std::uint32_t depth = 1;
-  std::uint64_t size = 0;     // up to where a following member could start
-  std::uint64_t vectors = 1;  // how many it holds in all; 0 if an array's length is not known yet
+  std::uint64_t size = 0;          // up to where a following member could start
+  std::uint64_t vectors = 1;       // how many it holds in all; 0 if an array's length is not known yet
+  std::uint64_t loop_vectors = 1;  // the same, if each long array counts as one element
 
   std::uintptr_t host_type = 0;  // the host's own handle, given back when a whole value is built
+
+  constexpr bool is_long_array() const { return kind == layout_kind::array && count > 1 && vectors > unroll_limit; }
 
   constexpr member_layout part(std::uint32_t index) const {
     return kind == layout_kind::structure ? members[index] : member_layout{element, index * stride};

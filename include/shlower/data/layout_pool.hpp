@@ -48,7 +48,7 @@ class layout_pool {
 
   layout& matrix(type column, std::uint32_t columns, matrix_order order, packing rule,
                  std::optional<std::uint32_t> stride = {}) {
-    return keep(matrix_layout(keep({}), column, columns, order, rule, stride));
+    return keep(matrix_layout(keep(column_layout(column, columns, order, rule, stride)), columns, order, rule, stride));
   }
 
   layout& array(const layout& element, std::uint32_t count, packing rule, std::optional<std::uint32_t> stride = {}) {

@@ -46,33 +46,54 @@ constexpr layout array_layout(const layout& element, std::uint32_t count, packin
   const std::uint32_t alignment = detail::aggregate_alignment(element.alignment, rule);
   const std::uint64_t step = stride ? *stride : round_up(element.size, alignment);
   const std::uint64_t last = detail::pads_tail(rule) ? step : element.size;
-  return {.kind = layout_kind::array,
-          .count = count,
-          .stride = static_cast<std::uint32_t>(step),
-          .element = &element,
-          .alignment = alignment,
-          .depth = element.depth + 1,
-          .size = count == 0 ? 0 : std::min(detail::saturating_product(step, count - 1) + last, layout_size_limit),
-          .vectors = detail::saturating_product(element.vectors, count)};
+  layout array{.kind = layout_kind::array,
+               .count = count,
+               .stride = static_cast<std::uint32_t>(step),
+               .element = &element,
+               .alignment = alignment,
+               .depth = element.depth + 1,
+               .size = count == 0 ? 0 : std::min(detail::saturating_product(step, count - 1) + last, layout_size_limit),
+               .vectors = detail::saturating_product(element.vectors, count)};
+  array.loop_vectors =
+      array.is_long_array() ? element.loop_vectors : detail::saturating_product(element.loop_vectors, count);
+  return array;
 }
 
-// Fills in `column`, which must outlive the result. A `stride` overrides the rule's.
-constexpr layout matrix_layout(layout& column, type column_type, std::uint32_t columns, matrix_order order,
-                               packing rule, std::optional<std::uint32_t> stride = {}) {
-  const bool by_rows = order == matrix_order::row_major;
-  const layout stored = vector_layout(by_rows ? column_type.with_lanes(columns) : column_type, rule);
-  layout matrix = array_layout(stored, by_rows ? column_type.lanes : columns, rule, stride);
+namespace detail {
 
-  column = vector_layout(column_type, rule);
-  if (by_rows) {
-    column.stride = matrix.stride;
-    matrix.stride = column_type.scalar_bytes();
-  }
-  matrix.kind = layout_kind::matrix;
-  matrix.element = &column;
-  matrix.count = columns;
-  matrix.vectors = columns;
-  return matrix;
+// A matrix is stored as an array of its columns, or of its rows.
+constexpr layout stored_matrix(type column, std::uint32_t columns, matrix_order order, packing rule,
+                               std::optional<std::uint32_t> stride) {
+  const bool by_rows = order == matrix_order::row_major;
+  const layout line = vector_layout(by_rows ? column.with_lanes(columns) : column, rule);
+  layout stored = array_layout(line, by_rows ? column.lanes : columns, rule, stride);
+  stored.element = nullptr;
+  return stored;
+}
+
+}  // namespace detail
+
+// The column that `matrix_layout` needs. A `stride` overrides the rule's.
+constexpr layout column_layout(type column, std::uint32_t columns, matrix_order order, packing rule,
+                               std::optional<std::uint32_t> stride = {}) {
+  layout made = vector_layout(column, rule);
+  if (order == matrix_order::row_major)
+    made.stride = detail::stored_matrix(column, columns, order, rule, stride).stride;
+  return made;
+}
+
+constexpr layout matrix_layout(const layout& column, std::uint32_t columns, matrix_order order, packing rule,
+                               std::optional<std::uint32_t> stride = {}) {
+  const layout stored = detail::stored_matrix(column.type, columns, order, rule, stride);
+  return {.kind = layout_kind::matrix,
+          .count = columns,
+          .stride = order == matrix_order::row_major ? column.type.scalar_bytes() : stored.stride,
+          .element = &column,
+          .alignment = stored.alignment,
+          .depth = stored.depth,
+          .size = stored.size,
+          .vectors = columns,
+          .loop_vectors = columns};
 }
 
 // The offset of a member that follows others which end at `end`.
@@ -87,7 +108,8 @@ constexpr layout placed_struct_layout(std::span<const member_layout> members, pa
   layout block{.kind = layout_kind::structure,
                .count = static_cast<std::uint32_t>(members.size()),
                .members = members,
-               .vectors = 0};
+               .vectors = 0,
+               .loop_vectors = 0};
   bool sized = true;
   for (const member_layout& member : members) {
     const layout& content = *member.content;
@@ -95,6 +117,7 @@ constexpr layout placed_struct_layout(std::span<const member_layout> members, pa
     block.depth = std::max(block.depth, content.depth + 1);
     block.size = std::max(block.size, member.offset + content.size);
     block.vectors += content.vectors;
+    block.loop_vectors = std::min(block.loop_vectors + content.loop_vectors, layout_size_limit);
     sized = sized && content.vectors != 0;
   }
   block.alignment = detail::aggregate_alignment(block.alignment, rule);

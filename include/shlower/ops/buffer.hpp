@@ -43,10 +43,12 @@ struct load_ubo_row {
   std::uint32_t first_lane = 0;
   std::optional<V> dynamic_lane{};  // in place of `first_lane`, for a scalar
   memory_access access{};
+  std::uint32_t first_row = 0;  // added to `row`; only a host sets it
 
   template <class To>
   load_ubo_row<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), to(row, u32), type, first_lane, convert_optional(to, dynamic_lane, u32), access};
+    return {buffer.convert(to), to(row, u32), type, first_lane, convert_optional(to, dynamic_lane, u32), access,
+            first_row};
   }
 };
 

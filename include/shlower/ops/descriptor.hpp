@@ -98,6 +98,24 @@ struct read_sampler_word {
   }
 };
 
+// For a host that reads descriptors whole. It then needs no emitter for their words, and gets words
+// 0 to 3 of an image's as its texel buffer.
+template <class V>
+struct read_descriptor {
+  static constexpr std::string_view name = "read_descriptor";
+  using result = V;
+
+  resource<V> source;
+  resource_kind kind;  // image or sampler
+  shlower::type type;
+
+  constexpr std::uint32_t field() const { return 0x600 + static_cast<std::uint32_t>(kind); }
+  template <class To>
+  read_descriptor<target_t<To>> convert(To& to) const {
+    return {source.convert(to), kind, type};
+  }
+};
+
 // Whatever the host's texel loads and stores take to name an image's texel buffer.
 template <class V>
 struct read_texel_buffer {

@@ -121,10 +121,11 @@ struct load_texel {
   V element;
   shlower::type type;
   memory_access access{};
+  bool is_inside = false;  // the op is reached only for an element of a bound image
 
   template <class To>
   load_texel<target_t<To>> convert(To& to) const {
-    return {to(buffer, opaque), to(element, u32), type, access};
+    return {to(buffer, opaque), to(element, u32), type, access, is_inside};
   }
 };
 
@@ -138,10 +139,11 @@ struct store_texel {
   V data;
   shlower::type type;
   memory_access access{};
+  bool is_inside = false;
 
   template <class To>
   store_texel<target_t<To>> convert(To& to) const {
-    return {to(buffer, opaque), to(element, u32), to(data, type), type, access};
+    return {to(buffer, opaque), to(element, u32), to(data, type), type, access, is_inside};
   }
 };
 

@@ -18,10 +18,11 @@ struct path_step {
   std::uint32_t constant = 0;
   std::optional<V> index{};  // signed; added to the constant
   std::uint8_t index_bits = 32;
+  const layout* cast = nullptr;  // what to take the current place for, before the step
 
   template <class To>
   path_step<target_t<To>> convert(To& to) const {
-    return {constant, convert_optional(to, index, i32.with_bits(index_bits)), index_bits};
+    return {constant, convert_optional(to, index, i32.with_bits(index_bits)), index_bits, cast};
   }
 };
 
@@ -32,10 +33,11 @@ struct reference {
   const layout* root = nullptr;
   std::span<const path_step<V>> path{};
   memory_access access{};  // the variable's and the instruction's; members add their own
+  alignment align{};       // what the host knows of the place, beyond what the path shows
 
   template <class To>
   reference<target_t<To>> convert(To& to) const {
-    return {kind, buffer.convert(to), root, to.path(path), access};
+    return {kind, buffer.convert(to), root, to.path(path), access, align};
   }
 };
 
@@ -43,12 +45,14 @@ struct reference {
 template <class V>
 constexpr type type_at(const reference<V>& place) {
   const layout* node = place.root;
+  bool is_lane = false;
   for (const path_step<V>& step : place.path) {
-    if (node->kind == layout_kind::vector) return node->type.scalar();
+    if (step.cast) node = step.cast;
+    is_lane = node->kind == layout_kind::vector;
     if (node->kind == layout_kind::structure && step.constant >= node->count) return opaque;
-    node = node->part(step.constant).content;
+    if (!is_lane) node = node->part(step.constant).content;
   }
-  return node->type;
+  return is_lane ? node->type.scalar() : node->type;
 }
 
 template <class V>
@@ -130,24 +134,42 @@ struct copy_reference {
 
   copy_side<V> to;
   copy_side<V> from;
+  std::optional<V> bytes{};  // how much to copy, if the places are arrays of unknown length
+  std::uint8_t bytes_bits = 32;
 
   template <class To>
   copy_reference<target_t<To>> convert(To& converter) const {
-    return {to.convert(converter), from.convert(converter)};
+    return {to.convert(converter), from.convert(converter),
+            convert_optional(converter, bytes, u32.with_bits(bytes_bits)), bytes_bits};
   }
 };
 
-// One vector within the object at a pointer of the host's, given both by path and by offset.
+// A part of the object at a pointer of the host's.
 template <class V>
 struct pointer_part {
   V pointer;
-  std::span<const std::uint32_t> indices{};
-  std::uint32_t offset = 0;  // as on the copy's other side
+  std::span<const path_step<V>> path{};  // each step has a constant or an index, never both
+  const layout* shape = nullptr;         // of the object, as on the copy's other side
   std::optional<resource_name> within{};
 
   template <class To>
   pointer_part<target_t<To>> convert(To& to) const {
-    return {to(pointer, opaque), indices, offset, within};
+    return {to(pointer, opaque), to.path(path), shape, within};
+  }
+};
+
+// A pointer to a new variable that can hold a whole value.
+template <class V>
+struct make_temporary {
+  static constexpr std::string_view name = "make_temporary";
+  static constexpr shlower::type type = opaque;
+  using result = V;
+
+  const layout* shape;
+
+  template <class To>
+  make_temporary<target_t<To>> convert(To& /*to*/) const {
+    return {shape};
   }
 };
 

@@ -35,7 +35,7 @@ struct lower_images {
     const memory_access access =
         load.access.with(load.is_fetch ? qualifiers::readonly | qualifiers::reorderable : qualifiers::none);
     const auto load_element = [&](const V& element) {
-      return b.emit(load_texel<V>{buffer, element, load.type, access});
+      return b.emit(load_texel<V>{buffer, element, load.type, access, image.is_guarded()});
     };
 
     if (preset.hardware_checks()) return load_element(select(at.inside, at.element, rejected_element));
@@ -52,7 +52,7 @@ struct lower_images {
     const detail::texel_address<V> at = detail::address_texel(image, store.place, store.level);
     const V buffer = image.buffer();
     const auto store_element = [&](const V& element) {
-      b.emit(store_texel<V>{buffer, element, store.data, store.type, store.access});
+      b.emit(store_texel<V>{buffer, element, store.data, store.type, store.access, image.is_guarded()});
     };
 
     if (preset.hardware_checks()) return store_element(select(at.inside, at.element, rejected_element));

@@ -1,7 +1,7 @@
 // Turns accesses through a path in a UBO or an SSBO into accesses at a byte offset.
 //
 // Each access gets the qualifiers of the variable and of every member on its path. Whole structs,
-// arrays and matrices go vector by vector, and a row-major column lane by lane.
+// arrays and matrices go vector by vector, long arrays in a loop, and a row-major column lane by lane.
 #pragma once
 
 #include <algorithm>
@@ -38,16 +38,15 @@ struct lower_references {
   template <class V>
   V rewrite(auto& b, const load_reference<V>& load) const {
     detail::location<V> at(load.place);
-    if (!at.follow(b, load.place.path) || !at.holds_whole_value(b)) return b.constant(u32, 0);
-    return detail::load_value(b, at);
+    return at.follow(b, load.place) ? detail::load_whole(b, at) : b.constant(u32, 0);
   }
 
   template <class V>
   void rewrite(auto& b, const store_reference<V>& store) const {
     detail::location<V> at(store.place);
-    if (!at.follow(b, store.place.path) || !at.holds_whole_value(b) || !detail::is_writable(b, at)) return;
+    if (!at.follow(b, store.place) || !detail::is_writable(b, at)) return;
     if (at.is_vector()) return detail::store_vector(b, at, store.data, store.write_mask);
-    detail::store_value(b, at, store.data);
+    detail::store_whole(b, at, store.data);
   }
 
   template <class V>
@@ -55,7 +54,7 @@ struct lower_references {
     detail::maybe_location<V> to;
     detail::maybe_location<V> from;
     const auto locate = [&](detail::maybe_location<V>& at, const std::optional<reference<V>>& place) {
-      return !place || !takes(place->kind) || at.emplace(*place).follow(b, place->path);
+      return !place || !takes(place->kind) || at.emplace(*place).follow(b, *place);
     };
     if (locate(to, copy.to.place) && locate(from, copy.from.place)) detail::copier<V>(copy).run(b, to, from);
   }
@@ -63,14 +62,14 @@ struct lower_references {
   template <class V>
   V rewrite(auto& b, const atomic_reference<V>& atomic) const {
     detail::location<V> at(atomic.place);
-    if (!at.follow(b, atomic.place.path) || !detail::is_writable(b, at)) return b.constant(u32, 0);
+    if (!at.follow(b, atomic.place) || !detail::is_writable(b, at)) return b.constant(u32, 0);
     return b.emit(atomic_ssbo<V>{at.buffer, at.offset, atomic.update, atomic.type, at.access});
   }
 
   template <class V>
   V rewrite(auto& b, const array_length<V>& length) const {
     detail::location<V> at(length.place);
-    if (!at.follow(b, length.place.path)) return b.constant(u32, 0);
+    if (!at.follow(b, length.place)) return b.constant(u32, 0);
     const std::uint32_t stride = at.node->stride;
     if (at.node->kind != layout_kind::array || stride == 0) {
       return b.refuse(

@@ -15,13 +15,15 @@
 
 #include "shlower/core/flat_map.hpp"
 #include "shlower/core/plan.hpp"
+#include "shlower/core/ubo_rows.hpp"
 #include "shlower/data/packing.hpp"
 #include "shlower/ops/uniform.hpp"
 #include "shlower/passes/references/copy.hpp"
 
 namespace shlower {
 
-// Without it, the host puts the default block wherever there is room.
+// Without it, the host puts the default block wherever there is room. `decode` goes on reporting the
+// old numbers, so the host moves its declarations in `finish`.
 template <class Host>
 concept numbers_ubos = requires(Host& host) {
   host.shift_ubos();
@@ -30,6 +32,7 @@ concept numbers_ubos = requires(Host& host) {
 struct lower_uniforms {
   std::uint32_t unit_bytes = 16;  // what `load_uniform` counts in: 4 or 16
   std::uint32_t size_limit = 65536;
+  bool loads_rows = false;  // turn each `load_uniform` into `load_ubo_row`s
 
   class stage;
   template <class Host>
@@ -105,13 +108,13 @@ class lower_uniforms::stage {
     const std::optional<std::uint32_t> fixed = moved.offset.as_constant();
     moved.range_start = fixed.value_or(static_cast<std::uint32_t>(start));
     if (fixed || load.range != 0) moved.range_size = fixed ? load.type.bytes() : static_cast<std::uint32_t>(reach);
-    return b.emit(moved);
+    return options_.loads_rows ? detail::row_reader<V>(moved).read(b) : b.emit(moved);
   }
 
   template <class V>
   V rewrite(auto& b, const load_reference<V>& load) const {
     const detail::maybe_location<V> at = locate(b, load.place);
-    return at && at->holds_whole_value(b) ? detail::load_value(b, *at) : b.constant(u32, 0);
+    return at ? detail::load_whole(b, *at) : b.constant(u32, 0);
   }
 
   template <class V>
@@ -181,15 +184,15 @@ class lower_uniforms::stage {
     at.kind = resource_kind::ubo;
     at.buffer = {block_};
     at.offset += *offset;
-    return at.follow(b, place.path) ? std::optional(at) : std::nullopt;
+    return at.follow(b, place) ? std::optional(at) : std::nullopt;
   }
 
   void place(const resource_declaration& uniform, auto& plan) {
     needed_ = true;
     if (!uniform.content) return;  // the host says why, in an escape
     if (uniform.content->vectors == 0 || uniform.content->depth > layout_depth_limit) {
-      return plan.refuse({error_code::unsupported_input, "its type has no fixed size, or more than 255 levels",
-                          "change the declaration", resource_name{uniform.kind, uniform.id}});
+      return plan.refuse({error_code::unsupported_input, "its size is not known, or its type has more than 255 levels",
+                          "declare it with a fixed size", resource_name{uniform.kind, uniform.id}});
     }
     const std::uint64_t start = place_member(size_, *uniform.content, packing::std140);
     const auto offset = static_cast<std::uint32_t>(start);

@@ -192,9 +192,9 @@ inline part_pointer pointer_to(context& c, const pointer_part<id>& part, type of
   part_pointer found{part.pointer, pointer_type.id_at(3),
                      storage == spv::StorageClassPhysicalStorageBuffer ? of.scalar_bytes() : 0};
   c.operands.clear();
-  for (const std::uint32_t index : part.indices) {
-    found.pointee = part_type(c.module, found.pointee, index);
-    c.operands.push_back(word_of(c.added.word(index)));
+  for (const path_step<id>& step : part.path) {
+    found.pointee = part_type(c.module, found.pointee, step.constant);
+    c.operands.push_back(word_of(step.index ? c.code.resolved(*step.index) : c.added.word(step.constant)));
   }
   if (!c.operands.empty())
     found.pointer = c.code.value(spv::OpAccessChain, c.added.pointer(storage, found.pointee), part.pointer, c.operands);

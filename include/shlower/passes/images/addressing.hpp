@@ -33,6 +33,8 @@ class bound_image {
   V buffer() const { return b_.emit(read_texel_buffer<V>{image_.safe()}); }
   V is_bound() const { return is_nonzero(read(preset_.width)); }
 
+  bool is_guarded() const { return Builder::can_branch && !preset_.hardware_checks(); }
+
   V size(unsigned coordinate) const {
     if (coordinate == 0) return read(preset_.width);
     return read(is_row(coordinate) ? preset_.height : preset_.depth);

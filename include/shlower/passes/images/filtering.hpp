@@ -73,7 +73,7 @@ class texel_filter {
 
   V load(const V& element) const {
     const memory_access access = sample_.access.with(qualifiers::readonly | qualifiers::reorderable);
-    return image_.builder().emit(load_texel<V>{buffer_, element, sample_.type, access});
+    return image_.builder().emit(load_texel<V>{buffer_, element, sample_.type, access, image_.is_guarded()});
   }
 
   // Filters along the first `count` axes, from `element`.

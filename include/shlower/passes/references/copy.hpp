@@ -1,10 +1,10 @@
 // Copies vector by vector, so that the host needs no aggregate values and each side keeps its own
-// layout and qualifiers.
+// layout and qualifiers. A value with a long array in it is a copy too, to or from a temporary.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "shlower/passes/references/values.hpp"
 
@@ -16,51 +16,95 @@ using maybe_location = std::optional<location<V>>;
 template <class V>
 class copier {
  public:
-  explicit copier(const copy_reference<V>& copy) : copy_(copy) {}  // NOLINT(*-member-init)
+  explicit copier(const copy_reference<V>& copy) : copy_(copy) {}
 
   // A side without a location is reached through its pointer. At least one has a location.
   void run(auto& b, const maybe_location<V>& to, const maybe_location<V>& from) {
-    if ((from && !from->holds_whole_value(b)) || (to && (!to->holds_whole_value(b) || !is_writable(b, *to)))) return;
-    copy(b, to, from, 0, 0);
+    const location<V>& guide = to ? *to : *from;
+    shape_ = guide.node;
+    if (to && !is_writable(b, *to)) return;
+    if (!copy_.bytes) {
+      if (guide.holds_whole_value(b, b.can_loop)) copy(b, to, from);
+    } else if (shape_->kind != layout_kind::array || shape_->stride == 0 || (to && from && !same_shape(*to, *from))) {
+      b.refuse({error_code::invalid_access, "only arrays can be copied by length", "validate the shader", guide.name});
+    } else if (guide.part(0).holds_whole_value(b, true)) {
+      copy_elements(b, to, from, uresize(*copy_.bytes, u32) / shape_->stride);
+    }
   }
 
  private:
-  void copy(auto& b, const maybe_location<V>& to, const maybe_location<V>& from, std::uint32_t depth,
-            std::uint32_t offset) {
+  void copy(auto& b, const maybe_location<V>& to, const maybe_location<V>& from) {
     const location<V>& guide = to ? *to : *from;
     if (to && from && !same_shape(*to, *from)) {
       b.refuse({error_code::invalid_access, "the two sides of a copy have different types", "validate the shader",
                 guide.name});
     } else if (guide.is_vector()) {
       const type of = guide.vector_type();
-      const V data =
-          from ? load_vector(b, *from) : b.emit(load_part<V>{part(copy_.from, depth, offset), of, access(copy_.from)});
+      const V data = from ? load_vector(b, *from) : b.emit(load_part<V>{part(copy_.from), of, access(copy_.from)});
       if (to) return store_vector(b, *to, data);
-      b.emit(store_part<V>{part(copy_.to, depth, offset), data, of, access(copy_.to)});
+      b.emit(store_part<V>{part(copy_.to), data, of, access(copy_.to)});
+    } else if (b.can_loop && guide.node->is_long_array()) {
+      copy_elements(b, to, from, b.constant(u32, guide.node->count));
     } else {
-      for (std::uint32_t i = 0; i < guide.node->count; ++i) {
-        const auto inner = [i](const maybe_location<V>& at) { return at ? std::optional(at->part(i)) : std::nullopt; };
-        indices_[depth] = i;
-        copy(b, inner(to), inner(from), depth + 1, offset + guide.node->part(i).offset);
-      }
+      for (std::uint32_t i = 0; i < guide.node->count; ++i) descend(b, to, from, {i});
     }
   }
 
+  void copy_elements(auto& b, const maybe_location<V>& to, const maybe_location<V>& from, const V& count) {
+    b.loop(count, [&](const V& index) { descend(b, to, from, {0, b.share(index)}); });
+  }
+
+  void descend(auto& b, const maybe_location<V>& to, const maybe_location<V>& from, const path_step<V>& step) {
+    const auto inner = [&](const maybe_location<V>& at) -> maybe_location<V> {
+      if (!at) return std::nullopt;
+      return step.index ? at->element(*step.index) : at->part(step.constant);
+    };
+    const maybe_location<V> inner_to = inner(to);
+    path_.push_back(step);
+    copy(b, inner_to, inner(from));
+    path_.pop_back();
+  }
+
   static bool same_shape(const location<V>& a, const location<V>& b) {
-    return a.is_vector() == b.is_vector() &&
-           (a.is_vector() ? a.vector_type() == b.vector_type() : a.node->count == b.node->count);
+    if (a.is_vector() || b.is_vector()) return a.is_vector() && b.is_vector() && a.vector_type() == b.vector_type();
+    return a.node->kind == b.node->kind && a.node->count == b.node->count;
   }
 
   static memory_access access(const copy_side<V>& side) { return side.place ? side.place->access : side.access; }
 
-  pointer_part<V> part(const copy_side<V>& side, std::uint32_t depth, std::uint32_t offset) const {
-    pointer_part<V> found{side.pointer, {indices_.data(), depth}, offset};
+  pointer_part<V> part(const copy_side<V>& side) const {
+    pointer_part<V> found{side.pointer, path_, shape_};
     if (side.place) found.within = resource_name{side.place->kind, side.place->buffer.id};
     return found;
   }
 
   const copy_reference<V>& copy_;
-  std::array<std::uint32_t, layout_depth_limit> indices_;
+  const layout* shape_ = nullptr;
+  std::vector<path_step<V>> path_;
 };
+
+template <class V>
+bool needs_temporary(auto& b, const location<V>& at) {
+  return at.node->loop_vectors < at.node->vectors && b.can_loop && b.can_emit(make_temporary<V>{at.node});
+}
+
+template <class V>
+V load_whole(auto& b, const location<V>& at) {
+  if (!needs_temporary(b, at)) return at.holds_whole_value(b, false) ? load_value(b, at) : b.constant(u32, 0);
+  const V temporary = b.emit(make_temporary<V>{at.node});
+  copier<V>({{temporary}, {temporary}}).run(b, std::nullopt, at);
+  return b.emit(load_part<V>{{temporary, {}, at.node}, opaque});
+}
+
+template <class V>
+void store_whole(auto& b, const location<V>& at, const V& data) {
+  if (!needs_temporary(b, at)) {
+    if (at.holds_whole_value(b, false)) store_value(b, at, data);
+    return;
+  }
+  const V temporary = b.emit(make_temporary<V>{at.node});
+  b.emit(store_part<V>{{temporary, {}, at.node}, data, opaque});
+  copier<V>({{temporary}, {temporary}}).run(b, at, std::nullopt);
+}
 
 }  // namespace shlower::detail

@@ -11,7 +11,7 @@
 
 namespace shlower::detail {
 
-// Whole values are unrolled, so their size is bounded.
+// What is not a loop is unrolled, so it has to be bounded.
 inline constexpr std::uint64_t whole_value_limit = 16384;
 
 template <class V>
@@ -22,6 +22,7 @@ struct location {
   memory_access access;
   offset_t<V> offset;
   const layout* node;
+  alignment given{};     // by the host
   bool is_lane = false;  // one lane of `node`, which is a vector
 
   // What dynamic indices can reach, once there is one.
@@ -40,7 +41,10 @@ struct location {
   bool is_vector() const { return node->kind == layout_kind::vector; }
   type vector_type() const { return is_lane ? node->type.scalar() : node->type; }
 
+  alignment align() const { return stronger(offset.align(), given); }
+
   void enter(std::uint32_t index) {
+    given = given + node->part(index).offset;
     if (is_vector()) {
       is_lane = true;
       offset += index * node->stride;
@@ -61,9 +65,21 @@ struct location {
     return inner;
   }
 
+  location element(const V& index) const {
+    location inner = *this;
+    inner.add_index(index);
+    if (node->stride != 0) inner.given = given.capped(node->stride & (0 - node->stride));
+    inner.node = node->element;
+    return inner;
+  }
+
   // Returns false, having refused, if the path does not fit the layout.
-  bool follow(auto& b, std::span<const path_step<V>> path) {
-    for (const path_step<V>& step : path) {
+  bool follow(auto& b, const reference<V>& place) {
+    for (const path_step<V>& step : place.path) {
+      if (step.cast) {
+        node = step.cast;
+        is_lane = false;
+      }
       const bool is_member = node->kind == layout_kind::structure;
       if (is_lane || (is_member && (step.index || step.constant >= node->count))) {
         b.refuse({error_code::invalid_access, "the path does not fit the block's type", "validate the shader", name});
@@ -72,17 +88,20 @@ struct location {
       if (step.index) add_index(sresize(*step.index, u32));
       enter(step.constant);
     }
+    given = place.align;
     return true;
   }
 
   // Returns false, having refused, if what is here cannot be read or written as one value.
-  bool holds_whole_value(auto& b) const {
+  bool holds_whole_value(auto& b, bool by_loops) const {
     if (node->vectors == 0) {
       b.refuse({error_code::unsupported_input, "an array of unknown length is accessed as a whole",
                 "access it element by element", name});
-    } else if (node->vectors > whole_value_limit || node->depth > layout_depth_limit) {
-      b.refuse({error_code::limit_exceeded, "a value of more than 16384 vectors, or 255 levels, is accessed as a whole",
-                "access it in parts", name});
+    } else if ((by_loops ? node->loop_vectors : node->vectors) > whole_value_limit ||
+               node->depth > layout_depth_limit) {
+      b.refuse({error_code::limit_exceeded,
+                "a whole value would take more than 16384 accesses, or has more than 255 levels", "access it in parts",
+                name});
     } else {
       return true;
     }

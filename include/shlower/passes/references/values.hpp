@@ -24,10 +24,10 @@ extent extent_of_lane(const location<V>& column, unsigned index) {
 template <class V>
 V load_contiguous(auto& b, const location<V>& at, type of, extent whole = {}) {
   if (at.kind == resource_kind::ssbo) {
-    return b.emit(load_ssbo<V>{at.buffer, at.offset, of, at.offset.align(), at.access, whole});
+    return b.emit(load_ssbo<V>{at.buffer, at.offset, of, at.align(), at.access, whole});
   }
   const std::uint32_t start = at.is_dynamic ? at.range_start : at.offset.as_constant().value_or(0);
-  return b.emit(load_ubo<V>{at.buffer, at.offset, of, at.offset.align(), at.access.with(qualifiers::reorderable), start,
+  return b.emit(load_ubo<V>{at.buffer, at.offset, of, at.align(), at.access.with(qualifiers::reorderable), start,
                             at.is_dynamic ? at.range_size : of.bytes()});
 }
 
@@ -46,10 +46,8 @@ template <class V>
 V load_by_rows(auto& b, const location<V>& at) {
   const layout& column = *at.node->element;
   std::array<V, max_lanes> rows{};
-  location<V> row = at;
-  for (unsigned i = 0; i < column.count; ++i, row.offset += column.stride) {
-    rows[i] = load_contiguous(b, row, column.type.with_lanes(at.node->count));
-  }
+  for (unsigned i = 0; i < column.count; ++i)
+    rows[i] = load_contiguous(b, at.part(0).part(i), column.type.with_lanes(at.node->count));
   return b.aggregate(*at.node,
                      [&](unsigned c) { return b.vector(column.count, [&](unsigned r) { return lane(rows[r], c); }); });
 }
@@ -70,12 +68,12 @@ void store_vector(auto& b, const location<V>& at, const V& data, std::uint16_t w
   const type stored = at.vector_type().in_memory();
   const V words = at.vector_type().is_boolean() ? select(data, b.constant(u32, 1), 0) : data;
   if (!is_scattered(at)) {
-    return b.emit(store_ssbo<V>{at.buffer, at.offset, words, stored, at.offset.align(), at.access, write_mask});
+    return b.emit(store_ssbo<V>{at.buffer, at.offset, words, stored, at.align(), at.access, write_mask});
   }
   for (unsigned i = 0; i < stored.lanes; ++i) {
     if ((write_mask >> i & 1) == 0) continue;
-    const offset_t<V> offset = at.offset + i * at.node->stride;
-    b.emit(store_ssbo<V>{at.buffer, offset, lane(words, i), stored.scalar(), offset.align(), at.access, all_lanes,
+    const location<V> cell = at.part(i);
+    b.emit(store_ssbo<V>{at.buffer, cell.offset, lane(words, i), stored.scalar(), cell.align(), at.access, all_lanes,
                          extent_of_lane(at, i)});
   }
 }
