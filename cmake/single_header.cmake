@@ -24,6 +24,9 @@ function(inline_header name)
 endfunction()
 
 inline_header(shlower/shlower.hpp)
+set_property(GLOBAL APPEND_STRING PROPERTY text "\n// Define this for reflection, which needs Boost.PFR.\n#ifdef SHLOWER_WITH_REFLECT\n")
+inline_header(shlower/reflect.hpp)
+set_property(GLOBAL APPEND_STRING PROPERTY text "\n#endif  // SHLOWER_WITH_REFLECT\n")
 
 file(READ ${root}/LICENSE licence)
 get_property(text GLOBAL PROPERTY text)
