@@ -1,0 +1,239 @@
+// Lists a module's resources for the passes, adds the globals that take their place, and retires them.
+#pragma once
+
+#include <llvm/Analysis/ConstantFolding.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "shlower/adapters/llvm/decoder.hpp"
+#include "shlower/core/diagnostic.hpp"
+#include "shlower/ops/descriptor.hpp"
+#include "shlower/ops/uniform.hpp"
+
+namespace shlower::llvm_ir::detail {
+
+class declarations {
+ public:
+  declarations(const shader& input, resource_list& resources, decoder& reader)
+      : module_(input.module), options_(input.options), resources_(resources), reader_(reader) {}
+
+  void for_each_resource(auto& found) {
+    for (std::uint32_t id = 0; id < resources_.all().size(); ++id) {
+      const buffer& each = resources_.all()[id];
+      if (each.kind == resource_kind::ssbo) found(resource_declaration{each.kind, id});
+      if (each.kind == resource_kind::uniform) found(declare_uniform(id));
+    }
+    count_slots();
+    if (reader_.slot_counts[0] != 0) found(resource_declaration{resource_kind::image, 0, reader_.slot_counts[0]});
+    if (reader_.slot_counts[1] != 0) found(resource_declaration{resource_kind::sampler, 0, reader_.slot_counts[1]});
+  }
+
+  // What keeps a resource from being lowered, whatever its uses.
+  void check(auto& refuse) const {
+    const unsigned uniform_space = options_.uniform_space.value_or(0);
+    if (options_.ssbo_space == 0 || options_.ubo_space == 0 || options_.uniform_space == 0U ||
+        options_.ssbo_space == options_.ubo_space || uniform_space == options_.ssbo_space ||
+        uniform_space == options_.ubo_space) {
+      return refuse(refusal{error_code::invalid_option,
+                            "each kind of resource needs an address space of its own, other than 0",
+                            "name different ones"});
+    }
+    for (std::uint32_t id = 0; id < resources_.all().size(); ++id) {
+      const buffer& each = resources_.all()[id];
+      const auto* global = llvm::dyn_cast<llvm::GlobalVariable>(each.base);
+      if (each.kind == resource_kind::ssbo && global && global->hasInitializer() &&
+          !global->getInitializer()->isNullValue()) {
+        refuse(refusal{error_code::unsupported_input, "it has an initializer, which a bound buffer would lose",
+                       "move it to another address space", resource_name{each.kind, id}});
+      }
+    }
+  }
+
+  std::uint32_t declare(const descriptor_table& table) {
+    for (const table_entry& entry : table.entries) {
+      const resource_kind kind = entry.resource.kind;
+      note(table_name,
+           kind == resource_kind::ssbo ? resources_.all()[entry.resource.id].name() : std::string(name_of(kind)) + "s",
+           entry.offset, entry.count);
+      if (kind == resource_kind::ssbo) ssbo_entries_.push_back(entry);
+    }
+    table_ = add_global(table_name, std::vector<std::uint32_t>(table.size / 4));
+    return resources_.add(table_, resource_kind::ubo);
+  }
+
+  std::uint32_t declare(const default_block& block) {
+    for (const uniform_placement& placed : block.members)
+      note(default_block_name, resources_.all()[placed.id].name(), placed.offset, size_of(resources_.all()[placed.id]));
+    moved_uniforms_.assign(block.members.begin(), block.members.end());
+    return resources_.add(add_global(default_block_name, block.initial), resource_kind::ubo);
+  }
+
+  // What is left of a pointer only moves or compares it. An SSBO's gets the real address.
+  void retire() {
+    for (const table_entry& entry : ssbo_entries_) {
+      value base = resources_.all()[entry.resource.id].base;
+      replace_base(base, [&](llvm::IRBuilder<>& b) {
+        value word = b.CreateConstGEP2_32(table_->getValueType(), table_, 0, entry.offset / 4 + buffer_address_word);
+        value address = b.CreateLoad(
+            b.getInt64Ty(), b.CreatePointerCast(word, llvm::PointerType::get(b.getInt64Ty(), options_.ubo_space)));
+        return b.CreateIntToPtr(address, base->getType());
+      });
+    }
+    for (const uniform_placement& placed : moved_uniforms_) {
+      value base = resources_.all()[placed.id].base;
+      replace_base(base, [&](llvm::IRBuilder<>& /*b*/) { return llvm::Constant::getNullValue(base->getType()); });
+    }
+    if (!ssbo_entries_.empty()) module_.getOrInsertNamedMetadata(resource_list::lowered_mark);
+  }
+
+ private:
+  std::uint32_t size_of(const buffer& uniform) const {
+    const auto* global = llvm::dyn_cast<llvm::GlobalVariable>(uniform.base);
+    if (global && !global->getValueType()->isSized()) return 0;
+    const std::uint64_t size = global ? module_.getDataLayout().getTypeAllocSize(global->getValueType())
+                                      : bytes_read(*llvm::cast<llvm::Argument>(uniform.base));
+    return size <= uniform_bytes_limit ? static_cast<std::uint32_t>(size) : 0;
+  }
+
+  // An argument has no size unless an attribute gives one. Else it is as large as what is read at
+  // constant offsets, if that is all that is read.
+  std::uint64_t bytes_read(llvm::Argument& argument) const {
+    const llvm::DataLayout& data = module_.getDataLayout();
+    bool unused = false;
+    if (const std::uint64_t declared = argument.getPointerDereferenceableBytes(data, unused, unused)) return declared;
+    std::uint64_t end = 1;
+    for (llvm::Instruction& each : llvm::instructions(argument.getParent())) {
+      auto* load = llvm::dyn_cast<llvm::LoadInst>(&each);
+      auto* copy = llvm::dyn_cast<llvm::MemCpyInst>(&each);
+      value pointer = load ? load->getPointerOperand() : nullptr;
+      if (copy) pointer = copy->getRawSource();
+      if (!pointer || !llvm::is_contained(resources_.origins(pointer), resources_.id_of(&argument))) continue;
+
+      llvm::APInt offset(data.getIndexTypeSizeInBits(pointer->getType()), 0);
+      const auto* length = copy ? llvm::dyn_cast<llvm::ConstantInt>(copy->getLength()) : nullptr;
+      if (!is_alias_of(pointer->stripAndAccumulateConstantOffsets(data, offset, true), argument) || (copy && !length))
+        return 0;
+      const std::uint64_t bytes = length ? length->getLimitedValue(UINT32_MAX) : data.getTypeStoreSize(load->getType());
+      end = std::max(end, offset.getLimitedValue(UINT32_MAX) + bytes);
+    }
+    return end;
+  }
+
+  // The argument, or a load from a variable that holds nothing else.
+  static bool is_alias_of(value pointer, llvm::Argument& argument) {
+    auto* load = llvm::dyn_cast<llvm::LoadInst>(pointer);
+    if (!load) return pointer == &argument;
+    return llvm::all_of(load->getPointerOperand()->users(), [&](llvm::User* user) {
+      return !llvm::isa<llvm::StoreInst>(user) || user->getOperand(0) == &argument;
+    });
+  }
+
+  // A uniform keeps the module's own layout, so to the pass it is so many bytes.
+  resource_declaration declare_uniform(std::uint32_t id) {
+    const buffer& uniform = resources_.all()[id];
+    const std::uint32_t size = size_of(uniform);
+    std::vector<std::uint64_t>& initial = initializers_.emplace_back();
+    auto* global = llvm::dyn_cast<llvm::GlobalVariable>(uniform.base);
+    for (std::uint32_t offset = 0; global && global->hasInitializer() && offset < size; ++offset) {
+      const llvm::Constant* byte =
+          llvm::ConstantFoldLoadFromConst(global->getInitializer(), llvm::Type::getInt8Ty(module_.getContext()),
+                                          llvm::APInt(64, offset), module_.getDataLayout());
+      initial.push_back(
+          llvm::isa_and_nonnull<llvm::ConstantInt>(byte) ? llvm::cast<llvm::ConstantInt>(byte)->getZExtValue() : 0);
+    }
+    const std::uint64_t aligned =
+        global ? uniform.base->getPointerAlignment(module_.getDataLayout()).value() : row_bytes;
+    return {resource_kind::uniform,
+            id,
+            1,
+            {},
+            &reader_.layouts().bytes(size, static_cast<std::uint32_t>(std::min<std::uint64_t>(aligned, row_bytes))),
+            initial};
+  }
+
+  void count_slots() {
+    for (llvm::Function& function : module_) {
+      for (llvm::User* user : function.users()) {
+        const auto* call = llvm::dyn_cast<llvm::CallBase>(user);
+        const std::optional<builtin> what = call ? builtin_of(*call) : std::nullopt;
+        if (!what || what->kind == builtin_kind::buffer_size) continue;
+        for (unsigned i = 0; i < (what->kind == builtin_kind::sample ? 2U : 1U) && i < call->arg_size(); ++i) {
+          const auto* slot = llvm::dyn_cast<llvm::ConstantInt>(call->getArgOperand(i));
+          reader_.slot_counts[i] = std::max(
+              reader_.slot_counts[i],
+              slot ? static_cast<std::uint32_t>(slot->getLimitedValue(UINT32_MAX - 1) + 1) : options_.image_capacity);
+        }
+      }
+    }
+  }
+
+  llvm::GlobalVariable* add_global(std::string_view name, std::span<const std::uint32_t> words) {
+    llvm::Constant* content =
+        llvm::ConstantDataArray::get(module_.getContext(), llvm::ArrayRef<std::uint32_t>(words.data(), words.size()));
+    auto* made = new llvm::GlobalVariable(module_, content->getType(), false, llvm::GlobalValue::ExternalLinkage,
+                                          content, llvm::StringRef(name), nullptr, llvm::GlobalValue::NotThreadLocal,
+                                          options_.ubo_space, true);
+    made->setAlignment(llvm::Align(row_bytes));
+    return made;
+  }
+
+  void note(std::string_view list, const std::string& name, std::uint32_t offset, std::uint32_t amount) {
+    llvm::LLVMContext& context = module_.getContext();
+    const auto number = [&](std::uint32_t n) {
+      return llvm::ConstantAsMetadata::get(llvm::ConstantInt::get(llvm::Type::getInt32Ty(context), n));
+    };
+    module_.getOrInsertNamedMetadata(list)->addOperand(
+        llvm::MDNode::get(context, {llvm::MDString::get(context, name), number(offset), number(amount)}));
+  }
+
+  // Turns the constant expressions over `used` into instructions, so that it can become one too.
+  void expand_constant_users(value used) {
+    for (llvm::User* user : llvm::to_vector<8>(used->users())) {
+      auto* expression = llvm::dyn_cast<llvm::ConstantExpr>(user);
+      if (!expression) continue;
+      expand_constant_users(expression);
+      for (llvm::Function& function : module_) {
+        replace_in(function, expression,
+                   [&](llvm::IRBuilder<>& b) { return b.Insert(expression->getAsInstruction()); });
+      }
+    }
+  }
+
+  // What `make` emits goes to the very start, and so comes before what was expanded earlier.
+  static void replace_in(llvm::Function& function, value old, auto&& make) {
+    const auto is_here = [&](llvm::Use& use) {
+      const auto* at = llvm::dyn_cast<llvm::Instruction>(use.getUser());
+      return at && at->getFunction() == &function;
+    };
+    if (llvm::none_of(old->uses(), is_here)) return;
+    llvm::IRBuilder<> b(&function.front().front());
+    old->replaceUsesWithIf(make(b), is_here);
+  }
+
+  void replace_base(value base, auto&& make) {
+    expand_constant_users(base);
+    for (llvm::Function& function : module_) replace_in(function, base, make);
+    if (auto* global = llvm::dyn_cast<llvm::GlobalVariable>(base)) {
+      global->removeDeadConstantUsers();
+      if (global->use_empty()) global->eraseFromParent();
+    }
+  }
+
+  static constexpr std::uint64_t uniform_bytes_limit = 1 << 20;
+
+  llvm::Module& module_;
+  const options& options_;
+  resource_list& resources_;
+  decoder& reader_;
+  llvm::GlobalVariable* table_ = nullptr;
+  std::vector<table_entry> ssbo_entries_;
+  std::vector<uniform_placement> moved_uniforms_;
+  std::deque<std::vector<std::uint64_t>> initializers_;
+};
+
+}  // namespace shlower::llvm_ir::detail

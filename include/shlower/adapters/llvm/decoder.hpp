@@ -1,0 +1,265 @@
+// Says what an instruction does with resources, as an op or an escape.
+#pragma once
+
+#include <llvm/ADT/MapVector.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Config/llvm-config.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Support/KnownBits.h>
+
+#include <array>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "shlower/adapters/llvm/builtins.hpp"
+#include "shlower/adapters/llvm/merged_pointers.hpp"
+#include "shlower/adapters/llvm/types.hpp"
+#include "shlower/data/buffer_descriptor.hpp"
+#include "shlower/ops/buffer.hpp"
+#include "shlower/ops/reference.hpp"
+
+namespace shlower::llvm_ir::detail {
+
+using value = llvm::Value*;
+
+inline constexpr std::uint32_t unknown_resource = UINT32_MAX;
+
+inline constexpr auto atomic_ops = std::to_array<std::pair<llvm::AtomicRMWInst::BinOp, atomic_op>>({
+  {llvm::AtomicRMWInst::Add, atomic_op::add}, {llvm::AtomicRMWInst::Sub, atomic_op::sub},
+      {llvm::AtomicRMWInst::Min, atomic_op::smin}, {llvm::AtomicRMWInst::UMin, atomic_op::umin},
+      {llvm::AtomicRMWInst::Max, atomic_op::smax}, {llvm::AtomicRMWInst::UMax, atomic_op::umax},
+      {llvm::AtomicRMWInst::And, atomic_op::bit_and}, {llvm::AtomicRMWInst::Or, atomic_op::bit_or},
+      {llvm::AtomicRMWInst::Xor, atomic_op::bit_xor}, {llvm::AtomicRMWInst::Xchg, atomic_op::exchange},
+      {llvm::AtomicRMWInst::FAdd, atomic_op::fadd},
+#if LLVM_VERSION_MAJOR >= 16
+      {llvm::AtomicRMWInst::FMin, atomic_op::fmin}, {llvm::AtomicRMWInst::FMax, atomic_op::fmax},
+      {llvm::AtomicRMWInst::UIncWrap, atomic_op::increment_wrap},
+      {llvm::AtomicRMWInst::UDecWrap, atomic_op::decrement_wrap},
+#endif
+});
+
+class decoder {
+ public:
+  decoder(const shader& input, const resource_list& resources, merged_pointers& merged)
+      : data_(input.module.getDataLayout()), resources_(resources), merged_(merged), layouts_(data_) {}
+
+  // How many images and samplers the table has. Each kind is one array.
+  std::array<std::uint32_t, 2> slot_counts{};
+
+  layout_reader& layouts() { return layouts_; }
+
+  void decode(llvm::Instruction& at, auto& found) {
+    obstacle_ = {};
+    const auto report = [&](const auto& op) { obstacle_.empty() ? found(op) : report_escapes(at, found); };
+    auto* call = llvm::dyn_cast<llvm::CallBase>(&at);
+    if (const std::optional<builtin> known = call ? builtin_of(*call) : std::nullopt) {
+      if (known->kind == builtin_kind::buffer_size) return report(decode_size(*call));
+      return decode_image(*call, *known, found);
+    }
+    if (!uses_resource(at)) return;
+
+    if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&at))
+      return report(load_reference<value>{accessed(*load, load->getType())});
+    if (auto* store = llvm::dyn_cast<llvm::StoreInst>(&at)) return decode_store(*store, report);
+    if (auto* update = llvm::dyn_cast<llvm::AtomicRMWInst>(&at)) return report(decode_atomic(*update));
+    if (auto* exchange = llvm::dyn_cast<llvm::AtomicCmpXchgInst>(&at)) return report(decode_atomic(*exchange));
+    if (llvm::isa<llvm::MemCpyInst>(at) || llvm::isa<llvm::MemSetInst>(at))
+      return report(decode_copy(llvm::cast<llvm::MemIntrinsic>(at)));
+    obstacle_ = call ? "it is passed to a function" : "its pointer is used in a way that cannot be followed";
+    report_escapes(at, found);
+  }
+
+ private:
+  // Pointers stay real addresses, so moving, merging and comparing them needs no lowering.
+  bool uses_resource(llvm::Instruction& at) const {
+    if (derived_from(&at) ||
+        llvm::isa<llvm::PHINode, llvm::SelectInst, llvm::ICmpInst, llvm::PtrToIntInst, llvm::AssumeInst>(at))
+      return false;
+    return llvm::any_of(at.operands(), [&](value operand) { return kind_behind(operand).has_value(); });
+  }
+
+  // Also sees a global behind a constant cast to another address space.
+  std::optional<resource_kind> kind_behind(value operand) const {
+    for (; llvm::isa<llvm::ConstantExpr>(operand) && operand->getType()->isPointerTy();
+         operand = llvm::cast<llvm::User>(operand)->getOperand(0)) {
+      if (resources_.kind_of(operand)) break;
+    }
+    return resources_.kind_of(operand);
+  }
+
+  // A UBO keeps its declaration, so nothing is lost if a use of one stays as it is.
+  void report_escapes(llvm::Instruction& at, auto& found) const {
+    for (value operand : at.operands()) {
+      const std::optional<resource_kind> kind = kind_behind(operand);
+      if (!kind || kind == resource_kind::ubo) continue;
+      const auto origins = resources_.origins(operand);
+      found(escape{{*kind, origins.empty() ? unknown_resource : origins[0]},
+                   obstacle_,
+                   "inline calls, and access buffers directly"});
+    }
+  }
+
+  // Adds a step for each term of the GEPs, and returns the pointer that they start from.
+  value add_steps(value pointer, std::vector<path_step<value>>& steps) {
+    for (; derived_from(pointer); pointer = derived_from(pointer)) {
+      auto* gep = llvm::dyn_cast<llvm::GEPOperator>(pointer);
+      if (!gep) continue;
+      const unsigned width = data_.getIndexTypeSizeInBits(gep->getType());
+      llvm::MapVector<value, llvm::APInt> terms;
+      llvm::APInt constant(width, 0);
+      if (!gep->collectOffset(data_, width, terms, constant)) obstacle_ = "its offset has no fixed size";
+      steps.push_back({.constant = static_cast<std::uint32_t>(constant.getZExtValue()), .cast = &strided(1)});
+      for (auto [index, scale] : terms) {
+        // Offsets have 32 bits, so widening an index beyond that changes nothing.
+        if (llvm::isa<llvm::ZExtInst, llvm::SExtInst>(index) &&
+            llvm::cast<llvm::User>(index)->getOperand(0)->getType()->isIntegerTy(32))
+          index = llvm::cast<llvm::User>(index)->getOperand(0);
+        if (index->getType()->getScalarSizeInBits() > 64) obstacle_ = "an index has more than 64 bits";
+        steps.push_back({0, index, static_cast<std::uint8_t>(index->getType()->getScalarSizeInBits()),
+                         &strided(static_cast<std::uint32_t>(scale.getZExtValue()))});
+      }
+    }
+    return pointer;
+  }
+
+  const layout& strided(std::uint32_t stride) { return layouts_.array(layout_reader::byte(), stride); }
+
+  reference<value> place_of(value pointer, const layout* content, llvm::Align aligned, unsigned buffer = 0) {
+    std::vector<path_step<value>>& steps = steps_[buffer];
+    steps.clear();
+    value root = add_steps(pointer, steps);
+    reference<value> place{.kind = resources_.kind_of(pointer).value_or(resource_kind::ssbo),
+                           .root = &layout_reader::byte()};
+    if (const auto id = resources_.id_of(root)) {
+      place.buffer.id = *id;
+    } else {
+      const merged_pointer& merged = merged_.of(root);
+      if (merged.origins.empty()) obstacle_ = "the pointer does not come from a global or a kernel's argument";
+      if (merged.origins.size() > 1 && place.kind == resource_kind::uniform)
+        obstacle_ = "the pointer may lead into several uniforms";
+      place.buffer = merged.origins.size() == 1 ? resource<value>{merged.origins[0]}
+                                                : resource<value>{resources_.first_of(place.kind), merged.slot.get()};
+      steps.push_back({0, merged.offset.get(), 32, &strided(1)});
+    }
+    if (!content) obstacle_ = "it is accessed as a type that has no layout";
+    steps.push_back({.cast = &layouts_.array(content ? *content : layout_reader::byte(), 0)});
+    place.path = steps;
+    place.align = {static_cast<std::uint32_t>(std::min<std::uint64_t>(aligned.value(), default_buffer_alignment))};
+    return place;
+  }
+
+  reference<value> accessed(auto& at, llvm::Type* content) {
+    reference<value> place = place_of(at.getPointerOperand(), layouts_.of(content), at.getAlign());
+    if (at.isVolatile()) place.access.flags |= qualifiers::is_volatile;
+    if (at.hasMetadata(llvm::LLVMContext::MD_nontemporal)) place.access.flags |= qualifiers::non_temporal;
+    place.access.host_bits = at.getSyncScopeID();
+    if constexpr (requires { at.getOrdering(); }) place.access.order = ordering_of(at.getOrdering());
+    return place;
+  }
+
+  void decode_store(llvm::StoreInst& store, auto& report) {
+    if (kind_behind(store.getValueOperand())) {
+      if (pointer_variable(store.getPointerOperand())) return;
+      obstacle_ = "its pointer is stored in memory";
+      return report(escape{});
+    }
+    report(store_reference<value>{accessed(store, store.getValueOperand()->getType()), store.getValueOperand()});
+  }
+
+  atomic_reference<value> decode_atomic(llvm::AtomicRMWInst& at) {
+    const auto* known = std::ranges::find(atomic_ops, at.getOperation(), [](const auto& each) { return each.first; });
+    if (known == atomic_ops.end() || at.getType()->isPointerTy())
+      obstacle_ = "the atomic operation is not one that shaders have";
+    return {accessed(at, at.getType()),
+            {obstacle_.empty() ? known->second : atomic_op::add, at.getValOperand()},
+            type_of(at.getType(), data_)};
+  }
+
+  atomic_reference<value> decode_atomic(llvm::AtomicCmpXchgInst& at) {
+    llvm::Type* content = at.getNewValOperand()->getType();
+    if (content->isPointerTy()) obstacle_ = "the atomic operation is not one that shaders have";
+    reference<value> place = accessed(at, content);
+    place.access.order = ordering_of(at.getSuccessOrdering());
+    place.access.failure_order = ordering_of(at.getFailureOrdering());
+    return {
+        place, {atomic_op::compare_exchange, at.getNewValOperand(), at.getCompareOperand()}, type_of(content, data_)};
+  }
+
+  // By words if length and alignment allow, else by bytes. A memset copies from its byte.
+  copy_reference<value> decode_copy(llvm::MemIntrinsic& at) {
+    auto* copy = llvm::dyn_cast<llvm::MemCpyInst>(&at);
+    const llvm::Align aligned =
+        std::min(at.getDestAlign().valueOrOne(), copy ? copy->getSourceAlign().valueOrOne() : llvm::Align(4));
+    const std::uint32_t chunk =
+        aligned >= 4 && llvm::computeKnownBits(at.getLength(), data_).countMinTrailingZeros() >= 2 ? 4 : 1;
+    const auto* length = llvm::dyn_cast<llvm::ConstantInt>(at.getLength());
+    const auto count = static_cast<std::uint32_t>(length ? length->getLimitedValue(UINT32_MAX) / chunk : 0);
+    const layout& content =
+        layouts_.array(*layouts_.of(llvm::IntegerType::get(at.getContext(), 8 * chunk)), chunk, count);
+
+    const auto side = [&](value pointer, unsigned buffer) {
+      copy_side<value> made{pointer, {}, {.flags = at.isVolatile() ? qualifiers::is_volatile : qualifiers::none}};
+      if (resources_.kind_of(pointer)) made.place = place_of(pointer, &content, llvm::Align(chunk), buffer);
+      if (made.place) made.place->access = made.access;
+      if (!made.place && kind_behind(pointer)) obstacle_ = "its pointer is cast to another address space";
+      return made;
+    };
+    return {side(at.getRawDest(), 0), side(at.getArgOperand(1), 1),
+            count == 0 ? std::optional(at.getLength()) : std::nullopt,
+            static_cast<std::uint8_t>(at.getLength()->getType()->getScalarSizeInBits())};
+  }
+
+  ssbo_size<value> decode_size(llvm::CallBase& call) {
+    if (call.arg_size() == 1 && call.getType()->isIntegerTy(32) &&
+        resources_.kind_of(call.getArgOperand(0)) == resource_kind::ssbo) {
+      return {place_of(call.getArgOperand(0), &layout_reader::byte(), {}).buffer};
+    }
+    obstacle_ = "shlower_buffer_size takes a pointer into an SSBO and gives a 32-bit integer";
+    return {};
+  }
+
+  void decode_image(llvm::CallBase& call, builtin what, auto& found) const {
+    // Each argument and the result is an integer, a vector of four integers or of four floats, or either vector.
+    const auto has_signature = [&](std::string_view signature) {
+      bool fits = call.arg_size() + 1 == signature.size();
+      for (unsigned i = 0; fits && i < signature.size(); ++i) {
+        const type of = type_of(i == 0 ? call.getType() : call.getArgOperand(i - 1)->getType(), data_);
+        const char wanted = signature[i];
+        fits = wanted == '-' ||
+               (wanted == 'n' ? of == u32
+                              : of.bits == 32 && of.lanes == 4 && (wanted == 'v' || of.is_float() == (wanted == 'f')));
+      }
+      return fits;
+    };
+    const auto operand_type = [&](unsigned index) { return type_of(call.getArgOperand(index)->getType(), data_); };
+    const auto element = [&](unsigned index) {
+      return resource<value>{0, call.getArgOperand(index), slot_counts[index]};
+    };
+    const auto place = [&](unsigned index) {
+      return image_place<value>{element(0), what.shape, call.getArgOperand(index), operand_type(index)};
+    };
+    const type result = type_of(call.getType(), data_);
+
+    if (what.kind == builtin_kind::load && has_signature("vni")) return found(load_image<value>{place(1), result});
+    if (what.kind == builtin_kind::store && has_signature("-niv"))
+      return found(store_image<value>{place(1), call.getArgOperand(2), operand_type(2)});
+    if (what.kind == builtin_kind::sample && has_signature("vnnf"))
+      return found(sample_image<value>{place(2), element(1), result});
+    if (what.kind == builtin_kind::size && has_signature("in"))
+      return found(query_image<value>{element(0), what.shape, image_property::size, result});
+    found(escape{{resource_kind::image, 0},
+                 "there is no image function of this name and type",
+                 "declare it as docs/llvm.md does"});
+  }
+
+  const llvm::DataLayout& data_;
+  const resource_list& resources_;
+  merged_pointers& merged_;
+  layout_reader layouts_;
+  std::array<std::vector<path_step<value>>, 2> steps_;
+  std::string_view obstacle_;
+};
+
+}  // namespace shlower::llvm_ir::detail

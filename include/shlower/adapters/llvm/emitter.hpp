@@ -1,0 +1,271 @@
+// Emits plain LLVM IR. An address is a 64-bit integer until it is used.
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/Intrinsics.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+#include <cstdint>
+#include <vector>
+
+#include "shlower/adapters/llvm/decoder.hpp"
+#include "shlower/ops/alu.hpp"
+#include "shlower/ops/composite.hpp"
+#include "shlower/ops/global.hpp"
+
+namespace shlower::llvm_ir::detail {
+
+class emitter {
+ public:
+  emitter(const shader& input, const resource_list& resources, const merged_pointers& merged)
+      : b_(input.module.getContext()), options_(input.options), resources_(resources), merged_(merged) {}
+
+  static constexpr bool has_vector_alu = true;
+  static constexpr bool interns_constants = true;
+  static constexpr bool supports(alu_op op) { return op != alu_op::offset_address; }
+
+  void insert_before(llvm::Instruction* at) { b_.SetInsertPoint(at); }
+
+  // Hoisted code goes before a marker, which keeps its order even when the entry block is split.
+  void at_entry(auto&& write) {
+    const llvm::IRBuilderBase::InsertPointGuard restore(b_);
+    llvm::Function* function = b_.GetInsertBlock()->getParent();
+    if (markers_.empty() || markers_.back()->getFunction() != function) {
+      b_.SetInsertPoint(&*llvm::find_if(function->front(),
+                                        [](llvm::Instruction& each) { return !llvm::isa<llvm::AllocaInst>(each); }));
+      markers_.push_back(b_.Insert(new llvm::FreezeInst(b_.getFalse())));
+    }
+    b_.SetInsertPoint(markers_.back());
+    b_.SetCurrentDebugLocation({});
+    write();
+  }
+
+  value constant(type of, std::uint64_t bits) {
+    return llvm::ConstantExpr::getBitCast(llvm::ConstantInt::get(llvm_type(of.with_kind(scalar_kind::uint)), bits),
+                                          llvm_type(of));
+  }
+
+  value emit(const alu<value>& op) {
+    namespace intrinsic = llvm::Intrinsic;
+    llvm::Type* to = llvm_type(op.type);
+    value x = op.operands.front();
+    value y = op.operands.back();
+    const auto call = [&](intrinsic::ID id) {
+      return b_.CreateIntrinsic(id, {to}, {op.operands.data(), op.operands.size()});
+    };
+    switch (op.op) {
+      case alu_op::iadd: return b_.CreateAdd(x, y);
+      case alu_op::isub: return b_.CreateSub(x, y);
+      case alu_op::imul: return b_.CreateMul(x, y);
+      case alu_op::udiv: return b_.CreateUDiv(x, y);
+      case alu_op::iand: return b_.CreateAnd(x, y);
+      case alu_op::ior: return b_.CreateOr(x, y);
+      case alu_op::ishl: return b_.CreateShl(x, b_.CreateZExtOrTrunc(y, to));
+      case alu_op::ushr: return b_.CreateLShr(x, b_.CreateZExtOrTrunc(y, to));
+      case alu_op::ieq: return b_.CreateICmpEQ(x, y);
+      case alu_op::ine: return b_.CreateICmpNE(x, y);
+      case alu_op::ult: return b_.CreateICmpULT(x, y);
+      case alu_op::select: return b_.CreateSelect(x, op.operands[1], y);
+      case alu_op::uresize: return b_.CreateZExtOrTrunc(x, to);
+      case alu_op::sresize: return b_.CreateSExtOrTrunc(x, to);
+      case alu_op::fadd: return b_.CreateFAdd(x, y);
+      case alu_op::fsub: return b_.CreateFSub(x, y);
+      case alu_op::fmul: return b_.CreateFMul(x, y);
+      case alu_op::fdiv: return b_.CreateFDiv(x, y);
+      case alu_op::feq: return b_.CreateFCmpOEQ(x, y);
+      case alu_op::fresize: return b_.CreateFPCast(x, to);
+      case alu_op::u2f: return b_.CreateUIToFP(x, to);
+      case alu_op::s2f: return b_.CreateSIToFP(x, to);
+      case alu_op::f2u: return b_.CreateFPToUI(x, to);
+      case alu_op::fmin: return call(intrinsic::minnum);
+      case alu_op::fmax: return call(intrinsic::maxnum);
+      case alu_op::floor: return call(intrinsic::floor);
+      case alu_op::ceil: return call(intrinsic::ceil);
+      case alu_op::round_even: return call(intrinsic::rint);
+      case alu_op::ffma: return call(intrinsic::fmuladd);
+      case alu_op::umax: return call(intrinsic::umax);
+      case alu_op::usub_sat: return call(intrinsic::usub_sat);
+      default: return b_.CreateBitCast(x, to);
+    }
+  }
+
+  value emit(const compose_vector<value>& op) {
+    value vector = llvm::UndefValue::get(llvm_type(op.type));
+    for (std::size_t i = 0; i < op.lanes.size(); ++i) vector = b_.CreateInsertElement(vector, op.lanes[i], i);
+    return vector;
+  }
+  value emit(const extract_lane<value>& op) { return b_.CreateExtractElement(op.vector, op.lane); }
+  value emit(const compose_aggregate<value>& op) {
+    value whole = llvm::UndefValue::get(host_type(*op.shape));
+    for (unsigned i = 0; i < op.parts.size(); ++i) {
+      whole =
+          b_.CreateInsertValue(whole, b_.CreateBitOrPointerCast(op.parts[i], host_type(*op.shape->part(i).content)), i);
+    }
+    return whole;
+  }
+  value emit(const extract_part<value>& op) { return b_.CreateExtractValue(op.aggregate, op.index); }
+
+  value emit(const load_ubo<value>& op) { return load(pointer_to(op), op); }
+  value emit(const load_ssbo<value>& op) { return load(pointer_to(op), op); }
+  value emit(const load_global<value>& op) { return load(pointer_to(op), op); }
+  void emit(const store_ssbo<value>& op) { store(pointer_to(op), op); }
+  void emit(const store_global<value>& op) { store(pointer_to(op), op); }
+  value emit(const atomic_ssbo<value>& op) { return update(pointer_to(op), op); }
+  value emit(const atomic_global<value>& op) { return update(pointer_to(op), op); }
+
+  value emit(const load_part<value>& op) {
+    if (op.part.pointer->getType()->isPointerTy()) return load(pointer_to(op.part, op.type), op);
+    return b_.CreateMul(b_.CreateZExt(op.part.pointer, llvm_type(op.type)),
+                        constant(op.type, 0x01010101 & low_bits(op.type.bits)));
+  }
+  void emit(const store_part<value>& op) { store(pointer_to(op.part, op.type), op); }
+
+  void begin_if(value condition) {
+    open_branch made{&*b_.GetInsertPoint()};
+    llvm::SplitBlockAndInsertIfThenElse(condition, made.rest, &made.true_end, &made.false_end);
+    open_.push_back(made);
+    move_to(made.true_end);
+  }
+  void begin_else() { move_to(open_.back().false_end); }
+  void end_if() {
+    closed_ = open_.back();
+    open_.pop_back();
+    move_to(closed_.rest);
+  }
+  value phi(type of, value if_true, value if_false) {
+    llvm::PHINode* merged = b_.CreatePHI(llvm_type(of), 2);
+    merged->addIncoming(if_true, closed_.true_end->getParent());
+    merged->addIncoming(if_false, closed_.false_end->getParent());
+    return merged;
+  }
+
+  value begin_loop(value count) {
+    llvm::Instruction* rest = &*b_.GetInsertPoint();
+    llvm::BasicBlock* before = rest->getParent();
+    llvm::BasicBlock* header = before->splitBasicBlock(rest);
+    llvm::BasicBlock* after = header->splitBasicBlock(rest);
+    llvm::BasicBlock* body = llvm::BasicBlock::Create(b_.getContext(), "", before->getParent(), after);
+    header->getTerminator()->eraseFromParent();
+
+    b_.SetInsertPoint(header);
+    llvm::PHINode* index = b_.CreatePHI(b_.getInt32Ty(), 2);
+    b_.CreateCondBr(b_.CreateICmpULT(index, count), body, after);
+    b_.SetInsertPoint(body);
+    auto* next = llvm::cast<llvm::Instruction>(b_.CreateAdd(index, b_.getInt32(1)));
+    b_.CreateBr(header);
+    index->addIncoming(b_.getInt32(0), before);
+    index->addIncoming(next, body);
+
+    open_.push_back({rest});
+    move_to(next);
+    return index;
+  }
+  void end_loop() { end_if(); }
+
+ protected:
+  llvm::IRBuilder<>& builder() { return b_; }
+
+  void erase_markers() {
+    for (llvm::Instruction* marker : markers_) marker->eraseFromParent();
+  }
+
+  value typed(value pointer, type of) {
+    return b_.CreatePointerCast(pointer,
+                                llvm::PointerType::get(llvm_type(of), pointer->getType()->getPointerAddressSpace()));
+  }
+  value moved(value pointer, value offset) {
+    return b_.CreateGEP(b_.getInt8Ty(), typed(pointer, u8), b_.CreateZExt(offset, b_.getInt64Ty()));
+  }
+
+ private:
+  struct open_branch {
+    llvm::Instruction* rest = nullptr;
+    llvm::Instruction* true_end = nullptr;
+    llvm::Instruction* false_end = nullptr;
+  };
+
+  llvm::Type* llvm_type(type of) const { return type_in(b_.getContext(), of); }
+  static llvm::Type* host_type(const layout& shape) {
+    return reinterpret_cast<llvm::Type*>(shape.host_type);
+  }  // NOLINT(performance-no-int-to-ptr)
+
+  // Keeps the debug location of the instruction being rewritten.
+  void move_to(llvm::Instruction* before) {
+    const llvm::DebugLoc location = b_.getCurrentDebugLocation();
+    b_.SetInsertPoint(before);
+    b_.SetCurrentDebugLocation(location);
+  }
+
+  template <class Op>
+  value pointer_to(const Op& op) {
+    if constexpr (requires { op.address; }) {
+      return b_.CreateIntToPtr(op.address, llvm::PointerType::get(llvm_type(op.type), options_.ssbo_space));
+    } else {
+      return typed(
+          moved(op.buffer.index ? merged_.base_for(*op.buffer.index) : resources_.all()[op.buffer.id].base, op.offset),
+          op.type);
+    }
+  }
+
+  // A copy is an array of words or of bytes, so its one step counts those.
+  value pointer_to(const pointer_part<value>& part, type of) {
+    const path_step<value>& step = part.path.front();
+    return b_.CreateGEP(llvm_type(of), typed(part.pointer, of),
+                        b_.CreateZExt(step.index.value_or(b_.getInt32(step.constant)), b_.getInt64Ty()));
+  }
+
+  template <class Op>
+  static llvm::Align alignment_of(const Op& op) {
+    if constexpr (requires { op.align; }) return llvm::Align(std::min(op.align.bytes(), default_buffer_alignment));
+    return llvm::Align(op.type.bytes());
+  }
+
+  void qualify(auto* made, const memory_access& access) {
+    made->setVolatile(has(access.flags, qualifiers::is_volatile));
+    if (access.order != ordering::none) made->setSyncScopeID(static_cast<llvm::SyncScope::ID>(access.host_bits));
+    if (has(access.flags, qualifiers::non_temporal)) {
+      made->setMetadata(llvm::LLVMContext::MD_nontemporal,
+                        llvm::MDNode::get(b_.getContext(), llvm::ConstantAsMetadata::get(b_.getInt32(1))));
+    }
+  }
+
+  static llvm::AtomicOrdering order(ordering of) { return orderings[static_cast<std::size_t>(of)]; }
+
+  value load(value pointer, const auto& op) {
+    llvm::LoadInst* made = b_.CreateAlignedLoad(llvm_type(op.type), pointer, alignment_of(op));
+    made->setOrdering(order(op.access.order));
+    qualify(made, op.access);
+    return made;
+  }
+
+  void store(value pointer, const auto& op) {
+    llvm::StoreInst* made =
+        b_.CreateAlignedStore(b_.CreateBitOrPointerCast(op.data, llvm_type(op.type)), pointer, alignment_of(op));
+    made->setOrdering(order(op.access.order));
+    qualify(made, op.access);
+  }
+
+  value update(value pointer, const auto& op) {
+    if (op.update.expected) {
+      auto* made = b_.CreateAtomicCmpXchg(pointer, *op.update.expected, *op.update.data, alignment_of(op),
+                                          order(op.access.order), order(op.access.failure_order));
+      qualify(made, op.access);
+      return b_.CreateExtractValue(made, 0);
+    }
+    const auto operation =
+        std::ranges::find(atomic_ops, op.update.op, [](const auto& each) { return each.second; })->first;
+    auto* made = b_.CreateAtomicRMW(operation, pointer, *op.update.data, alignment_of(op), order(op.access.order));
+    qualify(made, op.access);
+    return made;
+  }
+
+  llvm::IRBuilder<> b_;
+  const options& options_;
+  const resource_list& resources_;
+  const merged_pointers& merged_;
+  std::vector<llvm::Instruction*> markers_;
+  std::vector<open_branch> open_;
+  open_branch closed_;
+};
+
+}  // namespace shlower::llvm_ir::detail

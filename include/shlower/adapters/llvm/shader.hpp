@@ -1,0 +1,30 @@
+// An LLVM module to lower, and which of its address spaces hold resources.
+#pragma once
+
+#include <llvm/IR/Module.h>
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace shlower::llvm_ir {
+
+struct options {
+  unsigned ssbo_space = 1;
+  unsigned ubo_space = 2;  // the table and the default block go here too
+  std::optional<unsigned> uniform_space{};
+
+  // The number of table entries for images, or for samplers, if one is chosen at run time.
+  std::uint32_t image_capacity = 16;
+};
+
+struct shader {
+  llvm::Module& module;
+  llvm_ir::options options{};
+};
+
+// Each names a global that the driver fills, and the metadata that says what lies where in it.
+inline constexpr std::string_view table_name = "shlower_table";
+inline constexpr std::string_view default_block_name = "shlower_uniforms";
+
+}  // namespace shlower::llvm_ir

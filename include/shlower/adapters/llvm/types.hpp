@@ -1,0 +1,108 @@
+// LLVM's types to and from the library's. Offsets and strides are the module's own.
+#pragma once
+
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/SmallVector.h>
+#include <llvm/IR/DataLayout.h>
+#include <llvm/IR/DerivedTypes.h>
+#include <llvm/Support/AtomicOrdering.h>
+
+#include <array>
+#include <cstdint>
+#include <utility>
+
+#include "shlower/data/layout_pool.hpp"
+#include "shlower/ops/access.hpp"
+
+namespace shlower::llvm_ir::detail {
+
+// `opaque` for anything but a scalar or a vector of whole bytes.
+inline type type_of(llvm::Type* from, const llvm::DataLayout& data) {
+  if (const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(from)) {
+    const type scalar = type_of(vector->getElementType(), data);
+    const bool fits = scalar != opaque && scalar != address64 && vector->getNumElements() > 1 &&
+                      vector->getNumElements() <= max_lanes;
+    return fits ? scalar.with_lanes(vector->getNumElements()) : opaque;
+  }
+  if (from->isPointerTy()) return data.getPointerTypeSizeInBits(from) == 64 ? address64 : opaque;
+  if (from->isHalfTy() || from->isFloatTy() || from->isDoubleTy()) return f32.with_bits(from->getScalarSizeInBits());
+  const bool is_whole = from->isIntegerTy(8) || from->isIntegerTy(16) || from->isIntegerTy(32) || from->isIntegerTy(64);
+  return is_whole ? u32.with_bits(from->getScalarSizeInBits()) : opaque;
+}
+
+inline llvm::Type* type_in(llvm::LLVMContext& context, type of) {
+  if (of.lanes > 1) return llvm::FixedVectorType::get(type_in(context, of.scalar()), of.lanes);
+  if (!of.is_float()) return llvm::IntegerType::get(context, of.bits);
+  if (of.bits == 16) return llvm::Type::getHalfTy(context);
+  return of.bits == 32 ? llvm::Type::getFloatTy(context) : llvm::Type::getDoubleTy(context);
+}
+
+// Indexed by `ordering`.
+inline constexpr std::array orderings{
+    llvm::AtomicOrdering::NotAtomic,      llvm::AtomicOrdering::Monotonic,
+    llvm::AtomicOrdering::Acquire,        llvm::AtomicOrdering::Release,
+    llvm::AtomicOrdering::AcquireRelease, llvm::AtomicOrdering::SequentiallyConsistent};
+
+inline ordering ordering_of(llvm::AtomicOrdering order) {
+  const auto* found = std::ranges::find(orderings, order);
+  return found == orderings.end() ? ordering::relaxed : static_cast<ordering>(found - orderings.begin());
+}
+
+class layout_reader {
+ public:
+  explicit layout_reader(const llvm::DataLayout& data) : data_(data) {}
+
+  // Null if the type has a part that cannot be loaded on its own.
+  const layout* of(llvm::Type* from) {
+    if (const auto known = by_type_.find(from); known != by_type_.end()) return known->second;
+    layout* made = build(from);
+    if (made) made->host_type = reinterpret_cast<std::uintptr_t>(from);
+    return by_type_[from] = made;
+  }
+
+  // An array of unknown length unless `count` is given.
+  const layout& array(const layout& element, std::uint32_t stride, std::uint32_t count = 0) {
+    const layout*& known = arrays_[{&element, std::uint64_t{stride} << 32 | count}];
+    if (!known) known = &pool_.array(element, count, packing::scalar, stride);
+    return *known;
+  }
+
+  const layout& bytes(std::uint32_t count, std::uint32_t aligned) {
+    layout& made = pool_.array(byte(), count, packing::scalar);
+    made.alignment = aligned;
+    return made;
+  }
+
+  static const layout& byte() {
+    static constexpr layout one = vector_layout(u8, packing::scalar);
+    return one;
+  }
+
+ private:
+  layout* build(llvm::Type* from) {
+    if (auto* array_type = llvm::dyn_cast<llvm::ArrayType>(from)) {
+      const layout* element = of(array_type->getElementType());
+      if (!element || data_.getTypeAllocSize(from) > UINT32_MAX) return nullptr;
+      return &pool_.array(*element, static_cast<std::uint32_t>(array_type->getNumElements()), packing::scalar,
+                          static_cast<std::uint32_t>(data_.getTypeAllocSize(array_type->getElementType())));
+    }
+    if (auto* struct_type = llvm::dyn_cast<llvm::StructType>(from)) {
+      llvm::SmallVector<member_layout, 8> members;
+      for (unsigned i = 0; i < struct_type->getNumElements(); ++i) {
+        members.push_back({of(struct_type->getElementType(i)),
+                           static_cast<std::uint32_t>(data_.getStructLayout(struct_type)->getElementOffset(i))});
+        if (!members.back().content) return nullptr;
+      }
+      return &pool_.placed_structure({members.data(), members.size()});
+    }
+    const type vector = type_of(from, data_);
+    return vector == opaque ? nullptr : &pool_.vector(vector, packing::scalar);
+  }
+
+  const llvm::DataLayout& data_;
+  layout_pool pool_;
+  llvm::DenseMap<llvm::Type*, const layout*> by_type_;
+  llvm::DenseMap<std::pair<const layout*, std::uint64_t>, const layout*> arrays_;
+};
+
+}  // namespace shlower::llvm_ir::detail

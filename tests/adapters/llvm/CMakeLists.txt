@@ -1,0 +1,16 @@
+add_executable(llvm-tests conformance_test.cpp kernel.cpp kernels_test.cpp)
+foreach(major IN LISTS SHLOWER_LLVM_VERSIONS)
+  add_dependencies(llvm-tests shlower-llvm-${major})
+  list(APPEND toolchains "{\"$<TARGET_PROPERTY:shlower-llvm-${major},LLVM_BIN_DIR>\",\"$<TARGET_FILE:shlower-llvm-${major}>\"}")
+endforeach()
+list(JOIN toolchains "," toolchains)
+
+# The newest LLVM reads the others' output, so its JIT runs all.
+set(majors ${SHLOWER_LLVM_VERSIONS})
+list(SORT majors COMPARE NATURAL)
+list(GET majors -1 newest)
+target_include_directories(llvm-tests SYSTEM PRIVATE $<TARGET_PROPERTY:shlower-llvm-${newest},LLVM_INCLUDE_DIR>)
+target_link_directories(llvm-tests PRIVATE $<TARGET_PROPERTY:shlower-llvm-${newest},LLVM_LIB_DIR>)
+target_link_libraries(llvm-tests PRIVATE test_support LLVM-${newest})
+target_compile_definitions(llvm-tests PRIVATE "SHLOWER_TOOLCHAINS=${toolchains}")
+add_test(NAME llvm COMMAND llvm-tests)
