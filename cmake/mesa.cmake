@@ -1,0 +1,33 @@
+# The target `mesa::nir`, from a Mesa build that already exists. NIR's headers depend on how it was
+# configured, so its own compiler flags are taken from its compile_commands.json.
+file(STRINGS ${SHLOWER_MESA_BUILD_DIR}/compile_commands.json command REGEX "\"command\".*/nir_lower_ssbo\\.c\"" LIMIT_COUNT 1)
+if(NOT command OR NOT EXISTS ${SHLOWER_MESA_BUILD_DIR}/src/compiler/nir/libnir.a)
+  message(FATAL_ERROR "SHLOWER_MESA_BUILD_DIR is not a Meson build of Mesa in which libnir.a has been built")
+endif()
+
+add_library(mesa::nir INTERFACE IMPORTED)
+string(REGEX MATCHALL " -[ID][^ ]+" flags "${command}")
+foreach(flag IN LISTS flags)
+  string(SUBSTRING "${flag}" 3 -1 operand)
+  if(flag MATCHES "^ -D")
+    target_compile_definitions(mesa::nir INTERFACE ${operand})
+  else()
+    cmake_path(ABSOLUTE_PATH operand BASE_DIRECTORY ${SHLOWER_MESA_BUILD_DIR} NORMALIZE)
+    if(EXISTS ${operand})
+      target_include_directories(mesa::nir INTERFACE ${operand})
+    endif()
+  endif()
+endforeach()
+
+foreach(library amd/common/libamd_common compiler/nir/libnir compiler/libcompiler util/libmesa_util util/libmesa_util_sse41 c11/impl/libmesa_util_c11)
+  if(EXISTS ${SHLOWER_MESA_BUILD_DIR}/src/${library}.a)
+    target_link_libraries(mesa::nir INTERFACE ${SHLOWER_MESA_BUILD_DIR}/src/${library}.a)
+  endif()
+endforeach()
+if(EXISTS ${SHLOWER_MESA_BUILD_DIR}/src/amd/common/libamd_common.a)
+  target_compile_definitions(mesa::nir INTERFACE SHLOWER_HAS_MESA_AMD)
+endif()
+# With -Wpedantic, GCC rejects one of Mesa's headers.
+target_compile_options(mesa::nir INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-pedantic>)
+find_package(Threads REQUIRED)
+target_link_libraries(mesa::nir INTERFACE Threads::Threads)

@@ -1,0 +1,202 @@
+// Says what the intrinsics on UBOs, SSBOs and loose uniforms mean.
+//
+// A buffer's id plus its index is its number. A deref starts at a variable, whose binding is that
+// number, or at a cast of (number, offset), as nir_address_format_32bit_index_offset has it.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "shlower/adapters/nir/vocabulary.hpp"
+#include "shlower/ops/buffer.hpp"
+#include "shlower/ops/reference.hpp"
+#include "shlower/ops/uniform.hpp"
+
+namespace shlower::nir::detail {
+
+inline std::optional<resource_kind> kind_of(const nir_deref_instr* deref) {
+  if (nir_deref_mode_is(deref, nir_var_mem_ssbo)) return resource_kind::ssbo;
+  return nir_deref_mode_is(deref, nir_var_mem_ubo) ? std::optional(resource_kind::ubo) : std::nullopt;
+}
+
+class buffer_decoder {
+ public:
+  void decode(nir_intrinsic_instr& at, auto& found) {
+    const auto source = [&](unsigned index) { return value(at.src[index].ssa); };
+    const auto access = [&] { return access_of(nir_intrinsic_access(&at)); };
+    const auto buffer = [&](unsigned index) {
+      return numbered(at.src[index].ssa, nir_intrinsic_has_access(&at) ? nir_intrinsic_access(&at) : 0);
+    };
+    const auto align = [&] {
+      return alignment{std::max(nir_intrinsic_align_mul(&at), 1U), nir_intrinsic_align_offset(&at)};
+    };
+    switch (at.intrinsic) {
+      case nir_intrinsic_load_uniform: {
+        const unsigned range = nir_intrinsic_range(&at);
+        return found(load_uniform<value>{static_cast<std::uint32_t>(nir_intrinsic_base(&at)), source(0),
+                                         type_of(at.def), range == UINT32_MAX ? 0 : range});
+      }
+      case nir_intrinsic_load_ubo:
+        return found(load_ubo<value>{buffer(0), source(1), type_of(at.def), align(), access(),
+                                     nir_intrinsic_range_base(&at), nir_intrinsic_range(&at)});
+      case nir_intrinsic_load_ubo_vec4:
+        return found(load_ubo_row<value>{buffer(0),
+                                         source(1),
+                                         type_of(at.def),
+                                         nir_intrinsic_component(&at),
+                                         {},
+                                         access(),
+                                         static_cast<std::uint32_t>(nir_intrinsic_base(&at))});
+      case nir_intrinsic_get_ubo_size: return found(ubo_size<value>{buffer(0)});
+      case nir_intrinsic_load_ssbo:
+        return found(load_ssbo<value>{buffer(0), source(1), type_of(at.def), align(), access()});
+      case nir_intrinsic_store_ssbo:
+        return found(store_ssbo<value>{buffer(1), source(2), source(0), type_of(*at.src[0].ssa), align(), access(),
+                                       write_mask(at)});
+      case nir_intrinsic_ssbo_atomic:
+      case nir_intrinsic_ssbo_atomic_swap:
+        return found(atomic_ssbo<value>{buffer(0), source(1), update(at, 2), atomic_type(at), access()});
+      case nir_intrinsic_load_deref:
+      case nir_intrinsic_store_deref:
+      case nir_intrinsic_deref_atomic:
+      case nir_intrinsic_deref_atomic_swap:
+      case nir_intrinsic_deref_buffer_array_length: return decode_deref(at, found);
+      case nir_intrinsic_copy_deref: return decode_copy(at, found);
+      default: return decode_other(at, found);
+    }
+  }
+
+ private:
+  static resource<value> numbered(value number, unsigned access) {
+    const bool non_uniform = (access & ACCESS_NON_UNIFORM) != 0;
+    if (nir_scalar_is_const(number.scalar())) return {static_cast<std::uint32_t>(nir_scalar_as_uint(number.scalar()))};
+    return {0, number, 0, non_uniform};
+  }
+
+  static std::uint16_t write_mask(nir_intrinsic_instr& at) {
+    return static_cast<std::uint16_t>(nir_intrinsic_write_mask(&at));
+  }
+  static type atomic_type(nir_intrinsic_instr& at) {
+    return type_of(at.def, nir_atomic_op_type(nir_intrinsic_atomic_op(&at)));
+  }
+
+  static atomic_update<value> update(nir_intrinsic_instr& at, unsigned first) {
+    const atomic_op op = atomic_of(nir_intrinsic_atomic_op(&at));
+    if (op == atomic_op::compare_exchange) return {op, at.src[first + 1].ssa, at.src[first].ssa};
+    return {op, at.src[first].ssa};
+  }
+
+  static path_step<value> step_by(nir_scalar index, const layout* cast = nullptr) {
+    if (nir_scalar_is_const(index))
+      return {.constant = static_cast<std::uint32_t>(nir_scalar_as_int(index)), .cast = cast};
+    return {0, value(index.def, index.comp), index.def->bit_size, cast};
+  }
+
+  // Returns false if the deref cannot be followed.
+  bool follow(nir_deref_instr* deref, reference<value>& place, std::vector<path_step<value>>& steps) {
+    nir_deref_instr* parent = nir_deref_instr_parent(deref);
+    if (deref->deref_type == nir_deref_type_var) {
+      place.buffer.id = static_cast<std::uint32_t>(deref->var->data.binding);
+      place.access.flags |= access_of(deref->var->data.access).flags;
+      return (place.root = layouts_.of(deref->type)) != nullptr;
+    }
+    if (parent && parent->deref_type == nir_deref_type_var && glsl_type_is_array(parent->type) &&
+        deref->type == parent->var->interface_type) {
+      follow(parent, place, steps);
+      place.buffer = {place.buffer.id, deref->arr.index.ssa, glsl_get_length(parent->type),
+                      (place.access.host_bits & ACCESS_NON_UNIFORM) != 0};
+      return deref->deref_type == nir_deref_type_array && deref->arr.index.ssa->bit_size == 32 &&
+             (place.root = layouts_.of(deref->type)) != nullptr;
+    }
+    if (!parent) return follow_cast(deref, place, steps);
+    if (!follow(parent, place, steps)) return false;
+
+    if (deref->deref_type == nir_deref_type_struct) {
+      steps.push_back({deref->strct.index});
+    } else if (deref->deref_type == nir_deref_type_array) {
+      steps.push_back(step_by(nir_get_scalar(deref->arr.index.ssa, 0)));
+    } else if (const layout* content = layouts_.of(deref->type);
+               content && deref->deref_type == nir_deref_type_ptr_as_array) {
+      steps.push_back(step_by(nir_get_scalar(deref->arr.index.ssa, 0),
+                              layouts_.array(*content, nir_deref_instr_array_stride(deref))));
+    } else if (content && deref->deref_type == nir_deref_type_cast) {
+      steps.push_back({.cast = layouts_.array(*content, 0)});
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  bool follow_cast(nir_deref_instr* cast, reference<value>& place, std::vector<path_step<value>>& steps) {
+    nir_def* address = cast->parent.ssa;
+    place.root = layouts_.of(cast->type);
+    if (!place.root || address->num_components != 2 || address->bit_size != 32) return false;
+    const auto lane = [&](unsigned index) {
+      const nir_scalar resolved = nir_scalar_resolved(address, index);
+      return resolved.comp < value::lane_limit ? resolved : nir_get_scalar(address, index);
+    };
+    place.buffer = numbered(value(lane(0).def, lane(0).comp), place.access.host_bits);
+    const path_step<value> offset = step_by(lane(1), layouts_.array(*place.root, 1));
+    if (offset.index || offset.constant != 0) steps.push_back(offset);
+    return true;
+  }
+
+  std::optional<reference<value>> place_of(nir_deref_instr* deref, unsigned access, unsigned buffer = 0) {
+    reference<value> place{.kind = *kind_of(deref), .access = access_of(access)};
+    steps_[buffer].clear();
+    if (!follow(deref, place, steps_[buffer])) return std::nullopt;
+    place.path = steps_[buffer];
+    // Behind a cast, only NIR's own record says how aligned a place is.
+    if (std::ranges::any_of(place.path, [](const path_step<value>& step) { return step.cast && step.index; })) {
+      nir_get_explicit_deref_align(deref, true, &place.align.multiple, &place.align.offset);
+    }
+    return place;
+  }
+
+  static escape unfollowed(resource_kind kind) {
+    return {{kind, 0},
+            "the deref has no explicit layout, or starts at neither a variable nor a cast of (index, offset)",
+            "give the types explicit layouts"};
+  }
+
+  void decode_deref(nir_intrinsic_instr& at, auto& found) {
+    nir_deref_instr* deref = nir_src_as_deref(at.src[0]);
+    if (!kind_of(deref)) return decode_other(at, found);
+    const std::optional<reference<value>> place = place_of(deref, nir_intrinsic_access(&at));
+    if (!place) return found(unfollowed(*kind_of(deref)));
+    switch (at.intrinsic) {
+      case nir_intrinsic_load_deref: return found(load_reference<value>{*place});
+      case nir_intrinsic_store_deref: return found(store_reference<value>{*place, at.src[1].ssa, write_mask(at)});
+      case nir_intrinsic_deref_buffer_array_length: return found(array_length<value>{*place});
+      default: return found(atomic_reference<value>{*place, update(at, 1), atomic_type(at)});
+    }
+  }
+
+  void decode_copy(nir_intrinsic_instr& at, auto& found) {
+    std::array<copy_side<value>, 2> sides{{{at.src[0].ssa, {}, access_of(nir_intrinsic_dst_access(&at))},
+                                           {at.src[1].ssa, {}, access_of(nir_intrinsic_src_access(&at))}}};
+    for (unsigned i = 0; i < sides.size(); ++i) {
+      nir_deref_instr* deref = nir_src_as_deref(at.src[i]);
+      if (!kind_of(deref)) continue;
+      sides[i].place = place_of(deref, sides[i].access.host_bits, i);
+      if (!sides[i].place) return decode_other(at, found);
+    }
+    found(copy_reference<value>{sides[0], sides[1]});
+  }
+
+  static void decode_other(nir_intrinsic_instr& at, auto& found) {
+    for (unsigned i = 0; i < nir_intrinsic_infos[at.intrinsic].num_srcs; ++i) {
+      const nir_deref_instr* deref = nir_src_as_deref(at.src[i]);
+      if (deref && kind_of(deref)) found(escape{{*kind_of(deref), 0}});
+    }
+    if (at.intrinsic == nir_intrinsic_load_ssbo_block_intel || at.intrinsic == nir_intrinsic_store_ssbo_block_intel)
+      found(escape{{resource_kind::ssbo, 0}});
+  }
+
+  layout_reader layouts_;
+  std::array<std::vector<path_step<value>>, 2> steps_;
+};
+
+}  // namespace shlower::nir::detail

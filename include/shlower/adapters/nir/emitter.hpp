@@ -1,0 +1,320 @@
+// Emits NIR. Texel buffers and descriptors are AMD's intrinsics, as in Mesa's own CDNA lowering.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+#include <utility>
+#include <vector>
+
+#include "shlower/adapters/nir/decode_images.hpp"
+#include "shlower/data/bits.hpp"
+#include "shlower/ops/alu.hpp"
+#include "shlower/ops/buffer.hpp"
+#include "shlower/ops/composite.hpp"
+#include "shlower/ops/descriptor.hpp"
+#include "shlower/ops/global.hpp"
+#include "shlower/ops/reference.hpp"
+
+namespace shlower::nir::detail {
+
+inline nir_op opcode_for(const alu<value>& op) {
+  const auto conversion = [&](nir_alu_type from, nir_alu_type to) {
+    return nir_type_conversion_op(static_cast<nir_alu_type>(from | op.source.bits),
+                                  static_cast<nir_alu_type>(to | op.type.bits), nir_rounding_mode_undef);
+  };
+  switch (op.op) {
+    case alu_op::iadd: return nir_op_iadd;
+    case alu_op::isub: return nir_op_isub;
+    case alu_op::imul: return nir_op_imul;
+    case alu_op::udiv: return nir_op_udiv;
+    case alu_op::iand: return nir_op_iand;
+    case alu_op::ior: return nir_op_ior;
+    case alu_op::ishl: return nir_op_ishl;
+    case alu_op::ushr: return nir_op_ushr;
+    case alu_op::ieq: return nir_op_ieq;
+    case alu_op::ine: return nir_op_ine;
+    case alu_op::ult: return nir_op_ult;
+    case alu_op::select: return nir_op_bcsel;
+    case alu_op::fadd: return nir_op_fadd;
+    case alu_op::fsub: return nir_op_fsub;
+    case alu_op::fmul: return nir_op_fmul;
+    case alu_op::fdiv: return nir_op_fdiv;
+    case alu_op::fmin: return nir_op_fmin;
+    case alu_op::fmax: return nir_op_fmax;
+    case alu_op::feq: return nir_op_feq;
+    case alu_op::floor: return nir_op_ffloor;
+    case alu_op::ceil: return nir_op_fceil;
+    case alu_op::round_even: return nir_op_fround_even;
+    case alu_op::ffma: return nir_op_ffma;
+    case alu_op::umax: return nir_op_umax;
+    case alu_op::usub_sat: return nir_op_usub_sat;
+    case alu_op::uresize: return conversion(nir_type_uint, nir_type_uint);
+    case alu_op::sresize: return conversion(nir_type_int, nir_type_int);
+    case alu_op::fresize: return conversion(nir_type_float, nir_type_float);
+    case alu_op::u2f: return conversion(nir_type_uint, nir_type_float);
+    case alu_op::s2f: return conversion(nir_type_int, nir_type_float);
+    default: return conversion(nir_type_float, nir_type_uint);
+  }
+}
+
+class emitter {
+ public:
+  explicit emitter(const image_decoder& images) : images_(images) {}
+
+  static constexpr bool has_vector_alu = true;
+  bool supports(alu_op op) const {
+    const nir_shader_compiler_options& options = *b_.shader->options;
+    if (op == alu_op::usub_sat) return !options.lower_usub_sat;
+    if (op == alu_op::ceil) return !options.lower_fceil;
+    if (op == alu_op::ffma) return !options.lower_ffma16 && !options.lower_ffma32;
+    return op == alu_op::umax && !options.lower_umax;
+  }
+
+  void at_entry(auto&& write) {
+    const nir_cursor here = b_.cursor;
+    b_.cursor = last_hoisted_ ? nir_after_instr(last_hoisted_) : nir_before_impl(b_.impl);
+    write();
+    if (b_.cursor.option == nir_cursor_after_instr) last_hoisted_ = b_.cursor.instr;
+    b_.cursor = here;
+  }
+
+  value constant(type of, std::uint64_t bits) {
+    nir_load_const_instr* made = nir_load_const_instr_create(b_.shader, of.lanes, of.bits);
+    std::fill_n(made->value, of.lanes, nir_const_value_for_raw_uint(bits, of.bits));
+    nir_builder_instr_insert(&b_, &made->instr);
+    return &made->def;
+  }
+
+  value emit(const alu<value>& op) {
+    if (op.op == alu_op::bitcast)
+      return op.type.bits == op.source.bits ? op.operands[0]
+                                            : nir_bitcast_vector(&b_, whole(op.operands[0]), op.type.bits);
+    return arithmetic(opcode_for(op), op.operands, op.type);
+  }
+  value emit(const compose_vector<value>& op) { return arithmetic(nir_op_vec(op.type.lanes), op.lanes, op.type); }
+  value emit(const extract_lane<value>& op) {
+    if (op.lane < value::lane_limit) return {op.vector.def(), op.lane};
+    return nir_channel(&b_, op.vector.def(), op.lane);
+  }
+
+  value emit(const load_ubo<value>& op) {
+    nir_intrinsic_instr* made = located(nir_intrinsic_load_ubo, {number(op.buffer), op.offset}, op);
+    nir_intrinsic_set_range_base(made, op.range_start);
+    nir_intrinsic_set_range(made, op.range_size);
+    return insert(made);
+  }
+  value emit(const load_ubo_row<value>& op) {
+    const type loaded = op.dynamic_lane ? op.type.with_lanes(4) : op.type;
+    nir_intrinsic_instr* made =
+        intrinsic(nir_intrinsic_load_ubo_vec4, {number(op.buffer), op.row}, loaded, access_in(op.access));
+    nir_intrinsic_set_base(made, static_cast<int>(op.first_row));
+    nir_intrinsic_set_component(made, op.first_lane);
+    const value row = insert(made);
+    return op.dynamic_lane ? nir_vector_extract(&b_, row.def(), whole(*op.dynamic_lane)) : row;
+  }
+  value emit(const ubo_size<value>& op) {
+    return insert(intrinsic(nir_intrinsic_get_ubo_size, {number(op.buffer)}, u32));
+  }
+
+  value emit(const load_ssbo<value>& op) {
+    return insert(located(nir_intrinsic_load_ssbo, {number(op.buffer), op.offset}, op));
+  }
+  void emit(const store_ssbo<value>& op) {
+    insert(located(nir_intrinsic_store_ssbo, {op.data, number(op.buffer), op.offset}, op));
+  }
+  value emit(const atomic_ssbo<value>& op) {
+    if (op.update.expected)
+      return atomic(nir_intrinsic_ssbo_atomic_swap,
+                    {number(op.buffer), op.offset, *op.update.expected, *op.update.data}, op);
+    return atomic(nir_intrinsic_ssbo_atomic, {number(op.buffer), op.offset, *op.update.data}, op);
+  }
+  value emit(const ssbo_size<value>& op) { return size_of(op.buffer); }
+  value emit(const read_ssbo_size<value>& op) { return size_of(op.source); }
+  value emit(const read_ssbo_address<value>& op) {
+    return insert(intrinsic(nir_intrinsic_load_ssbo_address, {number(op.source)}, u64));
+  }
+
+  value emit(const load_global<value>& op) { return insert(located(nir_intrinsic_load_global, {op.address}, op)); }
+  void emit(const store_global<value>& op) { insert(located(nir_intrinsic_store_global, {op.data, op.address}, op)); }
+  value emit(const atomic_global<value>& op) {
+    if (op.update.expected)
+      return atomic(nir_intrinsic_global_atomic_swap, {op.address, *op.update.expected, *op.update.data}, op);
+    return atomic(nir_intrinsic_global_atomic, {op.address, *op.update.data}, op);
+  }
+
+  value emit(const load_part<value>& op) {
+    return nir_load_deref_with_access(&b_, deref_of(op.part), access_in(op.access));
+  }
+  void emit(const store_part<value>& op) {
+    nir_store_deref_with_access(&b_, deref_of(op.part), whole(op.data), all_lanes, access_in(op.access));
+  }
+
+  value emit(const load_texel<value>& op) {
+    const value zero = constant(u32, 0);
+    return insert(texel_op(nir_intrinsic_load_buffer_amd, {op.buffer, zero, zero, op.element}, op));
+  }
+  void emit(const store_texel<value>& op) {
+    const value zero = constant(u32, 0);
+    nir_intrinsic_instr* made =
+        texel_op(nir_intrinsic_store_buffer_amd, {op.data, op.buffer, zero, zero, op.element}, op);
+    nir_intrinsic_set_write_mask(made, static_cast<unsigned>(low_bits(op.type.lanes)));
+    insert(made);
+  }
+
+  value emit(const read_descriptor<value>& op) {
+    const image_source& from = images_.source(op.source.id);
+    nir_def* operand = op.source.index ? whole(*op.source.index) : nullptr;
+    if (from.how == image_source::by::variable) {
+      nir_deref_instr* deref = nir_build_deref_var(&b_, from.variable);
+      operand =
+          &(operand ? nir_build_deref_array(&b_, deref, nir_i2iN(&b_, operand, deref->def.bit_size)) : deref)->def;
+    }
+    if (from.is_texture) return texture_descriptor(op, from, operand);
+
+    constexpr std::array opcodes{nir_intrinsic_image_descriptor_amd, nir_intrinsic_image_deref_descriptor_amd,
+                                 nir_intrinsic_image_deref_descriptor_amd, nir_intrinsic_bindless_image_descriptor_amd};
+    nir_intrinsic_instr* made =
+        intrinsic(opcodes[static_cast<std::size_t>(from.how)], {operand}, op.type, uniformity(op.source));
+    nir_intrinsic_set_image_dim(made, from.dimension);
+    nir_intrinsic_set_image_array(made, from.is_array);
+    return insert(made);
+  }
+
+  void begin_if(value condition) {
+    nir_push_if(&b_, whole(condition));
+    adds_branches_ = true;
+  }
+  void begin_else() {
+    sides_.push_back(b_.cursor);
+    nir_push_else(&b_, nullptr);
+  }
+  void end_if() {
+    closed_ = {sides_.back(), b_.cursor};
+    sides_.pop_back();
+    nir_pop_if(&b_, nullptr);
+  }
+  value phi(type /*of*/, value if_true, value if_false) {
+    const nir_cursor here = std::exchange(b_.cursor, closed_[0]);
+    nir_def* first = whole(if_true);
+    b_.cursor = closed_[1];
+    nir_def* second = whole(if_false);
+    b_.cursor = here;
+    return nir_if_phi(&b_, first, second);
+  }
+
+ protected:
+  nir_builder* builder() { return &b_; }
+  bool adds_branches() const { return adds_branches_; }
+
+  void begin_function(nir_function_impl* function) {
+    b_ = nir_builder_create(function);
+    last_hoisted_ = nullptr;
+  }
+
+  nir_def* whole(value operand) {
+    return operand.is_lane() ? nir_channel(&b_, operand.def(), operand.scalar().comp) : operand.def();
+  }
+
+ private:
+  value arithmetic(nir_op opcode, std::span<const value> operands, type of) {
+    nir_alu_instr* made = nir_alu_instr_create(b_.shader, opcode);
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      made->src[i].src = nir_src_for_ssa(operands[i].def());
+      made->src[i].swizzle[0] = static_cast<std::uint8_t>(operands[i].scalar().comp);
+    }
+    // Clamping and the test for NaN are what keep a wild coordinate inside its image.
+    made->exact = opcode == nir_op_fmin || opcode == nir_op_fmax || opcode == nir_op_feq;
+    nir_def_init(&made->instr, &made->def, of.lanes, of.bits);
+    nir_builder_instr_insert(&b_, &made->instr);
+    return &made->def;
+  }
+
+  value number(const resource<value>& buffer) {
+    if (!buffer.index) return constant(u32, buffer.id);
+    return buffer.id == 0 ? *buffer.index : nir_iadd_imm(&b_, whole(*buffer.index), buffer.id);
+  }
+
+  static gl_access_qualifier uniformity(const resource<value>& of) {
+    return access_in({}, of.non_uniform ? ACCESS_NON_UNIFORM : 0);
+  }
+  value size_of(const resource<value>& buffer) {
+    return insert(intrinsic(nir_intrinsic_get_ssbo_size, {number(buffer)}, u32, uniformity(buffer)));
+  }
+
+  nir_intrinsic_instr* intrinsic(nir_intrinsic_op opcode, std::initializer_list<value> sources, type of,
+                                 gl_access_qualifier access = {}) {
+    const nir_intrinsic_info& info = nir_intrinsic_infos[opcode];
+    nir_intrinsic_instr* made = nir_intrinsic_instr_create(b_.shader, opcode);
+    std::ranges::transform(sources, made->src, [&](value each) { return nir_src_for_ssa(whole(each)); });
+    if (info.has_dest ? info.dest_components == 0 : info.src_components[0] == 0) made->num_components = of.lanes;
+    if (info.has_dest) nir_def_init(&made->instr, &made->def, of.lanes, of.bits);
+    if (nir_intrinsic_has_access(made)) nir_intrinsic_set_access(made, access);
+    return made;
+  }
+
+  value insert(nir_intrinsic_instr* made) {
+    nir_builder_instr_insert(&b_, &made->instr);
+    return &made->def;
+  }
+
+  template <class Op>
+  nir_intrinsic_instr* located(nir_intrinsic_op opcode, std::initializer_list<value> sources, const Op& op) {
+    nir_intrinsic_instr* made = intrinsic(opcode, sources, op.type, access_in(op.access));
+    nir_intrinsic_set_align(made, op.align.multiple, op.align.offset);
+    if constexpr (requires { op.write_mask; })
+      nir_intrinsic_set_write_mask(made, static_cast<unsigned>(op.write_mask & low_bits(op.type.lanes)));
+    return made;
+  }
+
+  value atomic(nir_intrinsic_op opcode, std::initializer_list<value> sources, const auto& op) {
+    nir_intrinsic_instr* made = intrinsic(opcode, sources, op.type, access_in(op.access));
+    nir_intrinsic_set_atomic_op(made, atomic_in(op.update.op, op.type));
+    return insert(made);
+  }
+
+  nir_intrinsic_instr* texel_op(nir_intrinsic_op opcode, std::initializer_list<value> sources, const auto& op) {
+    nir_intrinsic_instr* made = intrinsic(opcode, sources, op.type, access_in(op.access, ACCESS_USES_FORMAT_AMD));
+    nir_intrinsic_set_memory_modes(made, nir_var_image);
+    return made;
+  }
+
+  value texture_descriptor(const read_descriptor<value>& op, const image_source& from, nir_def* operand) {
+    constexpr std::array textures{nir_tex_src_texture_offset, nir_tex_src_texture_deref, nir_tex_src_texture_deref,
+                                  nir_tex_src_texture_handle};
+    constexpr std::array samplers{nir_tex_src_sampler_offset, nir_tex_src_sampler_deref, nir_tex_src_sampler_deref,
+                                  nir_tex_src_sampler_handle};
+    const bool is_sampler = op.kind == resource_kind::sampler;
+    nir_tex_instr* made = nir_tex_instr_create(b_.shader, operand ? 1 : 0);
+    if (operand)
+      made->src[0] =
+          nir_tex_src_for_ssa((is_sampler ? samplers : textures)[static_cast<std::size_t>(from.how)], operand);
+    made->op = is_sampler ? nir_texop_sampler_descriptor_amd : nir_texop_descriptor_amd;
+    made->sampler_dim = from.dimension;
+    made->is_array = from.is_array;
+    made->texture_index = made->sampler_index = from.first;
+    made->texture_non_uniform = made->sampler_non_uniform = op.source.non_uniform;
+    made->dest_type = nir_type_int32;
+    nir_def_init(&made->instr, &made->def, op.type.lanes, 32);
+    nir_builder_instr_insert(&b_, &made->instr);
+    return &made->def;
+  }
+
+  nir_deref_instr* deref_of(const pointer_part<value>& part) {
+    nir_deref_instr* deref = nir_instr_as_deref(part.pointer.def()->parent_instr);
+    for (const path_step<value>& step : part.path) {
+      deref = glsl_type_is_struct_or_ifc(deref->type) ? nir_build_deref_struct(&b_, deref, step.constant)
+                                                      : nir_build_deref_array_imm(&b_, deref, step.constant);
+    }
+    return deref;
+  }
+
+  const image_decoder& images_;
+  nir_builder b_{};
+  nir_instr* last_hoisted_ = nullptr;
+  std::vector<nir_cursor> sides_;
+  std::array<nir_cursor, 2> closed_{};
+  bool adds_branches_ = false;
+};
+
+}  // namespace shlower::nir::detail
