@@ -4,3 +4,14 @@ target_link_libraries(shlower-minimal PRIVATE shlower::shlower)
 add_subdirectory(spirv_tool)
 add_subdirectory(vulkan_verify)
 add_subdirectory(demo)
+
+add_library(tree_ir STATIC tree_ir/print.cpp)
+target_link_libraries(tree_ir PUBLIC shlower::shlower)
+add_executable(shlower-tree-ir tree_ir/main.cpp)
+target_link_libraries(shlower-tree-ir PRIVATE tree_ir)
+
+find_package(Boost 1.81 REQUIRED)
+add_executable(shlower-reflected reflected/main.cpp)
+target_link_libraries(shlower-reflected PRIVATE shlower::shlower Boost::headers)
+
+add_subdirectory(llvm_plugin)

@@ -1,9 +1,10 @@
+find_package(Boost 1.81 REQUIRED)
 find_package(Catch2 REQUIRED)
 
 add_library(test_support STATIC support/eager_host.cpp support/process.cpp)
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support 
-  PUBLIC SHLOWER_CATCH_MAJOR=${Catch2_VERSION_MAJOR}
+  PUBLIC SHLOWER_CATCH_MAJOR=${Catch2_VERSION_MAJOR} SHLOWER_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   PRIVATE SHLOWER_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 target_link_libraries(test_support PUBLIC shlower::shlower Catch2::Catch2)
 if(Catch2_VERSION_MAJOR EQUAL 2)
@@ -17,19 +18,29 @@ target_compile_options(test_support PUBLIC $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
 
 add_executable(library-tests
   core/builder_test.cpp
+  core/compile_errors_test.cpp
   core/lower_test.cpp
   data/descriptor_test.cpp
   data/packing_test.cpp
+  examples/reflected_test.cpp
+  examples/tree_ir_test.cpp
   passes/lower_images_test.cpp
   passes/lower_references_test.cpp
   passes/lower_ssbo_test.cpp
-  passes/lower_uniforms_test.cpp)
-target_link_libraries(library-tests PRIVATE test_support)
-add_test(NAME library COMMAND library-tests)
+  passes/lower_uniforms_test.cpp
+  reflect/block_test.cpp
+  reflect/fields_test.cpp
+  testing/conformance_test.cpp)
+target_include_directories(library-tests PRIVATE ../examples)
+target_compile_definitions(library-tests PRIVATE SHLOWER_BOOST_DIR="${Boost_INCLUDE_DIR}")
+target_link_libraries(library-tests PRIVATE test_support Boost::headers)
+add_test(NAME library COMMAND library-tests ~[compilers])
+add_test(NAME compile-errors COMMAND library-tests [compilers])
 
 find_package(nlohmann_json REQUIRED)
 add_executable(spirv-tests
   adapters/spirv/buffers_test.cpp
+  adapters/spirv/conformance_test.cpp
   adapters/spirv/images_test.cpp
   adapters/spirv/module_test.cpp
   adapters/spirv/uniforms_test.cpp
@@ -48,10 +59,13 @@ if(SHLOWER_CONDA_PREFIX)
     ENVIRONMENT "PATH=${SHLOWER_CONDA_PREFIX}/bin:$ENV{PATH};VK_ICD_FILENAMES=${lavapipe}")
 endif()
 
-add_test(NAME minimal COMMAND shlower-minimal)
+foreach(example minimal reflected tree-ir)
+  add_test(NAME ${example} COMMAND shlower-${example})
+endforeach()
 add_test(NAME demo COMMAND shlower-demo ${PROJECT_BINARY_DIR}/filter.spv demo.png)
 
 add_subdirectory(bench)
+include(docs.cmake)
 
 add_executable(minimal-from-single-header ${PROJECT_SOURCE_DIR}/examples/minimal/main.cpp)
 target_include_directories(minimal-from-single-header PRIVATE ${PROJECT_SOURCE_DIR}/single_include)
@@ -60,3 +74,15 @@ target_compile_options(minimal-from-single-header PRIVATE $<$<CXX_COMPILER_ID:GN
 set_target_properties(minimal-from-single-header PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 add_test(NAME single-header COMMAND minimal-from-single-header)
 add_test(NAME single-header-is-current COMMAND ${CMAKE_COMMAND} -DCHECK=ON -P ${PROJECT_SOURCE_DIR}/cmake/single_header.cmake)
+
+if(SHLOWER_LLVM_VERSIONS)
+  add_subdirectory(adapters/llvm)
+endif()
+
+set(SHLOWER_MESA_BUILD_DIR "$ENV{SHLOWER_MESA_BUILD_DIR}" CACHE PATH "A build of Mesa 23.3, to test the NIR adapter with")
+if(SHLOWER_MESA_BUILD_DIR)
+  include(../cmake/mesa.cmake)
+  add_executable(nir-tests adapters/nir/interpreter.cpp adapters/nir/nir_test.cpp)
+  target_link_libraries(nir-tests PRIVATE test_support mesa::nir)
+  add_test(NAME nir COMMAND nir-tests)
+endif()

@@ -124,6 +124,9 @@ struct member_layout {
 
 enum class layout_kind : std::uint8_t { vector, matrix, array, structure };
 
+// An array of more vectors than this is accessed in a loop, on a host that has them.
+inline constexpr std::uint64_t unroll_limit = 32;
+
 struct layout {
   layout_kind kind = layout_kind::vector;
   shlower::type type = opaque;  // of a vector; a scalar is a vector of one lane
@@ -134,10 +137,13 @@ struct layout {
 
   std::uint32_t alignment = 1;
   std::uint32_t depth = 1;
-  std::uint64_t size = 0;     // up to where a following member could start
-  std::uint64_t vectors = 1;  // how many it holds in all; 0 if an array's length is not known yet
+  std::uint64_t size = 0;          // up to where a following member could start
+  std::uint64_t vectors = 1;       // how many it holds in all; 0 if an array's length is not known yet
+  std::uint64_t loop_vectors = 1;  // the same, if each long array counts as one element
 
   std::uintptr_t host_type = 0;  // the host's own handle, given back when a whole value is built
+
+  constexpr bool is_long_array() const { return kind == layout_kind::array && count > 1 && vectors > unroll_limit; }
 
   constexpr member_layout part(std::uint32_t index) const {
     return kind == layout_kind::structure ? members[index] : member_layout{element, index * stride};
@@ -488,6 +494,13 @@ concept has_branches = requires(Host& host, value_t<Host> value) {
   host.begin_else();
   host.end_if();
   { host.phi(type{}, value, value) } -> std::convertible_to<value_t<Host>>;
+};
+
+// Long arrays are unrolled, up to a limit; a copy of run-time length is refused.
+template <class Host>
+concept has_loops = requires(Host& host, value_t<Host> count) {
+  { host.begin_loop(count) } -> std::convertible_to<value_t<Host>>;  // gives 0, 1 and so on, while below the count
+  host.end_loop();
 };
 
 // Arithmetic is done lane by lane.
@@ -887,33 +900,54 @@ constexpr layout array_layout(const layout& element, std::uint32_t count, packin
   const std::uint32_t alignment = detail::aggregate_alignment(element.alignment, rule);
   const std::uint64_t step = stride ? *stride : round_up(element.size, alignment);
   const std::uint64_t last = detail::pads_tail(rule) ? step : element.size;
-  return {.kind = layout_kind::array,
-          .count = count,
-          .stride = static_cast<std::uint32_t>(step),
-          .element = &element,
-          .alignment = alignment,
-          .depth = element.depth + 1,
-          .size = count == 0 ? 0 : std::min(detail::saturating_product(step, count - 1) + last, layout_size_limit),
-          .vectors = detail::saturating_product(element.vectors, count)};
+  layout array{.kind = layout_kind::array,
+               .count = count,
+               .stride = static_cast<std::uint32_t>(step),
+               .element = &element,
+               .alignment = alignment,
+               .depth = element.depth + 1,
+               .size = count == 0 ? 0 : std::min(detail::saturating_product(step, count - 1) + last, layout_size_limit),
+               .vectors = detail::saturating_product(element.vectors, count)};
+  array.loop_vectors =
+      array.is_long_array() ? element.loop_vectors : detail::saturating_product(element.loop_vectors, count);
+  return array;
 }
 
-// Fills in `column`, which must outlive the result. A `stride` overrides the rule's.
-constexpr layout matrix_layout(layout& column, type column_type, std::uint32_t columns, matrix_order order,
-                               packing rule, std::optional<std::uint32_t> stride = {}) {
-  const bool by_rows = order == matrix_order::row_major;
-  const layout stored = vector_layout(by_rows ? column_type.with_lanes(columns) : column_type, rule);
-  layout matrix = array_layout(stored, by_rows ? column_type.lanes : columns, rule, stride);
+namespace detail {
 
-  column = vector_layout(column_type, rule);
-  if (by_rows) {
-    column.stride = matrix.stride;
-    matrix.stride = column_type.scalar_bytes();
-  }
-  matrix.kind = layout_kind::matrix;
-  matrix.element = &column;
-  matrix.count = columns;
-  matrix.vectors = columns;
-  return matrix;
+// A matrix is stored as an array of its columns, or of its rows.
+constexpr layout stored_matrix(type column, std::uint32_t columns, matrix_order order, packing rule,
+                               std::optional<std::uint32_t> stride) {
+  const bool by_rows = order == matrix_order::row_major;
+  const layout line = vector_layout(by_rows ? column.with_lanes(columns) : column, rule);
+  layout stored = array_layout(line, by_rows ? column.lanes : columns, rule, stride);
+  stored.element = nullptr;
+  return stored;
+}
+
+}  // namespace detail
+
+// The column that `matrix_layout` needs. A `stride` overrides the rule's.
+constexpr layout column_layout(type column, std::uint32_t columns, matrix_order order, packing rule,
+                               std::optional<std::uint32_t> stride = {}) {
+  layout made = vector_layout(column, rule);
+  if (order == matrix_order::row_major)
+    made.stride = detail::stored_matrix(column, columns, order, rule, stride).stride;
+  return made;
+}
+
+constexpr layout matrix_layout(const layout& column, std::uint32_t columns, matrix_order order, packing rule,
+                               std::optional<std::uint32_t> stride = {}) {
+  const layout stored = detail::stored_matrix(column.type, columns, order, rule, stride);
+  return {.kind = layout_kind::matrix,
+          .count = columns,
+          .stride = order == matrix_order::row_major ? column.type.scalar_bytes() : stored.stride,
+          .element = &column,
+          .alignment = stored.alignment,
+          .depth = stored.depth,
+          .size = stored.size,
+          .vectors = columns,
+          .loop_vectors = columns};
 }
 
 // The offset of a member that follows others which end at `end`.
@@ -928,7 +962,8 @@ constexpr layout placed_struct_layout(std::span<const member_layout> members, pa
   layout block{.kind = layout_kind::structure,
                .count = static_cast<std::uint32_t>(members.size()),
                .members = members,
-               .vectors = 0};
+               .vectors = 0,
+               .loop_vectors = 0};
   bool sized = true;
   for (const member_layout& member : members) {
     const layout& content = *member.content;
@@ -936,6 +971,7 @@ constexpr layout placed_struct_layout(std::span<const member_layout> members, pa
     block.depth = std::max(block.depth, content.depth + 1);
     block.size = std::max(block.size, member.offset + content.size);
     block.vectors += content.vectors;
+    block.loop_vectors = std::min(block.loop_vectors + content.loop_vectors, layout_size_limit);
     sized = sized && content.vectors != 0;
   }
   block.alignment = detail::aggregate_alignment(block.alignment, rule);
@@ -1092,10 +1128,12 @@ struct load_ubo_row {
   std::uint32_t first_lane = 0;
   std::optional<V> dynamic_lane{};  // in place of `first_lane`, for a scalar
   memory_access access{};
+  std::uint32_t first_row = 0;  // added to `row`; only a host sets it
 
   template <class To>
   load_ubo_row<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), to(row, u32), type, first_lane, convert_optional(to, dynamic_lane, u32), access};
+    return {buffer.convert(to), to(row, u32), type, first_lane, convert_optional(to, dynamic_lane, u32), access,
+            first_row};
   }
 };
 
@@ -1236,6 +1274,359 @@ class row_reader {
 
 }  // namespace shlower::detail
 
+// ---- shlower/data/descriptor.hpp
+// What the functions that fill descriptors return.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace shlower {
+
+// The words of a descriptor, or why there are none. A refused descriptor is all zero, which a
+// shader takes as unbound.
+template <std::size_t Words>
+struct [[nodiscard]] descriptor {
+  static constexpr std::uint32_t bytes = Words * 4;
+
+  std::array<std::uint32_t, Words> words{};
+  std::string_view error{};
+
+  constexpr explicit operator bool() const { return error.empty(); }
+
+  constexpr void write_address(std::size_t word, std::uint64_t address) {
+    words[word] = static_cast<std::uint32_t>(address);
+    words[word + 1] = static_cast<std::uint32_t>(address >> 32);
+  }
+};
+
+}  // namespace shlower
+
+// ---- shlower/data/image_descriptor.hpp
+// Image and sampler descriptors. One preset says where each field lies, both to `lower_images` and
+// to the functions that a driver fills descriptors with.
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+
+namespace shlower {
+
+using image_descriptor = descriptor<8>;
+using sampler_descriptor = descriptor<4>;
+
+// No texel buffer is this long, so hardware that checks elements rejects it.
+inline constexpr std::uint32_t rejected_element = 0xFFFFFFFF;
+
+struct image_preset {
+  bit_field width{4, 0, 16};
+  bit_field height{4, 16, 16};
+  bit_field depth{5, 0, 16};  // or the number of layers
+  bit_field first_layer{5, 16, 16};
+  bit_field row_pitch{6};
+  bit_field slice_pitch{7};
+  bit_field linear{2, 20, 1};  // in the sampler's descriptor
+
+  // With this field the shader checks texel coordinates itself, and needs to know what alpha a texel
+  // out of range has. Without it, the hardware is trusted to reject `rejected_element`.
+  std::optional<bit_field> lacks_alpha{};
+
+  std::uint8_t address_word = 2;  // and the next one, for `lower_texels`; not where the hardware checks
+
+  constexpr bool hardware_checks() const { return !lacks_alpha; }
+};
+
+// AMD CDNA: words 0 to 3 are the hardware's typed-buffer descriptor.
+inline constexpr image_preset cdna_images{};
+
+// The same fields, for any target with texel buffers.
+inline constexpr image_preset portable_images{.lacks_alpha = bit_field{0, 0, 1}};
+
+// Pitches count elements; 0 stands for tightly packed.
+struct image_view {
+  std::uint32_t width = 1;
+  std::uint32_t height = 1;
+  std::uint32_t depth = 1;  // or the number of layers
+  std::uint32_t first_layer = 0;
+  std::uint32_t row_pitch = 0;
+  std::uint32_t slice_pitch = 0;
+  std::uint32_t levels = 1;
+  std::uint32_t samples = 1;
+  bool has_alpha = true;
+  std::array<std::uint32_t, 4> typed_buffer{};  // words 0 to 3, where the hardware checks
+  std::uint64_t address = 0;                    // of element 0, for `lower_texels`
+};
+
+// For `lower_texels`, each texel is four 32-bit channels.
+inline constexpr std::uint32_t plain_texel_bytes = 16;
+
+constexpr image_descriptor make_image_descriptor(const image_view& view, const image_preset& preset = portable_images) {
+  if (view.levels != 1) return {.error = "the descriptor holds exactly one level"};
+  if (view.samples != 1) return {.error = "the descriptor cannot hold a multisampled image"};
+  if (view.address % plain_texel_bytes != 0) return {.error = "the texels' address is not a multiple of 16"};
+  if (view.width == 0 || view.height == 0 || view.depth == 0) return {.error = "the image is empty"};
+  if (!preset.width.holds(view.width) || !preset.height.holds(view.height) || !preset.depth.holds(view.depth) ||
+      !preset.first_layer.holds(view.first_layer)) {
+    return {.error = "a size or the first layer is too large for its field"};
+  }
+
+  const std::uint64_t row = view.row_pitch != 0 ? view.row_pitch : view.width;
+  const std::uint64_t slice = view.slice_pitch != 0 ? view.slice_pitch : row * view.height;
+  const std::uint64_t slice_used = row * (view.height - 1) + view.width;
+  if (row < view.width || slice < slice_used) return {.error = "a pitch is smaller than what it spans"};
+  const std::uint64_t limit = view.address != 0 ? (std::uint64_t{1} << 32) / plain_texel_bytes : rejected_element;
+  if (!preset.row_pitch.holds(row) || !preset.slice_pitch.holds(slice) ||
+      slice * (std::uint64_t{view.first_layer} + view.depth - 1) + slice_used > limit) {
+    return {.error = "the image is too large for a 32-bit index or offset"};
+  }
+
+  image_descriptor entry;
+  if (preset.lacks_alpha) {
+    preset.lacks_alpha->write(entry.words, view.has_alpha ? 0 : 1);
+    entry.write_address(preset.address_word, view.address);
+  } else {
+    std::copy(view.typed_buffer.begin(), view.typed_buffer.end(), entry.words.begin());
+  }
+  preset.width.write(entry.words, view.width);
+  preset.height.write(entry.words, view.height);
+  preset.depth.write(entry.words, view.depth);
+  preset.first_layer.write(entry.words, view.first_layer);
+  preset.row_pitch.write(entry.words, static_cast<std::uint32_t>(row));
+  preset.slice_pitch.write(entry.words, static_cast<std::uint32_t>(slice));
+  return entry;
+}
+
+enum class filter : std::uint8_t { nearest, linear };
+enum class wrap : std::uint8_t { repeat, mirrored_repeat, clamp_to_edge, clamp_to_border, mirror_clamp_to_edge };
+enum class reduction : std::uint8_t { weighted_average, minimum, maximum };
+
+struct sampler_state {
+  filter magnify = filter::nearest;
+  filter minify = filter::nearest;
+  std::array<wrap, 3> wraps{wrap::clamp_to_edge, wrap::clamp_to_edge, wrap::clamp_to_edge};
+  reduction reduce = reduction::weighted_average;
+  float max_anisotropy = 1;
+  bool compares = false;
+  bool unnormalized = false;
+};
+
+constexpr sampler_descriptor make_sampler_descriptor(const sampler_state& state,
+                                                     const image_preset& preset = portable_images) {
+  if (state.magnify != state.minify) return {.error = "the descriptor holds one filter for both directions"};
+  if (std::ranges::any_of(state.wraps, [](wrap mode) { return mode != wrap::clamp_to_edge; })) {
+    return {.error = "the descriptor holds no wrap mode but clamp-to-edge"};
+  }
+  if (state.reduce != reduction::weighted_average) return {.error = "the descriptor holds no reduction mode"};
+  if (state.max_anisotropy > 1) return {.error = "the descriptor holds no anisotropy"};
+  if (state.compares) return {.error = "the descriptor holds no depth comparison"};
+  if (state.unnormalized) return {.error = "the descriptor cannot ask for unnormalized coordinates"};
+
+  sampler_descriptor entry;
+  preset.linear.write(entry.words, state.magnify == filter::linear ? 1 : 0);
+  return entry;
+}
+
+}  // namespace shlower
+
+// ---- shlower/data/buffer_descriptor.hpp
+// The entries of a descriptor table that `lower_ssbo`'s output reads.
+
+#include <cstdint>
+
+namespace shlower {
+
+// Accesses that are out of range go to one of two pages: loads to zeros, the rest to scratch.
+enum class page : std::uint8_t { zeros, scratch };
+inline constexpr std::uint32_t page_bytes = 4096;
+
+inline constexpr std::uint32_t default_buffer_alignment = 16;
+
+using pages_descriptor = descriptor<4>;
+using buffer_descriptor = descriptor<4>;
+
+inline constexpr std::uint32_t buffer_address_word = 0;
+inline constexpr std::uint32_t buffer_size_word = 2;
+constexpr std::uint32_t page_address_word(page which) { return which == page::zeros ? 0 : 2; }
+
+// `alignment` is the one that the shader was lowered with.
+constexpr buffer_descriptor make_buffer_descriptor(std::uint64_t address, std::uint64_t size,
+                                                   std::uint32_t alignment = default_buffer_alignment) {
+  if (size > UINT32_MAX) return {.error = "the buffer is 4 GiB or larger; bind a smaller range"};
+  if (address == 0 && size != 0) return {.error = "the buffer has a size but no address"};
+  if (alignment == 0 || address % alignment != 0) {
+    return {.error = "the buffer's address is less aligned than the shader assumes"};
+  }
+  buffer_descriptor entry;
+  entry.write_address(buffer_address_word, address);
+  entry.words[buffer_size_word] = static_cast<std::uint32_t>(size);
+  return entry;
+}
+
+constexpr pages_descriptor make_pages_descriptor(std::uint64_t zeros, std::uint64_t scratch,
+                                                 std::uint32_t alignment = default_buffer_alignment) {
+  if (zeros == 0 || scratch == 0) return {.error = "both pages need an address"};
+  if ((zeros < scratch ? scratch - zeros : zeros - scratch) < page_bytes) {
+    return {.error = "the zero page and the scratch page overlap"};
+  }
+  if (alignment == 0 || zeros % alignment != 0 || scratch % alignment != 0) {
+    return {.error = "a page's address is less aligned than the shader assumes"};
+  }
+  pages_descriptor entry;
+  entry.write_address(page_address_word(page::zeros), zeros);
+  entry.write_address(page_address_word(page::scratch), scratch);
+  return entry;
+}
+
+}  // namespace shlower
+
+// ---- shlower/ops/descriptor.hpp
+// Reads of what the driver supplies. A host either emits them in its own way, or lets
+// `lower_descriptors` turn them into loads from a table.
+//
+// They give the same answer throughout a shader, so the builder reuses them. Within one `source`,
+// `field()` tells them apart.
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace shlower {
+
+template <class Op>
+concept descriptor_read = requires(const Op& op) {
+  op.source;
+  op.field();
+};
+
+template <class V>
+struct read_ssbo_address {
+  static constexpr std::string_view name = "read_ssbo_address";
+  static constexpr shlower::type type = address64;
+  using result = V;
+
+  resource<V> source;
+
+  constexpr std::uint32_t field() const { return 0x000; }
+  template <class To>
+  read_ssbo_address<target_t<To>> convert(To& to) const {
+    return {source.convert(to)};
+  }
+};
+
+template <class V>
+struct read_ssbo_size {
+  static constexpr std::string_view name = "read_ssbo_size";
+  static constexpr shlower::type type = u32;
+  using result = V;
+
+  resource<V> source;
+
+  constexpr std::uint32_t field() const { return 0x100; }
+  template <class To>
+  read_ssbo_size<target_t<To>> convert(To& to) const {
+    return {source.convert(to)};
+  }
+};
+
+template <class V>
+struct read_page_address {
+  static constexpr std::string_view name = "read_page_address";
+  static constexpr shlower::type type = address64;
+  static constexpr resource<V> source{};
+  using result = V;
+
+  page which;
+
+  constexpr std::uint32_t field() const { return 0x200 + page_address_word(which); }
+  template <class To>
+  read_page_address<target_t<To>> convert(To& /*to*/) const {
+    return {which};
+  }
+};
+
+template <class V>
+struct read_image_word {
+  static constexpr std::string_view name = "read_image_word";
+  static constexpr shlower::type type = u32;
+  using result = V;
+
+  resource<V> source;
+  std::uint32_t word;
+
+  constexpr std::uint32_t field() const { return 0x300 + word; }
+  template <class To>
+  read_image_word<target_t<To>> convert(To& to) const {
+    return {source.convert(to), word};
+  }
+};
+
+template <class V>
+struct read_sampler_word {
+  static constexpr std::string_view name = "read_sampler_word";
+  static constexpr shlower::type type = u32;
+  using result = V;
+
+  resource<V> source;
+  std::uint32_t word;
+
+  constexpr std::uint32_t field() const { return 0x400 + word; }
+  template <class To>
+  read_sampler_word<target_t<To>> convert(To& to) const {
+    return {source.convert(to), word};
+  }
+};
+
+// For a host that reads descriptors whole. It then needs no emitter for their words, and gets words
+// 0 to 3 of an image's as its texel buffer.
+template <class V>
+struct read_descriptor {
+  static constexpr std::string_view name = "read_descriptor";
+  using result = V;
+
+  resource<V> source;
+  resource_kind kind;  // image or sampler
+  shlower::type type;
+
+  constexpr std::uint32_t field() const { return 0x600 + static_cast<std::uint32_t>(kind); }
+  template <class To>
+  read_descriptor<target_t<To>> convert(To& to) const {
+    return {source.convert(to), kind, type};
+  }
+};
+
+// Whatever the host's texel loads and stores take to name an image's texel buffer.
+template <class V>
+struct read_texel_buffer {
+  static constexpr std::string_view name = "read_texel_buffer";
+  static constexpr shlower::type type = opaque;
+  using result = V;
+
+  resource<V> source;
+
+  constexpr std::uint32_t field() const { return 0x500; }
+  template <class To>
+  read_texel_buffer<target_t<To>> convert(To& to) const {
+    return {source.convert(to)};
+  }
+};
+
+struct table_entry {
+  resource_name resource{};
+  std::uint32_t offset = 0;
+  std::uint32_t count = 1;
+};
+
+// Asks the host to declare the UBO that holds the descriptors. Aliases share the first one's entry.
+struct descriptor_table {
+  std::uint32_t size = 0;
+  std::span<const table_entry> entries{};
+  std::uint32_t buffer_alignment = default_buffer_alignment;
+};
+
+}  // namespace shlower
+
 // ---- shlower/ops/global.hpp
 // Accesses by address.
 
@@ -1326,6 +1717,8 @@ class legalize {
 
   static constexpr bool reads_rows = !emits<Host, load_ubo<value_t<Host>>> && emits<Host, load_ubo_row<value_t<Host>>>;
 
+  static constexpr bool reads_descriptors = emits<Host, read_descriptor<value_t<Host>>>;
+
   template <class Op>
   static constexpr bool is_limited = limits<Op>.lanes < max_lanes || limits<Op>.offset_counts_scalars;
 
@@ -1362,7 +1755,28 @@ class legalize {
     return emit_in_units(b, atomic);
   }
 
+  template <class V>
+  V rewrite(auto& b, const read_image_word<V>& read) const requires reads_descriptors {
+    return lane(whole_image(b, read.source), read.word);
+  }
+  template <class V>
+  V rewrite(auto& b, const read_texel_buffer<V>& read) const requires reads_descriptors {
+    const V descriptor = whole_image(b, read.source);
+    return b.vector(4, [&](unsigned i) { return lane(descriptor, i); });
+  }
+  template <class V>
+  V rewrite(auto& b, const read_sampler_word<V>& read) const requires reads_descriptors {
+    return lane(
+        b.emit(read_descriptor<V>{read.source, resource_kind::sampler, u32.with_lanes(sampler_descriptor::bytes / 4)}),
+        read.word);
+  }
+
  private:
+  template <class V>
+  static V whole_image(auto& b, const resource<V>& image) {
+    return b.emit(read_descriptor<V>{image, resource_kind::image, u32.with_lanes(image_descriptor::bytes / 4)});
+  }
+
   template <class Op>
   static void require_alignment(auto& b, const Op& op, std::uint32_t bytes) {
     if (stronger(op.offset.align(), op.align).bytes() >= bytes) return;
@@ -1538,7 +1952,7 @@ template <class V>
 class basic_offset {
  public:
   // Leaves the unused terms uninitialized: offsets are made for every access.
-  basic_offset() : constant_(0) {}  // NOLINT(*-member-init)
+  basic_offset() {}  // NOLINT(modernize-use-equals-default): that would let `{}` zero them
 
   // Adds `index * scale`, where the index has 32 bits.
   void add(V index, std::uint32_t scale) {
@@ -1607,7 +2021,7 @@ class basic_offset {
   }
 
   // Has 64 bits so that a negative constant stays negative when it is divided.
-  std::uint64_t constant_;
+  std::uint64_t constant_ = 0;
   std::uint32_t term_count_ = 0;
   std::array<term, 3> terms_;
 };
@@ -1771,8 +2185,10 @@ class flat_map {
 // ---- shlower/core/value_cache.hpp
 // Remembers values that were emitted in the current function, and where each is visible.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 namespace shlower::detail {
 
@@ -1782,6 +2198,7 @@ class value_cache {
     Value value;
     std::uint32_t enter;
     std::uint32_t leave;
+    std::uint32_t branch;
   };
 
  public:
@@ -1793,24 +2210,27 @@ class value_cache {
   }
 
   // What is emitted inside a branch of our own is not visible after it.
-  void enter_branch() { ++branch_depth_; }
-  void leave_branch() { --branch_depth_; }
-  unsigned branch_depth() const { return branch_depth_; }
+  void enter_branch() { branches_.push_back(++branch_count_); }
+  void leave_branch() { branches_.pop_back(); }
+  std::uint32_t branch() const { return branches_.empty() ? 0 : branches_.back(); }
 
   const Value* find(const key& name) const {
     const entry* found = entries_.find(name);
-    return found && found->enter <= here_.enter && here_.leave <= found->leave ? &found->value : nullptr;
+    if (!found || found->enter > here_.enter || here_.leave > found->leave) return nullptr;
+    return found->branch == 0 || std::ranges::find(branches_, found->branch) != branches_.end() ? &found->value
+                                                                                                : nullptr;
   }
 
   void remember_here(const key& name, const Value& value) {
-    if (branch_depth_ == 0) entries_.assign(name, {value, here_.enter, here_.leave});
+    entries_.assign(name, {value, here_.enter, here_.leave, branch()});
   }
-  void remember_everywhere(const key& name, const Value& value) { entries_.assign(name, {value, 0, UINT32_MAX}); }
+  void remember_everywhere(const key& name, const Value& value) { entries_.assign(name, {value, 0, UINT32_MAX, 0}); }
 
  private:
   flat_map<KeyWords, entry> entries_;
   scope here_;
-  unsigned branch_depth_ = 0;
+  std::vector<std::uint32_t> branches_;  // the open ones
+  std::uint32_t branch_count_ = 0;
 };
 
 }  // namespace shlower::detail
@@ -1860,218 +2280,6 @@ struct extract_part {
   V aggregate;
   std::uint32_t index;
   const layout* shape;  // of the aggregate
-};
-
-}  // namespace shlower
-
-// ---- shlower/data/descriptor.hpp
-// What the functions that fill descriptors return.
-
-#include <array>
-#include <cstddef>
-#include <cstdint>
-#include <string_view>
-
-namespace shlower {
-
-// The words of a descriptor, or why there are none. A refused descriptor is all zero, which a
-// shader takes as unbound.
-template <std::size_t Words>
-struct [[nodiscard]] descriptor {
-  static constexpr std::uint32_t bytes = Words * 4;
-
-  std::array<std::uint32_t, Words> words{};
-  std::string_view error{};
-
-  constexpr explicit operator bool() const { return error.empty(); }
-};
-
-}  // namespace shlower
-
-// ---- shlower/data/buffer_descriptor.hpp
-// The entries of a descriptor table that `lower_ssbo`'s output reads.
-
-#include <cstdint>
-
-namespace shlower {
-
-// Accesses that are out of range go to one of two pages: loads to zeros, the rest to scratch.
-enum class page : std::uint8_t { zeros, scratch };
-inline constexpr std::uint32_t page_bytes = 4096;
-
-inline constexpr std::uint32_t default_buffer_alignment = 16;
-
-using pages_descriptor = descriptor<4>;
-using buffer_descriptor = descriptor<4>;
-
-inline constexpr std::uint32_t buffer_address_word = 0;
-inline constexpr std::uint32_t buffer_size_word = 2;
-constexpr std::uint32_t page_address_word(page which) { return which == page::zeros ? 0 : 2; }
-
-namespace detail {
-
-constexpr void write_address(descriptor<4>& entry, std::uint32_t word, std::uint64_t address) {
-  entry.words[word] = static_cast<std::uint32_t>(address);
-  entry.words[word + 1] = static_cast<std::uint32_t>(address >> 32);
-}
-
-}  // namespace detail
-
-// `alignment` is the one that the shader was lowered with.
-constexpr buffer_descriptor make_buffer_descriptor(std::uint64_t address, std::uint64_t size,
-                                                   std::uint32_t alignment = default_buffer_alignment) {
-  if (size > UINT32_MAX) return {.error = "the buffer is 4 GiB or larger; bind a smaller range"};
-  if (address == 0 && size != 0) return {.error = "the buffer has a size but no address"};
-  if (alignment == 0 || address % alignment != 0) {
-    return {.error = "the buffer's address is less aligned than the shader assumes"};
-  }
-  buffer_descriptor entry;
-  detail::write_address(entry, buffer_address_word, address);
-  entry.words[buffer_size_word] = static_cast<std::uint32_t>(size);
-  return entry;
-}
-
-constexpr pages_descriptor make_pages_descriptor(std::uint64_t zeros, std::uint64_t scratch,
-                                                 std::uint32_t alignment = default_buffer_alignment) {
-  if (zeros == 0 || scratch == 0) return {.error = "both pages need an address"};
-  if ((zeros < scratch ? scratch - zeros : zeros - scratch) < page_bytes) {
-    return {.error = "the zero page and the scratch page overlap"};
-  }
-  if (alignment == 0 || zeros % alignment != 0 || scratch % alignment != 0) {
-    return {.error = "a page's address is less aligned than the shader assumes"};
-  }
-  pages_descriptor entry;
-  detail::write_address(entry, page_address_word(page::zeros), zeros);
-  detail::write_address(entry, page_address_word(page::scratch), scratch);
-  return entry;
-}
-
-}  // namespace shlower
-
-// ---- shlower/ops/descriptor.hpp
-// Reads of what the driver supplies. A host either emits them in its own way, or lets
-// `lower_descriptors` turn them into loads from a table.
-//
-// They give the same answer throughout a shader, so the builder reuses them. Within one `source`,
-// `field()` tells them apart.
-
-#include <cstdint>
-#include <span>
-#include <string_view>
-
-namespace shlower {
-
-template <class Op>
-concept descriptor_read = requires(const Op& op) {
-  op.source;
-  op.field();
-};
-
-template <class V>
-struct read_ssbo_address {
-  static constexpr std::string_view name = "read_ssbo_address";
-  static constexpr shlower::type type = address64;
-  using result = V;
-
-  resource<V> source;
-
-  constexpr std::uint32_t field() const { return 0x000; }
-  template <class To>
-  read_ssbo_address<target_t<To>> convert(To& to) const {
-    return {source.convert(to)};
-  }
-};
-
-template <class V>
-struct read_ssbo_size {
-  static constexpr std::string_view name = "read_ssbo_size";
-  static constexpr shlower::type type = u32;
-  using result = V;
-
-  resource<V> source;
-
-  constexpr std::uint32_t field() const { return 0x100; }
-  template <class To>
-  read_ssbo_size<target_t<To>> convert(To& to) const {
-    return {source.convert(to)};
-  }
-};
-
-template <class V>
-struct read_page_address {
-  static constexpr std::string_view name = "read_page_address";
-  static constexpr shlower::type type = address64;
-  static constexpr resource<V> source{};
-  using result = V;
-
-  page which;
-
-  constexpr std::uint32_t field() const { return 0x200 + page_address_word(which); }
-  template <class To>
-  read_page_address<target_t<To>> convert(To& /*to*/) const {
-    return {which};
-  }
-};
-
-template <class V>
-struct read_image_word {
-  static constexpr std::string_view name = "read_image_word";
-  static constexpr shlower::type type = u32;
-  using result = V;
-
-  resource<V> source;
-  std::uint32_t word;
-
-  constexpr std::uint32_t field() const { return 0x300 + word; }
-  template <class To>
-  read_image_word<target_t<To>> convert(To& to) const {
-    return {source.convert(to), word};
-  }
-};
-
-template <class V>
-struct read_sampler_word {
-  static constexpr std::string_view name = "read_sampler_word";
-  static constexpr shlower::type type = u32;
-  using result = V;
-
-  resource<V> source;
-  std::uint32_t word;
-
-  constexpr std::uint32_t field() const { return 0x400 + word; }
-  template <class To>
-  read_sampler_word<target_t<To>> convert(To& to) const {
-    return {source.convert(to), word};
-  }
-};
-
-// Whatever the host's texel loads and stores take to name an image's texel buffer.
-template <class V>
-struct read_texel_buffer {
-  static constexpr std::string_view name = "read_texel_buffer";
-  static constexpr shlower::type type = opaque;
-  using result = V;
-
-  resource<V> source;
-
-  constexpr std::uint32_t field() const { return 0x500; }
-  template <class To>
-  read_texel_buffer<target_t<To>> convert(To& to) const {
-    return {source.convert(to)};
-  }
-};
-
-struct table_entry {
-  resource_name resource{};
-  std::uint32_t offset = 0;
-  std::uint32_t count = 1;
-};
-
-// Asks the host to declare the UBO that holds the descriptors. Aliases share the first one's entry.
-struct descriptor_table {
-  std::uint32_t size = 0;
-  std::span<const table_entry> entries{};
-  std::uint32_t buffer_alignment = default_buffer_alignment;
 };
 
 }  // namespace shlower
@@ -2199,8 +2407,8 @@ class builder {
       const value made = make(i);
       loose_lanes_[first + i] = made;
     }
-    // The slot after the lanes holds the branch depth, and later the composed vector.
-    loose_lanes_[first + count] = constant(u32, cache_.branch_depth());
+    // The slot after the lanes holds the current branch, and later the composed vector.
+    loose_lanes_[first + count] = constant(u32, cache_.branch());
     return {*this, loose_lanes_[first].type().with_lanes(count), value_form::lanes, reuse::none, first};
   }
 
@@ -2247,6 +2455,16 @@ class builder {
       };
       if_else(condition, first_side, [&] { second = materialize(if_false()); });
       return adopt(host_.phi(of, *first, *second), of);
+    }
+  }
+
+  void loop([[maybe_unused]] const value& count, [[maybe_unused]] auto&& body) {
+    if constexpr (has_loops<Host>) {
+      const value index = adopt(host_.begin_loop(materialize(count)), u32);
+      cache_.enter_branch();
+      body(index);
+      cache_.leave_branch();
+      host_.end_loop();
     }
   }
 
@@ -2382,8 +2600,8 @@ class builder {
     const handle made = emit_checked(compose_vector<handle>{std::span(parts_).subspan(first), whole.type()});
     parts_.erase(parts_.begin() + static_cast<std::ptrdiff_t>(first), parts_.end());
 
-    // Composed in a deeper branch, it would not be visible to all later uses.
-    if (loose_lanes_[memo].literal() == cache_.branch_depth()) loose_lanes_[memo] = adopt(made, whole.type());
+    // Composed in another branch, it would not be visible to all later uses.
+    if (loose_lanes_[memo].literal() == cache_.branch()) loose_lanes_[memo] = adopt(made, whole.type());
     return made;
   }
 
@@ -2391,7 +2609,9 @@ class builder {
     host_.begin_if(materialize(condition));
     cache_.enter_branch();
     if_true();
+    cache_.leave_branch();
     host_.begin_else();
+    cache_.enter_branch();
     if_false();
     cache_.leave_branch();
     host_.end_if();
@@ -2422,10 +2642,11 @@ struct path_step {
   std::uint32_t constant = 0;
   std::optional<V> index{};  // signed; added to the constant
   std::uint8_t index_bits = 32;
+  const layout* cast = nullptr;  // what to take the current place for, before the step
 
   template <class To>
   path_step<target_t<To>> convert(To& to) const {
-    return {constant, convert_optional(to, index, i32.with_bits(index_bits)), index_bits};
+    return {constant, convert_optional(to, index, i32.with_bits(index_bits)), index_bits, cast};
   }
 };
 
@@ -2436,10 +2657,11 @@ struct reference {
   const layout* root = nullptr;
   std::span<const path_step<V>> path{};
   memory_access access{};  // the variable's and the instruction's; members add their own
+  alignment align{};       // what the host knows of the place, beyond what the path shows
 
   template <class To>
   reference<target_t<To>> convert(To& to) const {
-    return {kind, buffer.convert(to), root, to.path(path), access};
+    return {kind, buffer.convert(to), root, to.path(path), access, align};
   }
 };
 
@@ -2447,12 +2669,14 @@ struct reference {
 template <class V>
 constexpr type type_at(const reference<V>& place) {
   const layout* node = place.root;
+  bool is_lane = false;
   for (const path_step<V>& step : place.path) {
-    if (node->kind == layout_kind::vector) return node->type.scalar();
+    if (step.cast) node = step.cast;
+    is_lane = node->kind == layout_kind::vector;
     if (node->kind == layout_kind::structure && step.constant >= node->count) return opaque;
-    node = node->part(step.constant).content;
+    if (!is_lane) node = node->part(step.constant).content;
   }
-  return node->type;
+  return is_lane ? node->type.scalar() : node->type;
 }
 
 template <class V>
@@ -2534,24 +2758,42 @@ struct copy_reference {
 
   copy_side<V> to;
   copy_side<V> from;
+  std::optional<V> bytes{};  // how much to copy, if the places are arrays of unknown length
+  std::uint8_t bytes_bits = 32;
 
   template <class To>
   copy_reference<target_t<To>> convert(To& converter) const {
-    return {to.convert(converter), from.convert(converter)};
+    return {to.convert(converter), from.convert(converter),
+            convert_optional(converter, bytes, u32.with_bits(bytes_bits)), bytes_bits};
   }
 };
 
-// One vector within the object at a pointer of the host's, given both by path and by offset.
+// A part of the object at a pointer of the host's.
 template <class V>
 struct pointer_part {
   V pointer;
-  std::span<const std::uint32_t> indices{};
-  std::uint32_t offset = 0;  // as on the copy's other side
+  std::span<const path_step<V>> path{};  // each step has a constant or an index, never both
+  const layout* shape = nullptr;         // of the object, as on the copy's other side
   std::optional<resource_name> within{};
 
   template <class To>
   pointer_part<target_t<To>> convert(To& to) const {
-    return {to(pointer, opaque), indices, offset, within};
+    return {to(pointer, opaque), to.path(path), shape, within};
+  }
+};
+
+// A pointer to a new variable that can hold a whole value.
+template <class V>
+struct make_temporary {
+  static constexpr std::string_view name = "make_temporary";
+  static constexpr shlower::type type = opaque;
+  using result = V;
+
+  const layout* shape;
+
+  template <class To>
+  make_temporary<target_t<To>> convert(To& /*to*/) const {
+    return {shape};
   }
 };
 
@@ -2827,6 +3069,14 @@ class survey_builder {
     return if_true();
   }
 
+  void loop(const value& /*count*/, auto&& body) {
+    if constexpr (!has_loops<Host>) {
+      refuse({error_code::missing_capability, "this needs a loop, and the host cannot add one",
+              "add begin_loop and end_loop to the adapter"});
+    }
+    body(placeholder(u32));
+  }
+
   value read_once(const auto& /*read*/, std::size_t /*stage*/, auto&& make) { return make(); }
 
   template <class Op>
@@ -2888,6 +3138,7 @@ class rule_builder {
  public:
   using value = typename base::value;
   static constexpr bool can_branch = has_branches<typename base::host_type>;
+  static constexpr bool can_loop = has_loops<typename base::host_type>;
 
   explicit rule_builder(Pipeline& pipeline) : pipeline_(pipeline) {}
 
@@ -2928,6 +3179,8 @@ class rule_builder {
   void when(const value& condition, auto&& action) {
     branch(condition, action, [] {});
   }
+
+  void loop(const value& count, auto&& body) { core().loop(count, body); }
 
   // Like `branch`, for sides that are harmless to compute when they are not wanted.
   value choose(const value& condition, auto&& if_true, auto&& if_false) {
@@ -3375,7 +3628,7 @@ class layout_pool {
 
   layout& matrix(type column, std::uint32_t columns, matrix_order order, packing rule,
                  std::optional<std::uint32_t> stride = {}) {
-    return keep(matrix_layout(keep({}), column, columns, order, rule, stride));
+    return keep(matrix_layout(keep(column_layout(column, columns, order, rule, stride)), columns, order, rule, stride));
   }
 
   layout& array(const layout& element, std::uint32_t count, packing rule, std::optional<std::uint32_t> stride = {}) {
@@ -3398,124 +3651,6 @@ class layout_pool {
   detail::arena<layout> nodes_;
   detail::arena<member_layout> members_;
 };
-
-}  // namespace shlower
-
-// ---- shlower/data/image_descriptor.hpp
-// Image and sampler descriptors. One preset says where each field lies, both to `lower_images` and
-// to the functions that a driver fills descriptors with.
-
-#include <algorithm>
-#include <array>
-#include <cstdint>
-#include <optional>
-
-namespace shlower {
-
-using image_descriptor = descriptor<8>;
-using sampler_descriptor = descriptor<4>;
-
-// No texel buffer is this long, so hardware that checks elements rejects it.
-inline constexpr std::uint32_t rejected_element = 0xFFFFFFFF;
-
-struct image_preset {
-  bit_field width{4, 0, 16};
-  bit_field height{4, 16, 16};
-  bit_field depth{5, 0, 16};  // or the number of layers
-  bit_field first_layer{5, 16, 16};
-  bit_field row_pitch{6};
-  bit_field slice_pitch{7};
-  bit_field linear{2, 20, 1};  // in the sampler's descriptor
-
-  // With this field the shader checks texel coordinates itself, and needs to know what alpha a texel
-  // out of range has. Without it, the hardware is trusted to reject `rejected_element`.
-  std::optional<bit_field> lacks_alpha{};
-
-  constexpr bool hardware_checks() const { return !lacks_alpha; }
-};
-
-// AMD CDNA: words 0 to 3 are the hardware's typed-buffer descriptor.
-inline constexpr image_preset cdna_images{};
-
-// The same fields, for any target with texel buffers.
-inline constexpr image_preset portable_images{.lacks_alpha = bit_field{0, 0, 1}};
-
-// Pitches count elements; 0 stands for tightly packed.
-struct image_view {
-  std::uint32_t width = 1;
-  std::uint32_t height = 1;
-  std::uint32_t depth = 1;  // or the number of layers
-  std::uint32_t first_layer = 0;
-  std::uint32_t row_pitch = 0;
-  std::uint32_t slice_pitch = 0;
-  std::uint32_t levels = 1;
-  std::uint32_t samples = 1;
-  bool has_alpha = true;
-  std::array<std::uint32_t, 4> typed_buffer{};  // words 0 to 3, where the hardware checks
-};
-
-constexpr image_descriptor make_image_descriptor(const image_view& view, const image_preset& preset = portable_images) {
-  if (view.levels != 1) return {.error = "the descriptor holds exactly one level"};
-  if (view.samples != 1) return {.error = "the descriptor cannot hold a multisampled image"};
-  if (view.width == 0 || view.height == 0 || view.depth == 0) return {.error = "the image is empty"};
-  if (!preset.width.holds(view.width) || !preset.height.holds(view.height) || !preset.depth.holds(view.depth) ||
-      !preset.first_layer.holds(view.first_layer)) {
-    return {.error = "a size or the first layer is too large for its field"};
-  }
-
-  const std::uint64_t row = view.row_pitch != 0 ? view.row_pitch : view.width;
-  const std::uint64_t slice = view.slice_pitch != 0 ? view.slice_pitch : row * view.height;
-  const std::uint64_t slice_used = row * (view.height - 1) + view.width;
-  if (row < view.width || slice < slice_used) return {.error = "a pitch is smaller than what it spans"};
-  if (!preset.row_pitch.holds(row) || !preset.slice_pitch.holds(slice) ||
-      slice * (std::uint64_t{view.first_layer} + view.depth - 1) + slice_used > rejected_element) {
-    return {.error = "the image has too many elements for a 32-bit index"};
-  }
-
-  image_descriptor entry;
-  if (preset.lacks_alpha) {
-    preset.lacks_alpha->write(entry.words, view.has_alpha ? 0 : 1);
-  } else {
-    std::copy(view.typed_buffer.begin(), view.typed_buffer.end(), entry.words.begin());
-  }
-  preset.width.write(entry.words, view.width);
-  preset.height.write(entry.words, view.height);
-  preset.depth.write(entry.words, view.depth);
-  preset.first_layer.write(entry.words, view.first_layer);
-  preset.row_pitch.write(entry.words, static_cast<std::uint32_t>(row));
-  preset.slice_pitch.write(entry.words, static_cast<std::uint32_t>(slice));
-  return entry;
-}
-
-enum class filter : std::uint8_t { nearest, linear };
-enum class wrap : std::uint8_t { repeat, mirrored_repeat, clamp_to_edge, clamp_to_border, mirror_clamp_to_edge };
-enum class reduction : std::uint8_t { weighted_average, minimum, maximum };
-
-struct sampler_state {
-  filter magnify = filter::nearest;
-  filter minify = filter::nearest;
-  std::array<wrap, 3> wraps{wrap::clamp_to_edge, wrap::clamp_to_edge, wrap::clamp_to_edge};
-  reduction reduce = reduction::weighted_average;
-  float max_anisotropy = 1;
-  bool compares = false;
-  bool unnormalized = false;
-};
-
-constexpr sampler_descriptor make_sampler_descriptor(const sampler_state& state,
-                                                     const image_preset& preset = portable_images) {
-  if (state.magnify != state.minify) return {.error = "the descriptor holds one filter for both directions"};
-  if (std::ranges::any_of(state.wraps, [](wrap mode) { return mode != wrap::clamp_to_edge; })) {
-    return {.error = "the descriptor holds no wrap mode but clamp-to-edge"};
-  }
-  if (state.reduce != reduction::weighted_average) return {.error = "the descriptor holds no reduction mode"};
-  if (state.max_anisotropy > 1) return {.error = "the descriptor holds no anisotropy"};
-  if (state.compares) return {.error = "the descriptor holds no depth comparison"};
-  if (state.unnormalized) return {.error = "the descriptor cannot ask for unnormalized coordinates"};
-
-  sampler_descriptor entry;
-  preset.linear.write(entry.words, state.magnify == filter::linear ? 1 : 0);
-  return entry;
-}
 
 }  // namespace shlower
 
@@ -3777,10 +3912,11 @@ struct load_texel {
   V element;
   shlower::type type;
   memory_access access{};
+  bool is_inside = false;  // the op is reached only for an element of a bound image
 
   template <class To>
   load_texel<target_t<To>> convert(To& to) const {
-    return {to(buffer, opaque), to(element, u32), type, access};
+    return {to(buffer, opaque), to(element, u32), type, access, is_inside};
   }
 };
 
@@ -3794,10 +3930,11 @@ struct store_texel {
   V data;
   shlower::type type;
   memory_access access{};
+  bool is_inside = false;
 
   template <class To>
   store_texel<target_t<To>> convert(To& to) const {
-    return {to(buffer, opaque), to(element, u32), to(data, type), type, access};
+    return {to(buffer, opaque), to(element, u32), to(data, type), type, access, is_inside};
   }
 };
 
@@ -3867,6 +4004,8 @@ class bound_image {
   V read(bit_field field) const { return field_of(image_.or_zero(word(field)), field); }
   V buffer() const { return b_.emit(read_texel_buffer<V>{image_.safe()}); }
   V is_bound() const { return is_nonzero(read(preset_.width)); }
+
+  bool is_guarded() const { return Builder::can_branch && !preset_.hardware_checks(); }
 
   V size(unsigned coordinate) const {
     if (coordinate == 0) return read(preset_.width);
@@ -3994,7 +4133,7 @@ class texel_filter {
 
   V load(const V& element) const {
     const memory_access access = sample_.access.with(qualifiers::readonly | qualifiers::reorderable);
-    return image_.builder().emit(load_texel<V>{buffer_, element, sample_.type, access});
+    return image_.builder().emit(load_texel<V>{buffer_, element, sample_.type, access, image_.is_guarded()});
   }
 
   // Filters along the first `count` axes, from `element`.
@@ -4048,7 +4187,7 @@ struct lower_images {
     const memory_access access =
         load.access.with(load.is_fetch ? qualifiers::readonly | qualifiers::reorderable : qualifiers::none);
     const auto load_element = [&](const V& element) {
-      return b.emit(load_texel<V>{buffer, element, load.type, access});
+      return b.emit(load_texel<V>{buffer, element, load.type, access, image.is_guarded()});
     };
 
     if (preset.hardware_checks()) return load_element(select(at.inside, at.element, rejected_element));
@@ -4065,7 +4204,7 @@ struct lower_images {
     const detail::texel_address<V> at = detail::address_texel(image, store.place, store.level);
     const V buffer = image.buffer();
     const auto store_element = [&](const V& element) {
-      b.emit(store_texel<V>{buffer, element, store.data, store.type, store.access});
+      b.emit(store_texel<V>{buffer, element, store.data, store.type, store.access, image.is_guarded()});
     };
 
     if (preset.hardware_checks()) return store_element(select(at.inside, at.element, rejected_element));
@@ -4146,7 +4285,7 @@ struct lower_images {
 
 namespace shlower::detail {
 
-// Whole values are unrolled, so their size is bounded.
+// What is not a loop is unrolled, so it has to be bounded.
 inline constexpr std::uint64_t whole_value_limit = 16384;
 
 template <class V>
@@ -4157,6 +4296,7 @@ struct location {
   memory_access access;
   offset_t<V> offset;
   const layout* node;
+  alignment given{};     // by the host
   bool is_lane = false;  // one lane of `node`, which is a vector
 
   // What dynamic indices can reach, once there is one.
@@ -4175,7 +4315,10 @@ struct location {
   bool is_vector() const { return node->kind == layout_kind::vector; }
   type vector_type() const { return is_lane ? node->type.scalar() : node->type; }
 
+  alignment align() const { return stronger(offset.align(), given); }
+
   void enter(std::uint32_t index) {
+    given = given + node->part(index).offset;
     if (is_vector()) {
       is_lane = true;
       offset += index * node->stride;
@@ -4196,9 +4339,21 @@ struct location {
     return inner;
   }
 
+  location element(const V& index) const {
+    location inner = *this;
+    inner.add_index(index);
+    if (node->stride != 0) inner.given = given.capped(node->stride & (0 - node->stride));
+    inner.node = node->element;
+    return inner;
+  }
+
   // Returns false, having refused, if the path does not fit the layout.
-  bool follow(auto& b, std::span<const path_step<V>> path) {
-    for (const path_step<V>& step : path) {
+  bool follow(auto& b, const reference<V>& place) {
+    for (const path_step<V>& step : place.path) {
+      if (step.cast) {
+        node = step.cast;
+        is_lane = false;
+      }
       const bool is_member = node->kind == layout_kind::structure;
       if (is_lane || (is_member && (step.index || step.constant >= node->count))) {
         b.refuse({error_code::invalid_access, "the path does not fit the block's type", "validate the shader", name});
@@ -4207,17 +4362,20 @@ struct location {
       if (step.index) add_index(sresize(*step.index, u32));
       enter(step.constant);
     }
+    given = place.align;
     return true;
   }
 
   // Returns false, having refused, if what is here cannot be read or written as one value.
-  bool holds_whole_value(auto& b) const {
+  bool holds_whole_value(auto& b, bool by_loops) const {
     if (node->vectors == 0) {
       b.refuse({error_code::unsupported_input, "an array of unknown length is accessed as a whole",
                 "access it element by element", name});
-    } else if (node->vectors > whole_value_limit || node->depth > layout_depth_limit) {
-      b.refuse({error_code::limit_exceeded, "a value of more than 16384 vectors, or 255 levels, is accessed as a whole",
-                "access it in parts", name});
+    } else if ((by_loops ? node->loop_vectors : node->vectors) > whole_value_limit ||
+               node->depth > layout_depth_limit) {
+      b.refuse({error_code::limit_exceeded,
+                "a whole value would take more than 16384 accesses, or has more than 255 levels", "access it in parts",
+                name});
     } else {
       return true;
     }
@@ -4263,10 +4421,10 @@ extent extent_of_lane(const location<V>& column, unsigned index) {
 template <class V>
 V load_contiguous(auto& b, const location<V>& at, type of, extent whole = {}) {
   if (at.kind == resource_kind::ssbo) {
-    return b.emit(load_ssbo<V>{at.buffer, at.offset, of, at.offset.align(), at.access, whole});
+    return b.emit(load_ssbo<V>{at.buffer, at.offset, of, at.align(), at.access, whole});
   }
   const std::uint32_t start = at.is_dynamic ? at.range_start : at.offset.as_constant().value_or(0);
-  return b.emit(load_ubo<V>{at.buffer, at.offset, of, at.offset.align(), at.access.with(qualifiers::reorderable), start,
+  return b.emit(load_ubo<V>{at.buffer, at.offset, of, at.align(), at.access.with(qualifiers::reorderable), start,
                             at.is_dynamic ? at.range_size : of.bytes()});
 }
 
@@ -4285,10 +4443,8 @@ template <class V>
 V load_by_rows(auto& b, const location<V>& at) {
   const layout& column = *at.node->element;
   std::array<V, max_lanes> rows{};
-  location<V> row = at;
-  for (unsigned i = 0; i < column.count; ++i, row.offset += column.stride) {
-    rows[i] = load_contiguous(b, row, column.type.with_lanes(at.node->count));
-  }
+  for (unsigned i = 0; i < column.count; ++i)
+    rows[i] = load_contiguous(b, at.part(0).part(i), column.type.with_lanes(at.node->count));
   return b.aggregate(*at.node,
                      [&](unsigned c) { return b.vector(column.count, [&](unsigned r) { return lane(rows[r], c); }); });
 }
@@ -4309,12 +4465,12 @@ void store_vector(auto& b, const location<V>& at, const V& data, std::uint16_t w
   const type stored = at.vector_type().in_memory();
   const V words = at.vector_type().is_boolean() ? select(data, b.constant(u32, 1), 0) : data;
   if (!is_scattered(at)) {
-    return b.emit(store_ssbo<V>{at.buffer, at.offset, words, stored, at.offset.align(), at.access, write_mask});
+    return b.emit(store_ssbo<V>{at.buffer, at.offset, words, stored, at.align(), at.access, write_mask});
   }
   for (unsigned i = 0; i < stored.lanes; ++i) {
     if ((write_mask >> i & 1) == 0) continue;
-    const offset_t<V> offset = at.offset + i * at.node->stride;
-    b.emit(store_ssbo<V>{at.buffer, offset, lane(words, i), stored.scalar(), offset.align(), at.access, all_lanes,
+    const location<V> cell = at.part(i);
+    b.emit(store_ssbo<V>{at.buffer, cell.offset, lane(words, i), stored.scalar(), cell.align(), at.access, all_lanes,
                          extent_of_lane(at, i)});
   }
 }
@@ -4337,11 +4493,11 @@ bool is_writable(auto& b, const location<V>& at) {
 
 // ---- shlower/passes/references/copy.hpp
 // Copies vector by vector, so that the host needs no aggregate values and each side keeps its own
-// layout and qualifiers.
+// layout and qualifiers. A value with a long array in it is a copy too, to or from a temporary.
 
-#include <array>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 namespace shlower::detail {
 
@@ -4351,52 +4507,96 @@ using maybe_location = std::optional<location<V>>;
 template <class V>
 class copier {
  public:
-  explicit copier(const copy_reference<V>& copy) : copy_(copy) {}  // NOLINT(*-member-init)
+  explicit copier(const copy_reference<V>& copy) : copy_(copy) {}
 
   // A side without a location is reached through its pointer. At least one has a location.
   void run(auto& b, const maybe_location<V>& to, const maybe_location<V>& from) {
-    if ((from && !from->holds_whole_value(b)) || (to && (!to->holds_whole_value(b) || !is_writable(b, *to)))) return;
-    copy(b, to, from, 0, 0);
+    const location<V>& guide = to ? *to : *from;
+    shape_ = guide.node;
+    if (to && !is_writable(b, *to)) return;
+    if (!copy_.bytes) {
+      if (guide.holds_whole_value(b, b.can_loop)) copy(b, to, from);
+    } else if (shape_->kind != layout_kind::array || shape_->stride == 0 || (to && from && !same_shape(*to, *from))) {
+      b.refuse({error_code::invalid_access, "only arrays can be copied by length", "validate the shader", guide.name});
+    } else if (guide.part(0).holds_whole_value(b, true)) {
+      copy_elements(b, to, from, uresize(*copy_.bytes, u32) / shape_->stride);
+    }
   }
 
  private:
-  void copy(auto& b, const maybe_location<V>& to, const maybe_location<V>& from, std::uint32_t depth,
-            std::uint32_t offset) {
+  void copy(auto& b, const maybe_location<V>& to, const maybe_location<V>& from) {
     const location<V>& guide = to ? *to : *from;
     if (to && from && !same_shape(*to, *from)) {
       b.refuse({error_code::invalid_access, "the two sides of a copy have different types", "validate the shader",
                 guide.name});
     } else if (guide.is_vector()) {
       const type of = guide.vector_type();
-      const V data =
-          from ? load_vector(b, *from) : b.emit(load_part<V>{part(copy_.from, depth, offset), of, access(copy_.from)});
+      const V data = from ? load_vector(b, *from) : b.emit(load_part<V>{part(copy_.from), of, access(copy_.from)});
       if (to) return store_vector(b, *to, data);
-      b.emit(store_part<V>{part(copy_.to, depth, offset), data, of, access(copy_.to)});
+      b.emit(store_part<V>{part(copy_.to), data, of, access(copy_.to)});
+    } else if (b.can_loop && guide.node->is_long_array()) {
+      copy_elements(b, to, from, b.constant(u32, guide.node->count));
     } else {
-      for (std::uint32_t i = 0; i < guide.node->count; ++i) {
-        const auto inner = [i](const maybe_location<V>& at) { return at ? std::optional(at->part(i)) : std::nullopt; };
-        indices_[depth] = i;
-        copy(b, inner(to), inner(from), depth + 1, offset + guide.node->part(i).offset);
-      }
+      for (std::uint32_t i = 0; i < guide.node->count; ++i) descend(b, to, from, {i});
     }
   }
 
+  void copy_elements(auto& b, const maybe_location<V>& to, const maybe_location<V>& from, const V& count) {
+    b.loop(count, [&](const V& index) { descend(b, to, from, {0, b.share(index)}); });
+  }
+
+  void descend(auto& b, const maybe_location<V>& to, const maybe_location<V>& from, const path_step<V>& step) {
+    const auto inner = [&](const maybe_location<V>& at) -> maybe_location<V> {
+      if (!at) return std::nullopt;
+      return step.index ? at->element(*step.index) : at->part(step.constant);
+    };
+    const maybe_location<V> inner_to = inner(to);
+    path_.push_back(step);
+    copy(b, inner_to, inner(from));
+    path_.pop_back();
+  }
+
   static bool same_shape(const location<V>& a, const location<V>& b) {
-    return a.is_vector() == b.is_vector() &&
-           (a.is_vector() ? a.vector_type() == b.vector_type() : a.node->count == b.node->count);
+    if (a.is_vector() || b.is_vector()) return a.is_vector() && b.is_vector() && a.vector_type() == b.vector_type();
+    return a.node->kind == b.node->kind && a.node->count == b.node->count;
   }
 
   static memory_access access(const copy_side<V>& side) { return side.place ? side.place->access : side.access; }
 
-  pointer_part<V> part(const copy_side<V>& side, std::uint32_t depth, std::uint32_t offset) const {
-    pointer_part<V> found{side.pointer, {indices_.data(), depth}, offset};
+  pointer_part<V> part(const copy_side<V>& side) const {
+    pointer_part<V> found{side.pointer, path_, shape_};
     if (side.place) found.within = resource_name{side.place->kind, side.place->buffer.id};
     return found;
   }
 
   const copy_reference<V>& copy_;
-  std::array<std::uint32_t, layout_depth_limit> indices_;
+  const layout* shape_ = nullptr;
+  std::vector<path_step<V>> path_;
 };
+
+template <class V>
+bool needs_temporary(auto& b, const location<V>& at) {
+  return at.node->loop_vectors < at.node->vectors && b.can_loop && b.can_emit(make_temporary<V>{at.node});
+}
+
+template <class V>
+V load_whole(auto& b, const location<V>& at) {
+  if (!needs_temporary(b, at)) return at.holds_whole_value(b, false) ? load_value(b, at) : b.constant(u32, 0);
+  const V temporary = b.emit(make_temporary<V>{at.node});
+  copier<V>({{temporary}, {temporary}}).run(b, std::nullopt, at);
+  return b.emit(load_part<V>{{temporary, {}, at.node}, opaque});
+}
+
+template <class V>
+void store_whole(auto& b, const location<V>& at, const V& data) {
+  if (!needs_temporary(b, at)) {
+    if (at.holds_whole_value(b, false)) store_value(b, at, data);
+    return;
+  }
+  const V temporary = b.emit(make_temporary<V>{at.node});
+  b.emit(store_part<V>{{temporary, {}, at.node}, data, opaque});
+  copier<V>({{temporary}, {temporary}}).run(b, at, std::nullopt);
+}
 
 }  // namespace shlower::detail
 
@@ -4404,7 +4604,7 @@ class copier {
 // Turns accesses through a path in a UBO or an SSBO into accesses at a byte offset.
 //
 // Each access gets the qualifiers of the variable and of every member on its path. Whole structs,
-// arrays and matrices go vector by vector, and a row-major column lane by lane.
+// arrays and matrices go vector by vector, long arrays in a loop, and a row-major column lane by lane.
 
 #include <algorithm>
 #include <cstdint>
@@ -4437,16 +4637,15 @@ struct lower_references {
   template <class V>
   V rewrite(auto& b, const load_reference<V>& load) const {
     detail::location<V> at(load.place);
-    if (!at.follow(b, load.place.path) || !at.holds_whole_value(b)) return b.constant(u32, 0);
-    return detail::load_value(b, at);
+    return at.follow(b, load.place) ? detail::load_whole(b, at) : b.constant(u32, 0);
   }
 
   template <class V>
   void rewrite(auto& b, const store_reference<V>& store) const {
     detail::location<V> at(store.place);
-    if (!at.follow(b, store.place.path) || !at.holds_whole_value(b) || !detail::is_writable(b, at)) return;
+    if (!at.follow(b, store.place) || !detail::is_writable(b, at)) return;
     if (at.is_vector()) return detail::store_vector(b, at, store.data, store.write_mask);
-    detail::store_value(b, at, store.data);
+    detail::store_whole(b, at, store.data);
   }
 
   template <class V>
@@ -4454,7 +4653,7 @@ struct lower_references {
     detail::maybe_location<V> to;
     detail::maybe_location<V> from;
     const auto locate = [&](detail::maybe_location<V>& at, const std::optional<reference<V>>& place) {
-      return !place || !takes(place->kind) || at.emplace(*place).follow(b, place->path);
+      return !place || !takes(place->kind) || at.emplace(*place).follow(b, *place);
     };
     if (locate(to, copy.to.place) && locate(from, copy.from.place)) detail::copier<V>(copy).run(b, to, from);
   }
@@ -4462,14 +4661,14 @@ struct lower_references {
   template <class V>
   V rewrite(auto& b, const atomic_reference<V>& atomic) const {
     detail::location<V> at(atomic.place);
-    if (!at.follow(b, atomic.place.path) || !detail::is_writable(b, at)) return b.constant(u32, 0);
+    if (!at.follow(b, atomic.place) || !detail::is_writable(b, at)) return b.constant(u32, 0);
     return b.emit(atomic_ssbo<V>{at.buffer, at.offset, atomic.update, atomic.type, at.access});
   }
 
   template <class V>
   V rewrite(auto& b, const array_length<V>& length) const {
     detail::location<V> at(length.place);
-    if (!at.follow(b, length.place.path)) return b.constant(u32, 0);
+    if (!at.follow(b, length.place)) return b.constant(u32, 0);
     const std::uint32_t stride = at.node->stride;
     if (at.node->kind != layout_kind::array || stride == 0) {
       return b.refuse(
@@ -4641,6 +4840,61 @@ struct lower_ssbo {
 
 }  // namespace shlower
 
+// ---- shlower/passes/lower_texels.hpp
+// Turns the texel-buffer accesses that `lower_images` emits into accesses by address, for a machine
+// that has only loads and stores. Each texel is four 32-bit channels.
+
+#include <string_view>
+
+namespace shlower {
+
+struct lower_texels {
+  static constexpr std::string_view name = "lower_texels";
+
+  image_preset preset = portable_images;  // the one that `lower_images` has
+
+  static participation plan(auto& plan) {
+    if (plan.form_of(resource_kind::image) != representation::texel_buffer) return participation::withdraw;
+    plan.represent(resource_kind::image, representation::address);
+    return participation::take_part;
+  }
+
+  template <class V>
+  V rewrite(auto& b, const read_texel_buffer<V>& read) const {
+    const auto word = [&](unsigned i) { return b.emit(read_image_word<V>{read.source, preset.address_word + i}); };
+    return bitcast(b.vector(2, word), address64);
+  }
+
+  template <class V>
+  V rewrite(auto& b, const load_texel<V>& load) const {
+    return b.emit(load_global<V>{address_of(b, load), load.type, {plain_texel_bytes}, load.access});
+  }
+
+  template <class V>
+  void rewrite(auto& b, const store_texel<V>& store) const {
+    b.emit(store_global<V>{address_of(b, store), store.data, store.type, {plain_texel_bytes}, store.access});
+  }
+
+ private:
+  // Plain memory rejects nothing, so an element must be inside a bound image before it gets here.
+  template <template <class> class Op, class V>
+  V address_of(auto& b, const Op<V>& op) const {
+    if (!op.is_inside) {
+      return b.refuse({error_code::missing_capability, "in plain memory, a texel can be checked only by a branch",
+                       "use portable_images, on a host that can add branches"},
+                      address64);
+    }
+    if (op.type.bits != 32 || op.type.lanes > 4) {
+      return b.refuse(
+          {error_code::unsupported_image_op, "plain memory holds only 32-bit channels", "access them as such"},
+          address64);
+    }
+    return op.buffer + op.element * plain_texel_bytes;
+  }
+};
+
+}  // namespace shlower
+
 // ---- shlower/ops/uniform.hpp
 // Loose uniforms, and the block that they move into.
 
@@ -4706,7 +4960,8 @@ struct default_block {
 
 namespace shlower {
 
-// Without it, the host puts the default block wherever there is room.
+// Without it, the host puts the default block wherever there is room. `decode` goes on reporting the
+// old numbers, so the host moves its declarations in `finish`.
 template <class Host>
 concept numbers_ubos = requires(Host& host) {
   host.shift_ubos();
@@ -4715,6 +4970,7 @@ concept numbers_ubos = requires(Host& host) {
 struct lower_uniforms {
   std::uint32_t unit_bytes = 16;  // what `load_uniform` counts in: 4 or 16
   std::uint32_t size_limit = 65536;
+  bool loads_rows = false;  // turn each `load_uniform` into `load_ubo_row`s
 
   class stage;
   template <class Host>
@@ -4790,13 +5046,13 @@ class lower_uniforms::stage {
     const std::optional<std::uint32_t> fixed = moved.offset.as_constant();
     moved.range_start = fixed.value_or(static_cast<std::uint32_t>(start));
     if (fixed || load.range != 0) moved.range_size = fixed ? load.type.bytes() : static_cast<std::uint32_t>(reach);
-    return b.emit(moved);
+    return options_.loads_rows ? detail::row_reader<V>(moved).read(b) : b.emit(moved);
   }
 
   template <class V>
   V rewrite(auto& b, const load_reference<V>& load) const {
     const detail::maybe_location<V> at = locate(b, load.place);
-    return at && at->holds_whole_value(b) ? detail::load_value(b, *at) : b.constant(u32, 0);
+    return at ? detail::load_whole(b, *at) : b.constant(u32, 0);
   }
 
   template <class V>
@@ -4866,15 +5122,15 @@ class lower_uniforms::stage {
     at.kind = resource_kind::ubo;
     at.buffer = {block_};
     at.offset += *offset;
-    return at.follow(b, place.path) ? std::optional(at) : std::nullopt;
+    return at.follow(b, place) ? std::optional(at) : std::nullopt;
   }
 
   void place(const resource_declaration& uniform, auto& plan) {
     needed_ = true;
     if (!uniform.content) return;  // the host says why, in an escape
     if (uniform.content->vectors == 0 || uniform.content->depth > layout_depth_limit) {
-      return plan.refuse({error_code::unsupported_input, "its type has no fixed size, or more than 255 levels",
-                          "change the declaration", resource_name{uniform.kind, uniform.id}});
+      return plan.refuse({error_code::unsupported_input, "its size is not known, or its type has more than 255 levels",
+                          "declare it with a fixed size", resource_name{uniform.kind, uniform.id}});
     }
     const std::uint64_t start = place_member(size_, *uniform.content, packing::std140);
     const auto offset = static_cast<std::uint32_t>(start);
@@ -4917,3 +5173,427 @@ lower_uniforms::stage lower_uniforms::start(planner<Host>& plan) const {
 // shlower: resource lowerings for any shader compiler. Adapters are included on their own.
 
 #define SHLOWER_VERSION "0.1.0"
+
+// Define this for reflection, which needs Boost.PFR.
+#ifdef SHLOWER_WITH_REFLECT
+
+// ---- shlower/reflect/block.hpp
+// A C++ struct that stands for a shader block: its layout under any rule at compile time, and its
+// bytes without hand-written padding.
+//
+// Members are numbers, `bool`, `vec`, `mat`, `std::array` and other such structs.
+
+#include <array>
+#include <bit>
+#include <boost/pfr/core.hpp>
+#include <cstddef>
+#include <cstdint>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace shlower::reflect {
+
+template <class T, std::size_t Lanes>
+struct vec {
+  std::array<T, Lanes> lanes;
+};
+
+// Always given by columns; `Order` says how it lies in the block.
+template <class T, std::size_t Columns, std::size_t Rows, matrix_order Order = matrix_order::column_major>
+struct mat {
+  std::array<vec<T, Rows>, Columns> columns;
+};
+
+namespace detail {
+
+template <class T>
+constexpr type scalar_type() {
+  static_assert(std::is_arithmetic_v<T> && sizeof(T) <= 8, "shlower: a shader has no such scalar");
+  if (std::is_same_v<T, bool>) return boolean;
+  const type signless = std::is_signed_v<T> ? i32 : u32;
+  return (std::is_floating_point_v<T> ? f32 : signless).with_bits(8 * sizeof(T));
+}
+
+template <class T, packing Rule>
+struct block {
+  template <std::size_t... I>
+  static constexpr auto place(std::index_sequence<I...> /*members*/) {
+    std::array<member_layout, sizeof...(I)> placed{
+        member_layout{&block<boost::pfr::tuple_element_t<I, T>, Rule>::shape}...};
+    struct_layout(placed, Rule);
+    return placed;
+  }
+  static constexpr auto members = place(std::make_index_sequence<boost::pfr::tuple_size_v<T>>{});
+  static constexpr layout shape = placed_struct_layout(members, Rule);
+};
+
+template <class T, packing Rule>
+requires std::is_arithmetic_v<T>
+struct block<T, Rule> {
+  static constexpr layout shape = vector_layout(scalar_type<T>(), Rule);
+};
+
+template <class T, std::size_t Lanes, packing Rule>
+struct block<vec<T, Lanes>, Rule> {
+  static constexpr layout shape = vector_layout(scalar_type<T>().with_lanes(Lanes), Rule);
+};
+
+template <class T, std::size_t Count, packing Rule>
+struct block<std::array<T, Count>, Rule> {
+  static constexpr layout shape = array_layout(block<T, Rule>::shape, Count, Rule);
+};
+
+template <class T, std::size_t Columns, std::size_t Rows, matrix_order Order, packing Rule>
+struct block<mat<T, Columns, Rows, Order>, Rule> {
+  static constexpr layout column = column_layout(scalar_type<T>().with_lanes(Rows), Columns, Order, Rule);
+  static constexpr layout shape = matrix_layout(column, Columns, Order, Rule);
+};
+
+// A vector or a matrix has the parts of the array in it.
+template <class T>
+constexpr const auto& parts_of(const T& value) {
+  return value;
+}
+template <class T, std::size_t Lanes>
+constexpr const auto& parts_of(const vec<T, Lanes>& value) {
+  return value.lanes;
+}
+template <class T, std::size_t Columns, std::size_t Rows, matrix_order Order>
+constexpr const auto& parts_of(const mat<T, Columns, Rows, Order>& value) {
+  return value.columns;
+}
+
+// Calls `visit(scalar, offset)` for each scalar of the value.
+template <class T>
+constexpr void for_each_number(const T& value, const layout* shape, std::uint32_t offset, auto&& visit) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    visit(value, offset);
+  } else {
+    auto next = [&, index = 0U](const auto& part) mutable {
+      const member_layout at = shape->part(index++);
+      for_each_number(part, at.content, offset + at.offset, visit);
+    };
+    if constexpr (requires { parts_of(value).begin(); }) {
+      for (const auto& part : parts_of(value)) next(part);
+    } else {
+      std::apply([&](const auto&... member) { (next(member), ...); }, boost::pfr::structure_tie(value));
+    }
+  }
+}
+
+template <class T>
+union overlay {
+  T value{};
+  char bytes[sizeof(T)];  // NOLINT(modernize-avoid-c-arrays): an inactive member has no member functions
+};
+
+// Compares addresses, and so sees `alignas` too.
+template <class T, packing Rule, std::size_t Member>
+constexpr bool lines_up() {
+  const overlay<T> both{};
+  const member_layout member = block<T, Rule>::shape.part(Member);
+  bool same = true;
+  for_each_number(boost::pfr::get<Member>(both.value), member.content, member.offset,
+                  [&](const auto& number, std::uint32_t offset) {
+                    same = same && !std::is_same_v<decltype(number), const bool&> && offset < sizeof(T) &&
+                           static_cast<const void*>(&number) == static_cast<const void*>(&both.bytes[offset]);
+                  });
+  return same;
+}
+
+}  // namespace detail
+
+template <class T, packing Rule>
+inline constexpr const layout& layout_of = detail::block<T, Rule>::shape;
+
+// The block's bytes, with zeros for padding.
+template <packing Rule, class T>
+constexpr auto pack(const T& value) {
+  std::array<std::byte, layout_of<T, Rule>.size> packed{};
+  detail::for_each_number(value, &layout_of<T, Rule>, 0, [&]<class Number>(Number number, std::uint32_t offset) {
+    using stored = std::conditional_t<std::is_same_v<Number, bool>, std::uint32_t, Number>;
+    for (const std::byte byte : std::bit_cast<std::array<std::byte, sizeof(stored)>>(stored{number}))
+      packed[offset++] = byte;
+  });
+  return packed;
+}
+
+inline constexpr int no_member = -1;
+
+// The index of the first member that lies elsewhere in the C++ struct than in the block.
+template <class T, packing Rule>
+inline constexpr int first_misplaced_member = []<std::size_t... Member>(std::index_sequence<Member...>) {
+  int first = no_member;
+  ((first = first == no_member && !detail::lines_up<T, Rule, Member>() ? static_cast<int>(Member) : first), ...);
+  return first;
+}
+(std::make_index_sequence<boost::pfr::tuple_size_v<T>>{});
+
+namespace detail {
+
+template <int MisplacedMember>
+struct expect_no_misplaced_member {
+  static_assert(MisplacedMember == no_member, "shlower: the member with this index does not line up with the block");
+  static constexpr bool value = true;
+};
+
+}  // namespace detail
+
+// `static_assert(can_copy_as_is<T, Rule>);` holds if copying the struct's own bytes fills the block.
+// If not, the error gives the index of the first member that is out of place.
+template <class T, packing Rule>
+inline constexpr bool can_copy_as_is = detail::expect_no_misplaced_member<first_misplaced_member<T, Rule>>::value;
+
+}  // namespace shlower::reflect
+
+// ---- shlower/reflect/fields.hpp
+// Operand visiting and printing for instructions that are plain structs.
+//
+// `Value` is the host's operand type, and must differ from the types of all other fields: wrap a
+// plain integer in a struct or an enum. Operands are found in fields, optionals, containers, variants
+// and nested structs. Use std::array, since Boost.PFR cannot tell a C array from its elements.
+
+#include <algorithm>
+#include <boost/pfr/core.hpp>
+#include <cstddef>
+#include <iterator>
+#include <ostream>
+#include <string_view>
+#include <type_traits>
+#include <variant>
+
+namespace shlower::reflect {
+
+namespace detail {
+
+template <class T>
+concept variant_like = requires(T& any) {
+  any.valueless_by_exception();
+};
+template <class T>
+concept optional_like = requires(T& maybe) {
+  maybe.has_value();
+  *maybe;
+};
+template <class T>
+concept container = requires(T& items) {
+  std::begin(items);
+};
+template <class T>
+concept printable = requires(std::ostream& out, const T& item) {
+  out << item;
+};
+
+// The compiler's own spelling, without namespaces.
+template <class T>
+constexpr std::string_view type_name() {
+#ifdef _MSC_VER
+  std::string_view text = __FUNCSIG__;
+  text = text.substr(0, text.rfind(">("));
+#else
+  std::string_view text = __PRETTY_FUNCTION__;
+  text = text.substr(0, text.find_first_of(";]", text.find("T = ")));
+#endif
+  return text.substr(text.find_last_of(": ") + 1);
+}
+
+}  // namespace detail
+
+// Calls `visit` with a reference to each operand, in the order of the fields.
+template <class Value, class T>
+constexpr void for_each_operand(T& item, auto&& visit) {
+  if constexpr (std::is_same_v<std::remove_const_t<T>, Value>) {
+    visit(item);
+  } else if constexpr (detail::variant_like<T>) {
+    std::visit([&](auto& held) { for_each_operand<Value>(held, visit); }, item);
+  } else if constexpr (detail::optional_like<T>) {
+    if (item) for_each_operand<Value>(*item, visit);
+  } else if constexpr (detail::container<T>) {
+    for (auto& element : item) for_each_operand<Value>(element, visit);
+  } else if constexpr (std::is_aggregate_v<T>) {
+    boost::pfr::for_each_field(item, [&](auto& field) { for_each_operand<Value>(field, visit); });
+  }
+}
+
+// `code` is an instruction, or any container of them.
+template <class Value>
+constexpr void replace_uses(auto& code, const Value& from, const Value& to) {
+  for_each_operand<Value>(code, [&](Value& operand) {
+    if (operand == from) operand = to;
+  });
+}
+
+// Prints a struct as its name and its fields. A field that has `<<` or `name_of` is printed by that.
+template <class T>
+void print(std::ostream& out, const T& item) {
+  [[maybe_unused]] const char* separator = "";
+  [[maybe_unused]] const auto list = [&](const auto& part) {
+    out << separator;
+    separator = ", ";
+    print(out, part);
+  };
+  if constexpr (std::is_integral_v<T>) {
+    out << +item;
+  } else if constexpr (requires { name_of(item); }) {
+    out << name_of(item);
+  } else if constexpr (detail::printable<T>) {
+    out << item;
+  } else if constexpr (std::is_enum_v<T>) {
+    out << +static_cast<std::underlying_type_t<T>>(item);
+  } else if constexpr (detail::variant_like<T>) {
+    std::visit([&](const auto& held) { print(out, held); }, item);
+  } else if constexpr (detail::optional_like<T>) {
+    item ? print(out, *item) : void(out << '_');
+  } else if constexpr (detail::container<T>) {
+    out << '[';
+    std::for_each(std::begin(item), std::end(item), list);
+    out << ']';
+  } else {
+    out << detail::type_name<T>() << '(';
+    boost::pfr::for_each_field(item, list);
+    out << ')';
+  }
+}
+
+}  // namespace shlower::reflect
+
+// ---- shlower/reflect/vector_host.hpp
+// The bookkeeping half of an adapter, for a host whose code is a vector of variants of plain structs
+// and whose values are positions in that vector.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <sstream>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace shlower::reflect {
+
+// `Id` is an enum. `Pure` names the instructions to erase when lowering leaves them unused.
+template <class Instruction, class Id, class... Pure>
+class vector_host {
+ public:
+  using instruction = Id;
+  using value = Id;
+
+  explicit vector_host(std::vector<Instruction>& code) : code_(code), changes_(code.size()) {}
+
+  void for_each_instruction(auto&& visit) const {
+    for (std::size_t position = 0; position < code_.size(); ++position) visit(static_cast<Id>(position));
+  }
+
+  std::string describe(Id at) const {
+    std::ostringstream text;
+    print(text, (*this)[at]);
+    return text.str();
+  }
+
+  void insert_before(Id at) {
+    cursor_ = index(at);
+    changes_[cursor_].first_added = added_.size();
+  }
+  void replace(Id at, Id with) { changes_[index(at)].replacement = with; }
+  void remove(Id at) { replace(at, at); }
+
+  // Puts the new instructions in place, and numbers everything afresh.
+  void finish() {
+    std::vector<Id> numbers(code_.size() + added_.size());
+    std::vector<Instruction> merged;
+    const auto append = [&](std::size_t old, Instruction& each) {
+      numbers[old] = static_cast<Id>(merged.size());
+      merged.push_back(std::move(each));
+    };
+    for (std::size_t position = 0; position < code_.size(); ++position) {
+      const change& here = changes_[position];
+      for (std::size_t i = here.first_added; i < here.first_added + here.added; ++i)
+        append(code_.size() + i, added_[i]);
+      if (!here.replacement) append(position, code_[position]);
+    }
+    for (std::size_t position = 0; position < code_.size(); ++position) {
+      if (const auto& with = changes_[position].replacement) numbers[position] = numbers[index(*with)];
+    }
+    renumber(merged, numbers);
+    code_ = without_dead(std::move(merged));
+  }
+
+ protected:
+  const Instruction& operator[](Id at) const {
+    return index(at) < code_.size() ? code_[index(at)] : added_[index(at) - code_.size()];
+  }
+
+  // Null if it is another kind of instruction.
+  template <class T>
+  const T* get(Id at) const {
+    return std::get_if<T>(&(*this)[at]);
+  }
+
+  Id add(Instruction made) {
+    added_.push_back(std::move(made));
+    ++changes_[cursor_].added;
+    return static_cast<Id>(code_.size() + added_.size() - 1);
+  }
+
+ private:
+  struct change {
+    std::size_t first_added = 0;
+    std::size_t added = 0;
+    std::optional<Id> replacement{};
+  };
+
+  static std::size_t index(Id at) { return static_cast<std::size_t>(at); }
+
+  static void renumber(std::vector<Instruction>& code, const std::vector<Id>& numbers) {
+    for_each_operand<Id>(code, [&](Id& operand) { operand = numbers[index(operand)]; });
+  }
+
+  // Only a phi uses a later instruction, and a phi is not pure, so one walk backwards finds all.
+  static std::vector<Instruction> without_dead(std::vector<Instruction> code) {
+    std::vector<std::size_t> uses(code.size());
+    for_each_operand<Id>(code, [&](Id operand) { ++uses[index(operand)]; });
+    const auto is_dead = [&](std::size_t at) {
+      return uses[at] == 0 && (std::holds_alternative<Pure>(code[at]) || ...);
+    };
+    for (std::size_t position = code.size(); position-- > 0;) {
+      if (is_dead(position)) for_each_operand<Id>(code[position], [&](Id operand) { --uses[index(operand)]; });
+    }
+
+    std::vector<Id> numbers(code.size());
+    std::vector<Instruction> kept;
+    for (std::size_t position = 0; position < code.size(); ++position) {
+      numbers[position] = static_cast<Id>(kept.size());
+      if (!is_dead(position)) kept.push_back(std::move(code[position]));
+    }
+    renumber(kept, numbers);
+    return kept;
+  }
+
+  std::vector<Instruction>& code_;
+  std::vector<Instruction> added_;
+  std::vector<change> changes_;
+  std::size_t cursor_ = 0;
+};
+
+// A value for a host that has no vectors at all: up to four scalars, side by side.
+template <class Id>
+struct scalars {
+  std::array<Id, 4> lanes;
+
+  scalars(Id first = {}, Id second = {}, Id third = {}, Id fourth = {}) : lanes{first, second, third, fourth} {}
+  explicit scalars(const compose_vector<scalars>& op) : lanes{} {
+    for (std::size_t i = 0; i < op.lanes.size() && i < lanes.size(); ++i) lanes[i] = op.lanes[i];
+  }
+  operator Id() const { return lanes[0]; }
+};
+
+}  // namespace shlower::reflect
+
+// ---- shlower/reflect.hpp
+// Reflection, on Boost.PFR 1.81 or later. Nothing else in shlower needs Boost.
+
+
+#endif  // SHLOWER_WITH_REFLECT

@@ -1,0 +1,28 @@
+# The code in the docs is real: the tutorial's blocks, in order, are a program, and the README's
+# sample is a part of the minimal example.
+function(read_cpp_blocks page result)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${page})
+  file(READ ${PROJECT_SOURCE_DIR}/${page} text)
+  set(code "")
+  while(text MATCHES "```cpp\n([^`]*)```(.*)")
+    string(APPEND code "${CMAKE_MATCH_1}")
+    set(text "${CMAKE_MATCH_2}")
+  endwhile()
+  set(${result} "${code}" PARENT_SCOPE)
+endfunction()
+
+foreach(page tutorial reflection)
+  read_cpp_blocks(docs/${page}.md code)
+  file(CONFIGURE OUTPUT ${page}.cpp CONTENT "@code@" @ONLY)
+  add_executable(docs-${page} ${CMAKE_CURRENT_BINARY_DIR}/${page}.cpp)
+  target_link_libraries(docs-${page} PRIVATE shlower::shlower Boost::headers)
+  target_compile_options(docs-${page} PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
+  add_test(NAME docs-${page} COMMAND docs-${page})
+endforeach()
+
+read_cpp_blocks(README.md sample)
+file(READ ${PROJECT_SOURCE_DIR}/examples/minimal/main.cpp example)
+string(REGEX REPLACE "[ \n]+" " " sample "${sample}")
+string(REGEX REPLACE "[ \n]+" " " example "${example}")
+string(FIND "${example}" "${sample}" position)
+add_test(NAME readme-sample COMMAND ${CMAKE_COMMAND} -E $<IF:$<EQUAL:${position},-1>,false,true>)
