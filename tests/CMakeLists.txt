@@ -17,6 +17,7 @@ endif()
 target_compile_options(test_support PUBLIC $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
 
 add_executable(library-tests
+  core/access_limits_test.cpp
   core/builder_test.cpp
   core/compile_errors_test.cpp
   core/lower_test.cpp
@@ -43,7 +44,11 @@ add_executable(spirv-tests
   adapters/spirv/conformance_test.cpp
   adapters/spirv/images_test.cpp
   adapters/spirv/module_test.cpp
+  adapters/spirv/pointers_test.cpp
+  adapters/spirv/program_test.cpp
+  adapters/spirv/random_blocks_test.cpp
   adapters/spirv/uniforms_test.cpp
+  adapters/spirv/whole_values_test.cpp
   examples/spirv_tool_test.cpp
   examples/vulkan_verify_test.cpp
   support/spirv.cpp)
@@ -63,6 +68,12 @@ foreach(example minimal reflected tree-ir)
   add_test(NAME ${example} COMMAND shlower-${example})
 endforeach()
 add_test(NAME demo COMMAND shlower-demo ${PROJECT_BINARY_DIR}/filter.spv demo.png)
+
+# Older releases cannot read much of today's SPIR-V, so the newer one is preferred.
+find_package(SPIRV-Tools REQUIRED HINTS ${SHLOWER_CONDA_PREFIX})
+find_package(SPIRV-Tools-opt REQUIRED HINTS ${SHLOWER_CONDA_PREFIX})
+add_executable(spirv-corpus corpus/spirv_corpus.cpp)
+target_link_libraries(spirv-corpus PRIVATE spirv_tool SPIRV-Tools-opt)
 
 add_subdirectory(bench)
 include(docs.cmake)

@@ -1,9 +1,10 @@
 // The pipeline that the command-line tools run, and the settings that choose its passes.
 #pragma once
 
-#include <cstdint>
 #include <shlower/adapters/spirv/shader.hpp>
 #include <shlower/shlower.hpp>
+#include <span>
+#include <vector>
 
 namespace tool {
 
@@ -14,6 +15,10 @@ struct settings {
   bool ssbo = false;
   bool images = false;
 
+  // In addition to those.
+  bool push_constants = false;
+  bool workgroup = false;
+
   shlower::lower_ssbo ssbo_options{};
   shlower::lower_uniforms uniform_options{};
   shlower::lower_images image_options{};
@@ -23,5 +28,9 @@ struct settings {
 
 // Uses the settings' module options in place of the shader's own.
 shlower::result lower(shlower::spirv::shader& shader, const settings& chosen, const shlower::trace_hook& trace = {});
+
+// The stages of one pipeline.
+std::vector<shlower::result> lower_program(std::span<shlower::spirv::shader> stages, const settings& chosen,
+                                           const shlower::trace_hook& trace = {});
 
 }  // namespace tool

@@ -4,11 +4,14 @@
 #include <stdexcept>
 #include <vector>
 
+#include "files.hpp"
+
 namespace tool {
 namespace {
 
 using json = nlohmann::ordered_json;
 using shlower::spirv::binding_point;
+using shlower::spirv::block_placement;
 using shlower::spirv::manifest;
 
 constexpr int format_version = 1;
@@ -42,15 +45,110 @@ json describe(const manifest::uniform& member) {
   return described;
 }
 
-binding_point read_binding(const json& from) { return {from.at("set"), from.at("binding")}; }
-
-std::vector<manifest::entry> read_entries(const json& root, const char* key) {
-  std::vector<manifest::entry> entries;
-  for (const json& each : root.value(key, json::array())) {
-    entries.push_back(
-        {read_binding(each), each.at("count"), each.at("offset"), each.value("type", "") == "storage_texel_buffer"});
+// Reads one object, and names what is wrong with it.
+class object {
+ public:
+  object(const json& from, std::string where, std::initializer_list<std::string_view> keys)
+      : from_(from), where_(std::move(where)) {
+    if (!from.is_object()) fail("is not an object");
+    for (const auto& item : from.items()) {
+      if (std::ranges::find(keys, item.key()) == keys.end()) fail("has the unknown key " + json(item.key()).dump());
+    }
   }
+
+  bool has(const char* key) const { return from_.contains(key); }
+  const json& at(const char* key) const {
+    if (!has(key)) fail(std::string("lacks \"") + key + "\"");
+    return from_[key];
+  }
+
+  std::uint32_t word(const json& value, const char* key) const {
+    if (!value.is_number_unsigned() || value > UINT32_MAX)
+      fail(std::string("has a \"") + key + "\" that is not a 32-bit whole number");
+    return value;
+  }
+  std::uint32_t number(const char* key) const { return word(at(key), key); }
+  std::optional<std::uint32_t> maybe(const char* key) const {
+    return has(key) ? std::optional(number(key)) : std::nullopt;
+  }
+  binding_point binding() const { return {number("set"), number("binding")}; }
+
+  std::string text(const char* key, std::initializer_list<std::string_view> choices = {}) const {
+    if (!has(key)) return "";
+    if (!at(key).is_string() ||
+        (choices.size() != 0 && std::ranges::find(choices, at(key).get<std::string>()) == choices.end()))
+      fail(std::string("has a bad \"") + key + "\"");
+    return at(key);
+  }
+
+  void for_each(const char* key, auto&& read) const {
+    if (!has(key)) return;
+    if (!at(key).is_array()) fail(std::string("has a \"") + key + "\" that is not a list");
+    std::size_t index = 0;
+    for (const json& each : at(key)) read(each, key + ("[" + std::to_string(index++) + "]"));
+  }
+
+  [[noreturn]] void fail(const std::string& problem) const { throw std::runtime_error(where_ + " " + problem); }
+
+ private:
+  const json& from_;
+  std::string where_;
+};
+
+std::vector<manifest::entry> read_entries(const object& root, const char* key) {
+  std::vector<manifest::entry> entries;
+  root.for_each(key, [&](const json& each, const std::string& where) {
+    const object entry(each, where, {"set", "binding", "count", "offset", "type", "new_set", "new_binding"});
+    entries.push_back({entry.binding(), entry.maybe("count").value_or(1), entry.number("offset"),
+                       entry.text("type", {"uniform_texel_buffer", "storage_texel_buffer"}) == "storage_texel_buffer"});
+  });
   return entries;
+}
+
+manifest::uniform_block read_uniforms(const json& from) {
+  const object block(from, "uniforms", {"set", "binding", "placement", "size", "initial", "members"});
+  manifest::uniform_block found{.at = {}, .size = block.number("size")};
+  const std::string placement = block.text("placement", {"first_binding", "push_constants"});
+  if (placement.empty()) {
+    found.at = block.binding();
+  } else {
+    found.placement = placement == "first_binding" ? block_placement::first_binding : block_placement::push_constants;
+  }
+  block.for_each("initial", [&](const json& each, const std::string& /*where*/) {
+    found.initial.push_back(block.word(each, "initial"));
+  });
+  block.for_each("members", [&](const json& each, const std::string& where) {
+    const object member(each, where, {"name", "location", "offset", "type", "lanes", "columns", "arrays", "members"});
+    found.members.push_back({member.text("name"), member.maybe("location"), member.number("offset")});
+  });
+  return found;
+}
+
+manifest from_json(const json& from) {
+  const object root(from, "the manifest",
+                    {"version", "table", "buffers", "buffer_alignment", "images", "samplers", "uniforms",
+                     "split_members", "counters", "requires"});
+  if (root.number("version") != format_version) root.fail("has a version other than 1");
+  manifest found{.buffers = read_entries(root, "buffers"),
+                 .images = read_entries(root, "images"),
+                 .samplers = read_entries(root, "samplers")};
+  found.buffer_alignment = root.maybe("buffer_alignment").value_or(found.buffer_alignment);
+  if (root.has("table")) {
+    const object table(root.at("table"), "table", {"set", "binding", "size", "push_constant_offset"});
+    found.table = {table.has("push_constant_offset") ? binding_point{} : table.binding(), table.number("size"),
+                   table.maybe("push_constant_offset")};
+  }
+  if (root.has("uniforms")) found.uniforms = read_uniforms(root.at("uniforms"));
+  root.for_each("split_members", [&](const json& each, const std::string& where) {
+    const object member(each, where, {"set", "binding", "name", "location", "index", "count"});
+    found.split_members.push_back({member.text("name"), member.maybe("location"), member.number("index"),
+                                   member.number("count"), member.binding()});
+  });
+  root.for_each("counters", [&](const json& each, const std::string& where) {
+    const object buffer(each, where, {"set", "binding", "old_binding"});
+    found.counters.push_back({buffer.number("old_binding"), buffer.binding()});
+  });
+  return found;
 }
 
 }  // namespace
@@ -58,7 +156,8 @@ std::vector<manifest::entry> read_entries(const json& root, const char* key) {
 std::string to_json(const manifest& manifest) {
   json root{{"version", format_version}};
   if (manifest.table) {
-    root["table"] = describe(manifest.table->at);
+    const auto& pushed = manifest.table->push_constant_offset;
+    root["table"] = pushed ? json{{"push_constant_offset", *pushed}} : describe(manifest.table->at);
     root["table"]["size"] = manifest.table->size;
   }
   for (const manifest::entry& buffer : manifest.buffers) root["buffers"].push_back(describe(buffer));
@@ -72,32 +171,41 @@ std::string to_json(const manifest& manifest) {
   }
   for (const manifest::entry& sampler : manifest.samplers) root["samplers"].push_back(describe(sampler));
   if (manifest.uniforms) {
-    json block = describe(manifest.uniforms->at);
+    const block_placement placement = manifest.uniforms->placement;
+    json block = placement == block_placement::push_constants ? json::object() : describe(manifest.uniforms->at);
+    if (placement != block_placement::free_binding)
+      block["placement"] = placement == block_placement::first_binding ? "first_binding" : "push_constants";
     block["size"] = manifest.uniforms->size;
     block["initial"] = manifest.uniforms->initial;
     for (const manifest::uniform& member : manifest.uniforms->members) block["members"].push_back(describe(member));
     root["uniforms"] = block;
+  }
+  for (const manifest::split_member& member : manifest.split_members) {
+    json described = describe(member.at);
+    described["name"] = member.name;
+    if (member.location) described["location"] = *member.location;
+    described["index"] = member.index;
+    described["count"] = member.count;
+    root["split_members"].push_back(described);
+  }
+  for (const manifest::counter_buffer& buffer : manifest.counters) {
+    json described = describe(buffer.at);
+    described["old_binding"] = buffer.old_binding;
+    root["counters"].push_back(described);
   }
   if (!manifest.required_features.empty()) root["requires"] = manifest.required_features;
   // A name in a shader need not be valid UTF-8.
   return root.dump(2, ' ', false, json::error_handler_t::replace) + "\n";
 }
 
-manifest manifest_from_json(const std::string& text) {
-  const json root = json::parse(text);
-  if (root.at("version") != format_version) throw std::runtime_error("the manifest's version is not 1");
-  manifest found{.buffers = read_entries(root, "buffers"),
-                 .images = read_entries(root, "images"),
-                 .samplers = read_entries(root, "samplers")};
-  found.buffer_alignment = root.value("buffer_alignment", found.buffer_alignment);
-  if (root.contains("table")) found.table = {read_binding(root["table"]), root["table"].at("size")};
-  if (root.contains("uniforms")) {
-    const json& block = root["uniforms"];
-    found.uniforms = {read_binding(block), block.at("size"), block.at("initial").get<std::vector<std::uint32_t>>()};
-    for (const json& member : block.at("members"))
-      found.uniforms->members.push_back({.name = member.value("name", ""), .offset = member.at("offset")});
+manifest read_manifest(const std::string& path) {
+  const std::string text = read_file(path);
+  try {
+    if (text.find('\0') != std::string::npos) throw std::runtime_error("it is not UTF-8 text; save it as UTF-8");
+    return from_json(json::parse(text, nullptr, true, true));
+  } catch (const std::exception& error) {
+    throw std::runtime_error(path + ": " + error.what());
   }
-  return found;
 }
 
 }  // namespace tool

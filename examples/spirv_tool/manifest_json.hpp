@@ -8,7 +8,7 @@ namespace tool {
 
 std::string to_json(const shlower::spirv::manifest& manifest);
 
-// Reads what a driver needs to bind resources. Throws if the text is not such a manifest.
-shlower::spirv::manifest manifest_from_json(const std::string& text);
+// Reads where everything lies, but not the uniforms' types. Throws if the file is not a manifest.
+shlower::spirv::manifest read_manifest(const std::string& path);
 
 }  // namespace tool

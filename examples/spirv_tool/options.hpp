@@ -7,11 +7,21 @@
 #include <string>
 
 #include "lowering.hpp"
+#include "manifest_json.hpp"
 
 namespace tool {
 
 inline constexpr int exit_failed = 1;
 inline constexpr int exit_usage = 2;
+
+inline shlower::spirv::binding_point parse_binding(const std::string& text) {
+  const std::vector<std::string> parts = CLI::detail::split(text, ':');
+  shlower::spirv::binding_point at;
+  if (parts.size() == 2 && CLI::detail::lexical_cast(parts[0], at.set) &&
+      CLI::detail::lexical_cast(parts[1], at.binding))
+    return at;
+  throw CLI::ValidationError("--keep", "\"" + text + "\" is not SET:BINDING");
+}
 
 inline void add_pass_options(CLI::App& app, settings& chosen) {
   const std::string passes = "Passes (with none named, all four)";
@@ -19,6 +29,10 @@ inline void add_pass_options(CLI::App& app, settings& chosen) {
   app.add_flag("--lower-uniforms", chosen.uniforms, "Move loose uniforms into a UBO")->group(passes);
   app.add_flag("--lower-ssbo", chosen.ssbo, "Turn SSBOs into bounds-checked device addresses")->group(passes);
   app.add_flag("--lower-images", chosen.images, "Turn images into texel buffers")->group(passes);
+  app.add_flag("--lower-push-constants", chosen.push_constants, "Also turn paths into push constants into offsets")
+      ->group(passes);
+  app.add_flag("--lower-workgroup", chosen.workgroup, "Also turn paths into workgroup memory into offsets")
+      ->group(passes);
 
   const std::string tuning = "Lowering";
   shlower::lower_ssbo& ssbo = chosen.ssbo_options;
@@ -33,7 +47,33 @@ inline void add_pass_options(CLI::App& app, settings& chosen) {
       ->group(tuning)
       ->excludes(unchecked);
   app.add_flag("--allow-int64", module.allow_int64, "Compute addresses with 64-bit integers")->group(tuning);
-  app.add_option("--set", module.set, "The descriptor set for the table and the default block")->group(tuning);
+  app.add_flag("--words-only", module.words_only, "Access SSBOs in 32-bit words only")->group(tuning);
+  app.add_option_function<std::vector<std::string>>(
+         "--keep",
+         [&](const auto& all) { std::ranges::transform(all, std::back_inserter(module.keep), parse_binding); },
+         "Leave the resource on this binding as it is; may be repeated")
+      ->group(tuning)
+      ->type_name("SET:BINDING")
+      ->allow_extra_args(false);
+  using placement = shlower::spirv::block_placement;
+  const std::map<std::string, placement> placements{
+      {"binding", placement::free_binding}, {"first", placement::first_binding}, {"push", placement::push_constants}};
+  app.add_option_function<std::string>(
+         "--default-block",
+         [&module, placements](const std::string& name) { module.default_block = placements.at(name); },
+         "Where it goes: a free binding, binding 0 with the UBOs moved up, or push constants")
+      ->group(tuning)
+      ->check(CLI::IsMember(placements));
+  app.add_option("--push-table", chosen.table_options.push_constant_offset,
+                 "Take the table's address from this push-constant offset")
+      ->group(tuning);
+  app.add_option_function<std::string>(
+         "--layout", [&](const std::string& path) { module.layout = read_manifest(path); },
+         "Put everything where this manifest says")
+      ->group(tuning)
+      ->type_name("FILE");
+  app.add_option("--first-binding", module.first_binding, "The lowest binding for what lowering adds")->group(tuning);
+  app.add_option("--set", module.set, "The descriptor set for what lowering adds")->group(tuning);
   app.add_option("--buffer-alignment", ssbo.base_alignment, "What every SSBO's address is a multiple of")
       ->group(tuning)
       ->capture_default_str()

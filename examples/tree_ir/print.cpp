@@ -49,7 +49,7 @@ std::string text_of(const Shader& shader, const std::vector<Statement>& body, co
     } else {
       text +=
           (each.kind == Statement::Kind::if_then ? "if (" : "while (") + text_of(shader, *each.expression) + ") {\n";
-      text += text_of(shader, each.body, indent + "  ") + indent + "}\n";
+      text.append(text_of(shader, each.body, indent + "  ")).append(indent).append("}\n");
     }
   }
   return text;

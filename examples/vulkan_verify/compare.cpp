@@ -135,7 +135,7 @@ void move_default_block(const interface& wanted, const shlower::spirv::manifest:
     }
     std::copy_n(&source.content[found->second.offset], found->second.size, &content[member.offset]);
   }
-  source.at = block.at;
+  source.type = gpu::default_block;
   source.content = content;
 }
 
@@ -146,8 +146,7 @@ resources run_lowered(const gpu::device& on, const interface& wanted, const shlo
   if (lowered.manifest.uniforms) move_default_block(wanted, *lowered.manifest.uniforms, moved.resources);
   resources after = gpu::execute(on, moved.program, lowered.manifest, moved.resources);
   for (std::size_t index = 0; index < after.size(); ++index) {
-    if (after[index].at != given.resources[index].at || after[index].type == VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER)
-      after[index] = given.resources[index];
+    if (after[index].type == gpu::default_block) after[index] = given.resources[index];
   }
   return after;
 }
@@ -160,7 +159,13 @@ verdict compare(const gpu::device& on, std::span<const std::uint32_t> original, 
   const double tolerance = wanted.samples && !lowered.manifest.samplers.empty() ? options.tolerance : 0;
   const auto run_original = [&](const inputs& given) {
     on_lowered(false);
-    return gpu::execute(on, given.program, {}, given.resources);
+    try {
+      return gpu::execute(on, given.program, {}, given.resources);
+    } catch (const gpu::unsupported&) {
+      throw;
+    } catch (const std::runtime_error& failure) {
+      throw gpu::unsupported(std::string("the original does not run: ") + failure.what());
+    }
   };
   const auto races = [&](const run& first, int repeats) {
     inputs again = first.before;

@@ -28,6 +28,14 @@ class binder {
   // Returns the memory that holds the resource's content.
   std::span<const std::uint8_t> bind(const resource& bound) {
     if (bound.type == color_output) return job_.bind(bound);
+    if (bound.type == default_block) return job_.make_buffer(bound.content).memory;
+    if (bound.type == VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER) {
+      resource moved = bound;
+      const bool is_shifted =
+          manifest_.uniforms && manifest_.uniforms->placement == shlower::spirv::block_placement::first_binding;
+      if (is_shifted && moved.at.set == 0) ++moved.at.binding;
+      return job_.bind(moved);
+    }
 
     const manifest::entry* sampler = find_entry(manifest_.samplers, bound);
     if (sampler) {
@@ -60,13 +68,19 @@ class binder {
   }
 
   // Returns the zero page, which no shader may change.
-  std::span<const std::uint8_t> bind_table() {
+  std::span<const std::uint8_t> bind_table(program& shader) {
     if (!manifest_.table) return {};
     const bytes page(shlower::page_bytes);
     const buffer zeros = job_.make_buffer(page);
     const buffer scratch = job_.make_buffer(page);
     write(0, shlower::make_pages_descriptor(zeros.address, scratch.address, manifest_.buffer_alignment));
-    job_.bind({VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, manifest_.table->at, table_});
+    if (const auto& offset = manifest_.table->push_constant_offset) {
+      const VkDeviceAddress address = job_.make_buffer(table_).address;
+      shader.push_constants.resize(std::max(shader.push_constants.size(), *offset + sizeof(address)));
+      std::memcpy(&shader.push_constants[*offset], &address, sizeof(address));
+    } else {
+      job_.bind({VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, manifest_.table->at, table_});
+    }
     return zeros.memory;
   }
 
@@ -91,26 +105,32 @@ class binder {
   bytes table_;
 };
 
-void bind_default_block(job& to, const manifest::uniform_block& block, const std::vector<resource>& given) {
-  if (std::ranges::any_of(given,
-                          [&](const resource& each) { return each.type != color_output && each.at == block.at; }))
-    return;
-  bytes content(block.initial.size() * 4);
-  std::memcpy(content.data(), block.initial.data(), content.size());
-  to.bind({VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, block.at, content});
+// The default block is the UBO that the caller gave for it, or else has its initial content.
+void bind_default_block(job& to, const manifest::uniform_block& block, const resource* given, program& shader) {
+  bytes content(block.size);
+  if (!block.initial.empty())
+    std::memcpy(content.data(), block.initial.data(), std::min(content.size(), block.initial.size() * 4));
+  if (given) content = given->content;
+  if (block.placement == shlower::spirv::block_placement::push_constants) {
+    shader.push_constants = content;
+  } else {
+    to.bind({VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, block.at, content});
+  }
 }
 
 }  // namespace
 
-std::vector<resource> execute(const device& on, const program& shader, const manifest& manifest,
+std::vector<resource> execute(const device& on, program shader, const manifest& manifest,
                               std::vector<resource> resources) {
   job work(on);
   binder table(work, manifest);
   std::vector<std::span<const std::uint8_t>> results;
   results.reserve(resources.size());
   for (const resource& each : resources) results.push_back(table.bind(each));
-  const std::span<const std::uint8_t> zeros = table.bind_table();
-  if (manifest.uniforms) bind_default_block(work, *manifest.uniforms, resources);
+  const std::span<const std::uint8_t> zeros = table.bind_table(shader);
+  const auto uniforms = std::ranges::find(resources, default_block, &resource::type);
+  if (manifest.uniforms)
+    bind_default_block(work, *manifest.uniforms, uniforms == resources.end() ? nullptr : &*uniforms, shader);
 
   work.run(shader);
 

@@ -26,7 +26,7 @@ struct shared_state {
 
 verdict isolated(unsigned timeout_seconds, const std::function<verdict(const std::function<void(bool)>&)>& work) {
   void* memory = mmap(nullptr, sizeof(shared_state), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) fail("mmap");  // NOLINT(performance-no-int-to-ptr)
+  if (memory == MAP_FAILED) fail("mmap");
   const std::shared_ptr<shared_state> state(new (memory) shared_state{},
                                             [](shared_state* old) { munmap(old, sizeof(*old)); });
 

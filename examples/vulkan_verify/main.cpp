@@ -30,7 +30,7 @@ verify::verdict check_module(const request& wanted, const std::string& path,
                              const std::function<void(bool)>& on_lowered) try {
   const std::vector<std::uint32_t> input = tool::read_module(path);
   shlower::spirv::shader lowered{wanted.lowered.empty() ? input : tool::read_module(wanted.lowered)};
-  if (!wanted.manifest.empty()) lowered.manifest = tool::manifest_from_json(tool::read_file(wanted.manifest));
+  if (!wanted.manifest.empty()) lowered.manifest = tool::read_manifest(wanted.manifest);
   if (wanted.lowered.empty()) {
     const shlower::result result = tool::lower(lowered, wanted.settings);
     if (!result) return {outcome::failed, "refused: " + result.diagnostics.front().text()};

@@ -18,6 +18,7 @@ using shlower::spirv::binding_point;
 
 // A fragment shader's output; its location is the binding.
 inline constexpr VkDescriptorType color_output = VK_DESCRIPTOR_TYPE_MAX_ENUM;
+inline constexpr VkDescriptorType default_block = VK_DESCRIPTOR_TYPE_INLINE_UNIFORM_BLOCK;
 inline constexpr std::uint32_t framebuffer_size = 32;
 
 struct image_info {

@@ -24,36 +24,6 @@ SOFTWARE.
 */
 #pragma once
 
-// ---- shlower/data/qualifiers.hpp
-// Memory qualifiers, as a set of flags.
-
-#include <cstdint>
-
-namespace shlower {
-
-enum class qualifiers : std::uint16_t {
-  none = 0,
-  readonly = 1 << 0,
-  writeonly = 1 << 1,
-  coherent = 1 << 2,
-  is_volatile = 1 << 3,
-  restricted = 1 << 4,
-  reorderable = 1 << 5,  // nothing writes this memory while the shader runs
-  non_temporal = 1 << 6,
-  non_private = 1 << 7,
-};
-
-constexpr qualifiers operator|(qualifiers a, qualifiers b) {
-  return static_cast<qualifiers>(static_cast<unsigned>(a) | static_cast<unsigned>(b));
-}
-constexpr qualifiers operator&(qualifiers a, qualifiers b) {
-  return static_cast<qualifiers>(static_cast<unsigned>(a) & static_cast<unsigned>(b));
-}
-constexpr qualifiers& operator|=(qualifiers& a, qualifiers b) { return a = a | b; }
-constexpr bool has(qualifiers set, qualifiers any_of) { return (set & any_of) != qualifiers::none; }
-
-}  // namespace shlower
-
 // ---- shlower/data/type.hpp
 // The type of a scalar or vector value.
 
@@ -98,8 +68,67 @@ inline constexpr type i32{scalar_kind::sint, 32};
 inline constexpr type f16{scalar_kind::floating, 16};
 inline constexpr type f32{scalar_kind::floating, 32};
 inline constexpr type f64{scalar_kind::floating, 64};
+inline constexpr type address32{scalar_kind::address, 32};
 inline constexpr type address64{scalar_kind::address, 64};
 inline constexpr type opaque{};
+
+}  // namespace shlower
+
+// ---- shlower/core/access_limits.hpp
+// The loads and stores that a host can do in one kind of memory.
+
+#include <cstdint>
+
+namespace shlower {
+
+enum class memory_space : std::uint8_t { ubo, ssbo, global, push_constant, workgroup };
+
+struct access_limits {
+  std::uint8_t lanes = max_lanes;
+  bool narrow_scalars = true;          // of 8 and 16 bits; without them, a word is loaded and a store is atomic
+  bool wide_scalars = true;            // of 64 bits; without them, two words are accessed
+  bool aligned_vectors = false;        // a vector has 2, 4, 8 or 16 lanes, and is aligned to its size
+  bool offset_counts_scalars = false;  // the host indexes an array of the accessed scalar
+  bool whole_rows = false;             // for `load_ubo_row`: always all four lanes
+  bool float_atomics = true;
+  bool short_addresses = true;  // of 32 bits
+};
+
+// For a target that has nothing but 32-bit words.
+inline constexpr access_limits words_only{.lanes = 1, .narrow_scalars = false, .wide_scalars = false};
+
+// For a target that reads a UBO as vec4 registers.
+inline constexpr access_limits vec4_rows{.whole_rows = true};
+
+}  // namespace shlower
+
+// ---- shlower/data/qualifiers.hpp
+// Memory qualifiers, as a set of flags.
+
+#include <cstdint>
+
+namespace shlower {
+
+enum class qualifiers : std::uint16_t {
+  none = 0,
+  readonly = 1 << 0,
+  writeonly = 1 << 1,
+  coherent = 1 << 2,
+  is_volatile = 1 << 3,
+  restricted = 1 << 4,
+  reorderable = 1 << 5,  // nothing writes this memory while the shader runs
+  non_temporal = 1 << 6,
+  non_private = 1 << 7,
+};
+
+constexpr qualifiers operator|(qualifiers a, qualifiers b) {
+  return static_cast<qualifiers>(static_cast<unsigned>(a) | static_cast<unsigned>(b));
+}
+constexpr qualifiers operator&(qualifiers a, qualifiers b) {
+  return static_cast<qualifiers>(static_cast<unsigned>(a) & static_cast<unsigned>(b));
+}
+constexpr qualifiers& operator|=(qualifiers& a, qualifiers b) { return a = a | b; }
+constexpr bool has(qualifiers set, qualifiers any_of) { return (set & any_of) != qualifiers::none; }
 
 }  // namespace shlower
 
@@ -124,6 +153,10 @@ struct member_layout {
 
 enum class layout_kind : std::uint8_t { vector, matrix, array, structure };
 
+// Sizes and counts saturate here, far above what a 32-bit offset reaches, so they cannot overflow.
+inline constexpr std::uint64_t layout_size_limit = std::uint64_t{1} << 40;
+inline constexpr std::uint32_t layout_depth_limit = 255;
+
 // An array of more vectors than this is accessed in a loop, on a host that has them.
 inline constexpr std::uint64_t unroll_limit = 32;
 
@@ -142,17 +175,17 @@ struct layout {
   std::uint64_t loop_vectors = 1;  // the same, if each long array counts as one element
 
   std::uintptr_t host_type = 0;  // the host's own handle, given back when a whole value is built
+  bool host_length = false;      // an array whose length the host can emit, such as a specialization constant
 
-  constexpr bool is_long_array() const { return kind == layout_kind::array && count > 1 && vectors > unroll_limit; }
+  constexpr bool has_fixed_size() const { return vectors != 0 && vectors < layout_size_limit; }
+  constexpr bool is_long_array() const {
+    return kind == layout_kind::array && (count > 1 || host_length) && vectors > unroll_limit;
+  }
 
   constexpr member_layout part(std::uint32_t index) const {
     return kind == layout_kind::structure ? members[index] : member_layout{element, index * stride};
   }
 };
-
-// Sizes and counts saturate here, far above what a 32-bit offset reaches, so they cannot overflow.
-inline constexpr std::uint64_t layout_size_limit = std::uint64_t{1} << 40;
-inline constexpr std::uint32_t layout_depth_limit = 255;
 
 // Calls `visit(type, offset)` for each scalar, in declaration order and column by column.
 constexpr void for_each_scalar(const layout& node, std::uint32_t offset, auto&& visit) {
@@ -227,13 +260,20 @@ concept yields_value = !std::is_void_v<typename Op::result>;
 
 namespace shlower {
 
-enum class resource_kind : std::uint8_t { ubo, ssbo, uniform, image, sampler };
-inline constexpr std::size_t resource_kind_count = 5;
+enum class resource_kind : std::uint8_t { ubo, ssbo, uniform, image, sampler, counter, push_constant, workgroup };
+inline constexpr std::size_t resource_kind_count = 8;
 
 constexpr std::string_view name_of(resource_kind kind) {
-  constexpr std::array<std::string_view, resource_kind_count> names{"UBO", "SSBO", "uniform", "image", "sampler"};
+  constexpr std::array<std::string_view, resource_kind_count> names{
+      "UBO", "SSBO", "uniform", "image", "sampler", "atomic counter", "push constants", "workgroup variable"};
   return names[static_cast<std::size_t>(kind)];
 }
+
+template <class V>
+struct outer_index {
+  V index;
+  std::uint32_t stride;  // in resources
+};
 
 template <class V>
 struct resource {
@@ -241,10 +281,12 @@ struct resource {
   std::optional<V> index{};  // into an array of resources
   std::uint32_t count = 0;   // that array's length; with 0 the index is not checked
   bool non_uniform = false;
-  bool index_is_handle = false;  // the index is a bindless handle, or anything else but a number
+  bool index_is_handle = false;             // the index is a bindless handle, or anything else but a number
+  std::span<const outer_index<V>> outer{};  // for an array of arrays; rules see them added to `index`
 
   template <class To>
   resource<target_t<To>> convert(To& to) const {
+    if (!outer.empty()) return {id, to.flat_index(outer, *index), count, non_uniform};
     return {id, convert_optional(to, index, index_is_handle ? opaque : u32), count, non_uniform, index_is_handle};
   }
 };
@@ -264,6 +306,9 @@ struct resource_declaration {
   // For a loose uniform: its std140 layout, and its initializer's scalars in `for_each_scalar` order.
   const layout* content = nullptr;
   std::span<const std::uint64_t> initial{};
+
+  std::optional<std::uint32_t> fixed_offset{};  // in the table or the default block, if the caller chose it
+  bool lacks_place = false;                     // the caller's layout has none that fits it
 };
 
 // A use of a resource that no op describes. It refuses the shader if a pass changes that kind.
@@ -280,6 +325,7 @@ enum class representation : std::uint8_t {
   address,        // no longer bound
   default_block,  // a member of the default block
   texel_buffer,   // bound as a texel buffer, with a descriptor beside it
+  ssbo,           // an atomic counter that has moved into one
   descriptor,     // nothing but descriptor words
 };
 
@@ -327,6 +373,11 @@ struct refusal {
   std::string_view remedy{};
   std::optional<resource_name> resource{};
 };
+
+constexpr refusal lacks_place(resource_name resource) {
+  return {error_code::invalid_option, "the given layout, or another stage, has no place that fits it",
+          "make the declarations agree", resource};
+}
 
 struct diagnostic {
   error_code code = error_code::unsupported_input;
@@ -460,13 +511,6 @@ struct sum {
   std::uint32_t constant;
 };
 
-enum class memory_space : std::uint8_t { ubo, ssbo, global };
-
-struct access_limits {
-  std::uint8_t lanes = max_lanes;      // wider loads and stores are split
-  bool offset_counts_scalars = false;  // for SSBOs: the host indexes an array of the accessed scalar
-};
-
 template <class Host>
 using value_t = typename Host::value;
 template <class Host>
@@ -519,8 +563,8 @@ concept interns_constants = Host::interns_constants;
 
 // Any vector is loaded and stored whole.
 template <class Host>
-concept has_access_limits = requires {
-  { Host::limits(memory_space::ssbo) } -> std::convertible_to<access_limits>;
+concept has_access_limits = requires(Host& host) {
+  { host.limits(memory_space::ssbo) } -> std::convertible_to<access_limits>;
 };
 
 // Values are reused only within the code for one instruction.
@@ -855,147 +899,6 @@ struct bit_field {
 
 }  // namespace shlower
 
-// ---- shlower/data/packing.hpp
-// The rules that turn a type into a layout.
-
-#include <algorithm>
-#include <bit>
-#include <cstdint>
-#include <optional>
-#include <span>
-
-namespace shlower {
-
-enum class packing : std::uint8_t { std140, std430, scalar, cbuffer };
-enum class matrix_order : std::uint8_t { column_major, row_major };
-
-inline constexpr std::uint32_t row_bytes = 16;
-
-namespace detail {
-
-constexpr bool pads_tail(packing rule) { return rule == packing::std140 || rule == packing::std430; }
-
-constexpr std::uint32_t aggregate_alignment(std::uint32_t of_parts, packing rule) {
-  return rule == packing::std140 || rule == packing::cbuffer ? std::max(of_parts, row_bytes) : of_parts;
-}
-
-constexpr std::uint64_t saturating_product(std::uint64_t a, std::uint64_t b) {
-  return b != 0 && a > layout_size_limit / b ? layout_size_limit : a * b;
-}
-
-}  // namespace detail
-
-constexpr layout vector_layout(type vector, packing rule) {
-  const std::uint32_t aligned_lanes = detail::pads_tail(rule) ? std::bit_ceil(unsigned{vector.lanes}) : 1;
-  return {.type = vector,
-          .count = vector.lanes,
-          .stride = vector.scalar_bytes(),
-          .alignment = vector.scalar_bytes() * aligned_lanes,
-          .size = vector.bytes()};
-}
-
-// A `count` of 0 makes a runtime array. A `stride` overrides the rule's.
-constexpr layout array_layout(const layout& element, std::uint32_t count, packing rule,
-                              std::optional<std::uint32_t> stride = {}) {
-  const std::uint32_t alignment = detail::aggregate_alignment(element.alignment, rule);
-  const std::uint64_t step = stride ? *stride : round_up(element.size, alignment);
-  const std::uint64_t last = detail::pads_tail(rule) ? step : element.size;
-  layout array{.kind = layout_kind::array,
-               .count = count,
-               .stride = static_cast<std::uint32_t>(step),
-               .element = &element,
-               .alignment = alignment,
-               .depth = element.depth + 1,
-               .size = count == 0 ? 0 : std::min(detail::saturating_product(step, count - 1) + last, layout_size_limit),
-               .vectors = detail::saturating_product(element.vectors, count)};
-  array.loop_vectors =
-      array.is_long_array() ? element.loop_vectors : detail::saturating_product(element.loop_vectors, count);
-  return array;
-}
-
-namespace detail {
-
-// A matrix is stored as an array of its columns, or of its rows.
-constexpr layout stored_matrix(type column, std::uint32_t columns, matrix_order order, packing rule,
-                               std::optional<std::uint32_t> stride) {
-  const bool by_rows = order == matrix_order::row_major;
-  const layout line = vector_layout(by_rows ? column.with_lanes(columns) : column, rule);
-  layout stored = array_layout(line, by_rows ? column.lanes : columns, rule, stride);
-  stored.element = nullptr;
-  return stored;
-}
-
-}  // namespace detail
-
-// The column that `matrix_layout` needs. A `stride` overrides the rule's.
-constexpr layout column_layout(type column, std::uint32_t columns, matrix_order order, packing rule,
-                               std::optional<std::uint32_t> stride = {}) {
-  layout made = vector_layout(column, rule);
-  if (order == matrix_order::row_major)
-    made.stride = detail::stored_matrix(column, columns, order, rule, stride).stride;
-  return made;
-}
-
-constexpr layout matrix_layout(const layout& column, std::uint32_t columns, matrix_order order, packing rule,
-                               std::optional<std::uint32_t> stride = {}) {
-  const layout stored = detail::stored_matrix(column.type, columns, order, rule, stride);
-  return {.kind = layout_kind::matrix,
-          .count = columns,
-          .stride = order == matrix_order::row_major ? column.type.scalar_bytes() : stored.stride,
-          .element = &column,
-          .alignment = stored.alignment,
-          .depth = stored.depth,
-          .size = stored.size,
-          .vectors = columns,
-          .loop_vectors = columns};
-}
-
-// The offset of a member that follows others which end at `end`.
-constexpr std::uint64_t place_member(std::uint64_t end, const layout& member, packing rule) {
-  const std::uint64_t offset = round_up(end, member.alignment);
-  const bool straddles_rows = offset % row_bytes + member.size > row_bytes;
-  return rule == packing::cbuffer && straddles_rows ? round_up(offset, row_bytes) : offset;
-}
-
-// For members whose offsets are already known, in any order.
-constexpr layout placed_struct_layout(std::span<const member_layout> members, packing rule) {
-  layout block{.kind = layout_kind::structure,
-               .count = static_cast<std::uint32_t>(members.size()),
-               .members = members,
-               .vectors = 0,
-               .loop_vectors = 0};
-  bool sized = true;
-  for (const member_layout& member : members) {
-    const layout& content = *member.content;
-    block.alignment = std::max(block.alignment, content.alignment);
-    block.depth = std::max(block.depth, content.depth + 1);
-    block.size = std::max(block.size, member.offset + content.size);
-    block.vectors += content.vectors;
-    block.loop_vectors = std::min(block.loop_vectors + content.loop_vectors, layout_size_limit);
-    sized = sized && content.vectors != 0;
-  }
-  block.alignment = detail::aggregate_alignment(block.alignment, rule);
-  if (detail::pads_tail(rule)) block.size = round_up(block.size, block.alignment);
-  // An empty struct counts as one, since building it is work too.
-  block.vectors = sized ? std::clamp<std::uint64_t>(block.vectors, 1, layout_size_limit) : 0;
-  return block;
-}
-
-// Assigns each member's offset.
-constexpr layout struct_layout(std::span<member_layout> members, packing rule) {
-  std::uint64_t end = 0;
-  for (member_layout& member : members) {
-    const std::uint64_t offset = place_member(end, *member.content, rule);
-    member.offset = static_cast<std::uint32_t>(offset);
-    end = std::min(offset + member.content->size, layout_size_limit);
-  }
-  layout block = placed_struct_layout(members, rule);
-  block.size = std::max(block.size, end);
-  return block;
-}
-
-}  // namespace shlower
-
 // ---- shlower/ops/access.hpp
 // What a memory op carries besides its location.
 
@@ -1151,6 +1054,7 @@ struct ubo_size {
   }
 };
 
+// The next three also reach push constants and workgroup memory, if the caller has those lowered.
 template <class V>
 struct load_ssbo {
   static constexpr std::string_view name = "load_ssbo";
@@ -1162,10 +1066,11 @@ struct load_ssbo {
   alignment align{};
   memory_access access{};
   extent whole{};
+  resource_kind kind = resource_kind::ssbo;
 
   template <class To>
   load_ssbo<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), to.offset(offset), type, align, access, whole};
+    return {buffer.convert(to), to.offset(offset), type, align, access, whole, kind};
   }
 };
 
@@ -1182,10 +1087,11 @@ struct store_ssbo {
   memory_access access{};
   std::uint16_t write_mask = all_lanes;
   extent whole{};
+  resource_kind kind = resource_kind::ssbo;
 
   template <class To>
   store_ssbo<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), to.offset(offset), to(data, type), type, align, access, write_mask, whole};
+    return {buffer.convert(to), to.offset(offset), to(data, type), type, align, access, write_mask, whole, kind};
   }
 };
 
@@ -1199,10 +1105,11 @@ struct atomic_ssbo {
   atomic_update<V> update;
   shlower::type type;
   memory_access access{};
+  resource_kind kind = resource_kind::ssbo;
 
   template <class To>
   atomic_ssbo<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), to.offset(offset), update.convert(to, type), type, access};
+    return {buffer.convert(to), to.offset(offset), update.convert(to, type), type, access, kind};
   }
 };
 
@@ -1225,9 +1132,433 @@ struct ssbo_size {
 
 }  // namespace shlower
 
-// ---- shlower/core/ubo_rows.hpp
-// Serves a UBO load by byte offset on a host that can only load from 16-byte rows.
+// ---- shlower/ops/global.hpp
+// Accesses by address.
 
+#include <cstdint>
+#include <string_view>
+
+namespace shlower {
+
+template <class V>
+struct load_global {
+  static constexpr std::string_view name = "load_global";
+  using result = V;
+
+  V address;
+  shlower::type type;
+  alignment align{};
+  memory_access access{};
+
+  template <class To>
+  load_global<target_t<To>> convert(To& to) const {
+    return {to(address, address64), type, align, access};
+  }
+};
+
+template <class V>
+struct store_global {
+  static constexpr std::string_view name = "store_global";
+  using result = void;
+
+  V address;
+  V data;
+  shlower::type type;
+  alignment align{};
+  memory_access access{};
+  std::uint16_t write_mask = all_lanes;
+
+  template <class To>
+  store_global<target_t<To>> convert(To& to) const {
+    return {to(address, address64), to(data, type), type, align, access, write_mask};
+  }
+};
+
+template <class V>
+struct atomic_global {
+  static constexpr std::string_view name = "atomic_global";
+  using result = V;
+
+  V address;
+  atomic_update<V> update;
+  shlower::type type;
+  memory_access access{};
+
+  template <class To>
+  atomic_global<target_t<To>> convert(To& to) const {
+    return {to(address, address64), update.convert(to, type), type, access};
+  }
+};
+
+}  // namespace shlower
+
+// ---- shlower/core/access_fitter.hpp
+// Splits and widens one load or store into those that a host can do.
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <optional>
+
+namespace shlower::detail {
+
+template <class Op>
+concept by_address = requires(Op op) {
+  op.address;
+};
+
+template <class Op>
+constexpr alignment alignment_of(const Op& op) {
+  if constexpr (by_address<Op>) {
+    return op.align;
+  } else {
+    return stronger(op.offset.align(), op.align);
+  }
+}
+
+inline constexpr refusal misaligned_scalar{error_code::invalid_access,
+                                           "the host cannot reach a scalar that is not aligned to its size",
+                                           "correct the block's offsets and strides"};
+
+template <class Builder>
+class access_fitter {
+  using V = typename Builder::value;
+
+ public:
+  access_fitter(Builder& b, const access_limits& limits) : b_(b), limits_(limits) {}
+
+  template <class Op>
+  V load(const Op& op) {
+    if (!accepts(op)) return b_.constant(op.type, 0);
+    if (is_too_narrow(op.type)) return load_narrow(op);
+    if (is_too_wide(op.type)) {
+      return b_.vector(op.type.lanes,
+                       [&](unsigned i) { return bitcast(load(piece(op, 8 * i, word_pair)), op.type.scalar()); });
+    }
+    if (lanes_at(op, 0) == op.type.lanes) return emit(op);
+    V loaded{};
+    unsigned first = 0;
+    return b_.vector(op.type.lanes, [&](unsigned i) {
+      if (i == 0 || i == first + loaded.type().lanes) {
+        first = i;
+        loaded = emit(piece(op, i * op.type.scalar_bytes(), op.type.with_lanes(lanes_at(op, i))));
+      }
+      return lane(loaded, i - first);
+    });
+  }
+
+  template <class Op>
+  void store(const Op& op) {
+    if (!accepts(op)) return;
+    if (is_too_narrow(op.type)) return store_narrow(op);
+    if (!is_too_wide(op.type) && lanes_at(op, 0) == op.type.lanes) return emit(op);
+    for (unsigned first = 0, count = 0; first < op.type.lanes; first += count) {
+      count = is_too_wide(op.type) ? 1 : lanes_at(op, first);
+      const auto mask = static_cast<std::uint16_t>(op.write_mask >> first & low_bits(count));
+      if (mask == 0) continue;
+      Op part = piece(op, first * op.type.scalar_bytes(), is_too_wide(op.type) ? word_pair : op.type.with_lanes(count));
+      part.write_mask = is_too_wide(op.type) ? all_lanes : mask;
+      part.data = bitcast(b_.vector(count, [&](unsigned i) { return lane(op.data, first + i); }), part.type);
+      store(part);
+    }
+  }
+
+  template <class Op>
+  V atomic(const Op& op) {
+    return accepts(op) ? emit(op) : b_.constant(op.type, 0);
+  }
+
+ private:
+  static constexpr type word_pair = u32.with_lanes(2);
+
+  bool is_too_narrow(type of) const { return of.bits < 32 && !limits_.narrow_scalars; }
+  bool is_too_wide(type of) const { return of.bits > 32 && !limits_.wide_scalars; }
+
+  template <class Op>
+  bool accepts(const Op& op) {
+    const bool changes_width = is_too_narrow(op.type) || is_too_wide(op.type);
+    std::optional<refusal> why;
+    if constexpr (requires { op.align; }) {
+      const std::uint32_t needed = is_too_wide(op.type) ? 4 : op.type.scalar_bytes();
+      if ((changes_width || limits_.offset_counts_scalars) && alignment_of(op).bytes() < needed)
+        why = misaligned_scalar;
+    }
+    const bool is_atomic = op.access.order != ordering::none || requires { op.update; };
+    if (is_atomic && (changes_width || (op.type.is_float() && !limits_.float_atomics && requires { op.update; }))) {
+      why = {error_code::missing_capability, "the host has only 32-bit integer atomics in this memory",
+             "lift its access limits"};
+    }
+    if constexpr (by_address<Op>) {
+      if (op.address.type().bits < 64 && !limits_.short_addresses)
+        why = {error_code::invalid_option, "the host has no 32-bit addresses", "use 64 bits"};
+    }
+    if (why) b_.refuse(*why);
+    return !why;
+  }
+
+  template <class Op>
+  unsigned lanes_at(const Op& op, unsigned first) const {
+    const unsigned wanted = std::min<unsigned>(op.type.lanes - first, limits_.lanes);
+    if (!limits_.aligned_vectors) return wanted;
+    const std::uint32_t aligned = (alignment_of(op) + first * op.type.scalar_bytes()).bytes() / op.type.scalar_bytes();
+    return std::bit_floor(std::clamp(aligned, 1U, wanted));
+  }
+
+  // An access of type `of`, `distance` bytes on.
+  template <class Op>
+  static Op piece(Op op, std::uint32_t distance, type of) {
+    op.align = alignment_of(op) + distance;
+    op.type = of;
+    if constexpr (by_address<Op>) {
+      op.address = op.address + distance;
+    } else {
+      op.offset += distance;
+    }
+    return op;
+  }
+
+  template <class Op>
+  auto emit(Op op) {
+    if constexpr (!by_address<Op>) {
+      if (limits_.offset_counts_scalars) {
+        const V index = op.offset.evaluate(b_, op.type.scalar_bytes());
+        op.offset = {};
+        op.offset.add(b_.share(index), 1);
+      }
+    }
+    return b_.emit(op);
+  }
+
+  template <class Op>
+  struct word_access {
+    Op op;
+    V shift;         // of the first lane, in bits
+    unsigned lanes;  // that lie in this word
+  };
+
+  // The word that holds lane `first`.
+  template <class Op>
+  word_access<Op> word_at(const Op& op, unsigned first) {
+    Op word = piece(op, first * op.type.scalar_bytes(), u32);
+    const bool is_known = word.align.multiple >= 4;
+    const std::uint32_t known_byte = word.align.offset % 4;
+    V byte = b_.constant(u32, known_byte);
+    if constexpr (by_address<Op>) {
+      if (!is_known) byte = uresize(word.address, u32) & 3;
+      if (!is_known || known_byte != 0) word.address = word.address & ~std::uint64_t{3};
+    } else if (is_known) {
+      word.offset = word.offset - known_byte;
+    } else {
+      const V bytes = word.offset.evaluate(b_);
+      byte = bytes & 3;
+      word.offset = {};
+      word.offset.add(b_.share(bytes >> 2), 4);
+    }
+    word.align = {4};
+    return {word, byte * 8, is_known ? std::min(op.type.lanes - first, (4 - known_byte) / op.type.scalar_bytes()) : 1};
+  }
+
+  template <class Op>
+  V load_narrow(const Op& op) {
+    V word{};
+    unsigned first = 0;
+    unsigned next = 0;
+    return b_.vector(op.type.lanes, [&](unsigned i) {
+      if (i == next) {
+        const word_access<Op> at = word_at(op, i);
+        word = emit(at.op) >> at.shift;
+        first = i;
+        next = i + at.lanes;
+      }
+      return bitcast(uresize(word >> (i - first) * op.type.bits, u32.with_bits(op.type.bits)), op.type.scalar());
+    });
+  }
+
+  // Another invocation may be writing the rest of the word, so only our own bits may change.
+  template <class Op>
+  void store_narrow(const Op& op) {
+    for (unsigned first = 0; first < op.type.lanes;) {
+      word_access<Op> at = word_at(op, first);
+      V bits = b_.constant(u32, 0);
+      std::uint64_t mask = 0;
+      for (unsigned i = 0; i < at.lanes; ++i, ++first) {
+        if ((op.write_mask >> first & 1) == 0) continue;
+        bits = bits | uresize(bitcast(lane(op.data, first), u32.with_bits(op.type.bits)), u32) << i * op.type.bits;
+        mask |= low_bits(op.type.bits) << i * op.type.bits;
+      }
+      at.op.data = bits;
+      at.op.write_mask = all_lanes;
+      if (mask == UINT32_MAX) {
+        emit(at.op);
+      } else if (mask != 0) {
+        update(at.op, atomic_op::bit_and, b_.constant(u32, UINT32_MAX) - (b_.constant(u32, mask) << at.shift));
+        update(at.op, atomic_op::bit_or, bits << at.shift);
+      }
+    }
+  }
+
+  template <class Op>
+  void update(const Op& word, atomic_op op, const V& data) {
+    memory_access access{.flags = word.access.flags, .scope = memory_scope::queue_family, .order = ordering::relaxed};
+    if constexpr (by_address<Op>) {
+      emit(atomic_global<V>{word.address, {op, data}, u32, access});
+    } else {
+      if (word.kind == resource_kind::workgroup) access.scope = memory_scope::workgroup;
+      emit(atomic_ssbo<V>{word.buffer, word.offset, {op, data}, u32, access, word.kind});
+    }
+  }
+
+  Builder& b_;
+  access_limits limits_;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/data/packing.hpp
+// The rules that turn a type into a layout.
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+namespace shlower {
+
+enum class packing : std::uint8_t { std140, std430, scalar, cbuffer };
+enum class matrix_order : std::uint8_t { column_major, row_major };
+
+inline constexpr std::uint32_t row_bytes = 16;
+
+namespace detail {
+
+constexpr bool pads_tail(packing rule) { return rule == packing::std140 || rule == packing::std430; }
+
+constexpr std::uint32_t aggregate_alignment(std::uint32_t of_parts, packing rule) {
+  return rule == packing::std140 || rule == packing::cbuffer ? std::max(of_parts, row_bytes) : of_parts;
+}
+
+constexpr std::uint64_t saturating_product(std::uint64_t a, std::uint64_t b) {
+  return b != 0 && a > layout_size_limit / b ? layout_size_limit : a * b;
+}
+
+}  // namespace detail
+
+constexpr layout vector_layout(type vector, packing rule) {
+  const std::uint32_t aligned_lanes = detail::pads_tail(rule) ? std::bit_ceil(unsigned{vector.lanes}) : 1;
+  return {.type = vector,
+          .count = vector.lanes,
+          .stride = vector.scalar_bytes(),
+          .alignment = vector.scalar_bytes() * aligned_lanes,
+          .size = vector.bytes()};
+}
+
+// A `count` of 0 makes a runtime array. A `stride` overrides the rule's.
+constexpr layout array_layout(const layout& element, std::uint32_t count, packing rule,
+                              std::optional<std::uint32_t> stride = {}) {
+  const std::uint32_t alignment = detail::aggregate_alignment(element.alignment, rule);
+  const std::uint64_t step = stride ? *stride : round_up(element.size, alignment);
+  const std::uint64_t last = detail::pads_tail(rule) ? step : element.size;
+  layout array{.kind = layout_kind::array,
+               .count = count,
+               .stride = static_cast<std::uint32_t>(step),
+               .element = &element,
+               .alignment = alignment,
+               .depth = element.depth + 1,
+               .size = count == 0 ? 0 : std::min(detail::saturating_product(step, count - 1) + last, layout_size_limit),
+               .vectors = detail::saturating_product(element.vectors, count)};
+  array.loop_vectors =
+      array.is_long_array() ? element.loop_vectors : detail::saturating_product(element.loop_vectors, count);
+  return array;
+}
+
+namespace detail {
+
+// A matrix is stored as an array of its columns, or of its rows.
+constexpr layout stored_matrix(type column, std::uint32_t columns, matrix_order order, packing rule,
+                               std::optional<std::uint32_t> stride) {
+  const bool by_rows = order == matrix_order::row_major;
+  const layout line = vector_layout(by_rows ? column.with_lanes(columns) : column, rule);
+  layout stored = array_layout(line, by_rows ? column.lanes : columns, rule, stride);
+  stored.element = nullptr;
+  return stored;
+}
+
+}  // namespace detail
+
+// The column that `matrix_layout` needs. A `stride` overrides the rule's.
+constexpr layout column_layout(type column, std::uint32_t columns, matrix_order order, packing rule,
+                               std::optional<std::uint32_t> stride = {}) {
+  layout made = vector_layout(column, rule);
+  if (order == matrix_order::row_major)
+    made.stride = detail::stored_matrix(column, columns, order, rule, stride).stride;
+  return made;
+}
+
+constexpr layout matrix_layout(const layout& column, std::uint32_t columns, matrix_order order, packing rule,
+                               std::optional<std::uint32_t> stride = {}) {
+  const layout stored = detail::stored_matrix(column.type, columns, order, rule, stride);
+  return {.kind = layout_kind::matrix,
+          .count = columns,
+          .stride = order == matrix_order::row_major ? column.type.scalar_bytes() : stored.stride,
+          .element = &column,
+          .alignment = stored.alignment,
+          .depth = stored.depth,
+          .size = stored.size,
+          .vectors = columns,
+          .loop_vectors = columns};
+}
+
+// The offset of a member that follows others which end at `end`.
+constexpr std::uint64_t place_member(std::uint64_t end, const layout& member, packing rule) {
+  const std::uint64_t offset = round_up(end, member.alignment);
+  const bool straddles_rows = offset % row_bytes + member.size > row_bytes;
+  return rule == packing::cbuffer && straddles_rows ? round_up(offset, row_bytes) : offset;
+}
+
+// For members whose offsets are already known, in any order.
+constexpr layout placed_struct_layout(std::span<const member_layout> members, packing rule) {
+  layout block{.kind = layout_kind::structure,
+               .count = static_cast<std::uint32_t>(members.size()),
+               .members = members,
+               .vectors = 0,
+               .loop_vectors = 0};
+  bool sized = true;
+  for (const member_layout& member : members) {
+    const layout& content = *member.content;
+    block.alignment = std::max(block.alignment, content.alignment);
+    block.depth = std::max(block.depth, content.depth + 1);
+    block.size = std::max(block.size, member.offset + content.size);
+    block.vectors += content.vectors;
+    block.loop_vectors = std::min(block.loop_vectors + content.loop_vectors, layout_size_limit);
+    sized = sized && content.vectors != 0;
+  }
+  block.alignment = detail::aggregate_alignment(block.alignment, rule);
+  if (detail::pads_tail(rule)) block.size = round_up(block.size, block.alignment);
+  // An empty struct counts as one, since building it is work too.
+  block.vectors = sized ? std::clamp<std::uint64_t>(block.vectors, 1, layout_size_limit) : 0;
+  return block;
+}
+
+// Assigns each member's offset.
+constexpr layout struct_layout(std::span<member_layout> members, packing rule) {
+  std::uint64_t end = 0;
+  for (member_layout& member : members) {
+    const std::uint64_t offset = place_member(end, *member.content, rule);
+    member.offset = static_cast<std::uint32_t>(offset);
+    end = std::min(offset + member.content->size, layout_size_limit);
+  }
+  layout block = placed_struct_layout(members, rule);
+  block.size = std::max(block.size, end);
+  return block;
+}
+
+}  // namespace shlower
+
+// ---- shlower/core/ubo_rows.hpp
+// Serves a UBO load by byte offset from 16-byte rows.
+
+#include <algorithm>
 #include <cstdint>
 
 namespace shlower::detail {
@@ -1235,10 +1566,12 @@ namespace shlower::detail {
 template <class V>
 class row_reader {
  public:
-  explicit row_reader(const load_ubo<V>& load) : load_(load), align_(stronger(load.align, load.offset.align())) {}
+  explicit row_reader(const load_ubo<V>& load, bool whole_rows = false)
+      : load_(load), align_(alignment_of(load)), whole_rows_(whole_rows) {}
 
   V read(auto& b) const {
     const type of = load_.type;
+    if (align_.bytes() < std::min(of.scalar_bytes(), 4U)) return b.refuse(misaligned_scalar, of);
     if (of.bits == 32) return words(b, 0, of);
     return b.vector(of.lanes, [&](unsigned i) {
       const std::uint32_t at = i * of.scalar_bytes();
@@ -1249,16 +1582,35 @@ class row_reader {
  private:
   // 32-bit lanes, starting at the word that holds byte `at` of the load.
   V words(auto& b, std::uint32_t at, type of) const {
-    const alignment align = align_ + at;
-    const std::uint32_t first_lane = align.offset % row_bytes / 4;
-    if (align.multiple >= row_bytes && first_lane + of.lanes <= 4) {
-      return b.emit(load_ubo_row<V>{
-          load_.buffer, (load_.offset + at).evaluate_shared(b, row_bytes), of, first_lane, {}, load_.access});
-    }
-    if (of.lanes > 1) return b.vector(of.lanes, [&](unsigned i) { return words(b, at + 4 * i, of.scalar()); });
+    if (align_.multiple < row_bytes)
+      return b.vector(of.lanes, [&](unsigned i) { return any_word(b, at + 4 * i, of.scalar()); });
+    const std::uint32_t first = (align_ + at).offset % row_bytes / 4;
+    const auto from_row = [&](unsigned i) {
+      const std::uint32_t start = whole_rows_ ? 0 : (first + i) % 4;
+      const unsigned count = whole_rows_ ? 4 : std::min(4 - start, of.lanes - i);
+      const V row = (load_.offset + (at + 4 * i)).evaluate_shared(b, row_bytes);
+      return b.emit(load_ubo_row<V>{load_.buffer, row, of.with_lanes(count), start, {}, load_.access});
+    };
+    V part = from_row(0);
+    if (part.type().lanes == of.lanes && first + of.lanes <= 4) return part;
+    return b.vector(of.lanes, [&](unsigned i) {
+      if (i != 0 && (first + i) % 4 == 0) part = from_row(i);
+      return lane(part, whole_rows_ || first + i >= 4 ? (first + i) % 4 : i);
+    });
+  }
 
+  V any_word(auto& b, std::uint32_t at, type of) const {
     const V word = (load_.offset + at).evaluate(b, 4);
-    return b.emit(load_ubo_row<V>{load_.buffer, word >> 2, of, 0, word & 3, load_.access});
+    const V row = word >> 2;
+    const V index = word & 3;
+    if (!whole_rows_) return b.emit(load_ubo_row<V>{load_.buffer, row, of, 0, index, load_.access});
+    const V all = b.emit(load_ubo_row<V>{load_.buffer, row, of.with_lanes(4), 0, {}, load_.access});
+    V chosen = lane(all, 0);
+    for (unsigned i = 1; i < 4; ++i) {
+      const V candidate = lane(all, i);
+      chosen = select(equal(index, i), candidate, chosen);
+    }
+    return chosen;
   }
 
   V narrow(auto& b, std::uint32_t at) const {
@@ -1270,6 +1622,7 @@ class row_reader {
 
   const load_ubo<V>& load_;
   alignment align_;
+  bool whole_rows_;
 };
 
 }  // namespace shlower::detail
@@ -1503,15 +1856,15 @@ concept descriptor_read = requires(const Op& op) {
 template <class V>
 struct read_ssbo_address {
   static constexpr std::string_view name = "read_ssbo_address";
-  static constexpr shlower::type type = address64;
   using result = V;
 
   resource<V> source;
+  shlower::type type = address64;
 
   constexpr std::uint32_t field() const { return 0x000; }
   template <class To>
   read_ssbo_address<target_t<To>> convert(To& to) const {
-    return {source.convert(to)};
+    return {source.convert(to), type};
   }
 };
 
@@ -1533,16 +1886,16 @@ struct read_ssbo_size {
 template <class V>
 struct read_page_address {
   static constexpr std::string_view name = "read_page_address";
-  static constexpr shlower::type type = address64;
-  static constexpr resource<V> source{};
   using result = V;
 
   page which;
+  shlower::type type = address64;
+  resource<V> source{};  // none
 
   constexpr std::uint32_t field() const { return 0x200 + page_address_word(which); }
   template <class To>
   read_page_address<target_t<To>> convert(To& /*to*/) const {
-    return {which};
+    return {which, type};
   }
 };
 
@@ -1618,225 +1971,100 @@ struct table_entry {
   std::uint32_t count = 1;
 };
 
-// Asks the host to declare the UBO that holds the descriptors. Aliases share the first one's entry.
+// Asks the host to declare the UBO that holds the descriptors, or the push constant that holds their
+// address. Aliases share the first one's entry.
 struct descriptor_table {
   std::uint32_t size = 0;
   std::span<const table_entry> entries{};
   std::uint32_t buffer_alignment = default_buffer_alignment;
-};
-
-}  // namespace shlower
-
-// ---- shlower/ops/global.hpp
-// Accesses by address.
-
-#include <cstdint>
-#include <string_view>
-
-namespace shlower {
-
-template <class V>
-struct load_global {
-  static constexpr std::string_view name = "load_global";
-  using result = V;
-
-  V address;
-  shlower::type type;
-  alignment align{};
-  memory_access access{};
-
-  template <class To>
-  load_global<target_t<To>> convert(To& to) const {
-    return {to(address, address64), type, align, access};
-  }
-};
-
-template <class V>
-struct store_global {
-  static constexpr std::string_view name = "store_global";
-  using result = void;
-
-  V address;
-  V data;
-  shlower::type type;
-  alignment align{};
-  memory_access access{};
-  std::uint16_t write_mask = all_lanes;
-
-  template <class To>
-  store_global<target_t<To>> convert(To& to) const {
-    return {to(address, address64), to(data, type), type, align, access, write_mask};
-  }
-};
-
-template <class V>
-struct atomic_global {
-  static constexpr std::string_view name = "atomic_global";
-  using result = V;
-
-  V address;
-  atomic_update<V> update;
-  shlower::type type;
-  memory_access access{};
-
-  template <class To>
-  atomic_global<target_t<To>> convert(To& to) const {
-    return {to(address, address64), update.convert(to, type), type, access};
-  }
+  std::optional<std::uint32_t> push_constant_offset{};
 };
 
 }  // namespace shlower
 
 // ---- shlower/core/legalize.hpp
-// The last stage of every pipeline. It fits the memory ops that passes emit to what the host can
-// do, and never touches an instruction that no pass wanted.
+// The last stage of every pipeline. It fits the ops that passes emit to what the host can do, and
+// never touches an instruction that no pass wanted.
 
-#include <algorithm>
-#include <cstdint>
 #include <string_view>
 
 namespace shlower::detail {
 
 template <class Host>
 class legalize {
-  template <class V>
-  static constexpr memory_space space_of(const load_ubo<V>* /*op*/) {
-    return memory_space::ubo;
-  }
-  template <class Op>
-  static constexpr memory_space space_of(const Op* /*op*/) {
-    return requires(Op op) { op.address; }
-    ? memory_space::global : memory_space::ssbo;
-  }
-
-  template <class Op>
-  static constexpr access_limits limits = [] {
-    if constexpr (has_access_limits<Host>) return Host::limits(space_of(static_cast<const Op*>(nullptr)));
-    return access_limits{};
-  }();
-
+  static constexpr bool is_limited = has_access_limits<Host>;
   static constexpr bool reads_rows = !emits<Host, load_ubo<value_t<Host>>> && emits<Host, load_ubo_row<value_t<Host>>>;
-
   static constexpr bool reads_descriptors = emits<Host, read_descriptor<value_t<Host>>>;
-
-  template <class Op>
-  static constexpr bool is_limited = limits<Op>.lanes < max_lanes || limits<Op>.offset_counts_scalars;
 
  public:
   static constexpr std::string_view name = "legalize";
 
+  explicit legalize(Host& host) : host_(&host) {}
+
   template <class V>
-  V rewrite(auto& b, const load_ubo<V>& load) const requires(reads_rows || is_limited<load_ubo<V>>) {
+  V rewrite(auto& b, const load_ubo<V>& load) const requires(reads_rows || is_limited) {
     if constexpr (reads_rows) {
-      require_alignment(b, load, std::min(load.type.scalar_bytes(), 4U));
-      return row_reader<V>(load).read(b);
+      return row_reader<V>(load, limits(memory_space::ubo).whole_rows).read(b);
     } else {
-      return split_load<V>(b, load);
+      return access_fitter(b, limits(memory_space::ubo)).load(load);
     }
   }
+
   template <class V>
-  V rewrite(auto& b, const load_ssbo<V>& load) const requires is_limited<load_ssbo<V>> {
-    return split_load<V>(b, load);
+  V rewrite(auto& b, const load_ssbo<V>& op) const requires is_limited {
+    return access_fitter(b, limits(op.kind)).load(op);
   }
   template <class V>
-  V rewrite(auto& b, const load_global<V>& load) const requires is_limited<load_global<V>> {
-    return split_load<V>(b, load);
+  void rewrite(auto& b, const store_ssbo<V>& op) const requires is_limited {
+    access_fitter(b, limits(op.kind)).store(op);
   }
   template <class V>
-  void rewrite(auto& b, const store_ssbo<V>& store) const requires is_limited<store_ssbo<V>> {
-    split_store(b, store);
+  V rewrite(auto& b, const atomic_ssbo<V>& op) const requires is_limited {
+    return access_fitter(b, limits(op.kind)).atomic(op);
   }
   template <class V>
-  void rewrite(auto& b, const store_global<V>& store) const requires is_limited<store_global<V>> {
-    split_store(b, store);
+  V rewrite(auto& b, const load_global<V>& op) const requires is_limited {
+    return access_fitter(b, limits(memory_space::global)).load(op);
   }
   template <class V>
-  V rewrite(auto& b, const atomic_ssbo<V>& atomic) const requires(limits<atomic_ssbo<V>>.offset_counts_scalars) {
-    return emit_in_units(b, atomic);
+  void rewrite(auto& b, const store_global<V>& op) const requires is_limited {
+    access_fitter(b, limits(memory_space::global)).store(op);
+  }
+  template <class V>
+  V rewrite(auto& b, const atomic_global<V>& op) const requires is_limited {
+    return access_fitter(b, limits(memory_space::global)).atomic(op);
   }
 
   template <class V>
   V rewrite(auto& b, const read_image_word<V>& read) const requires reads_descriptors {
-    return lane(whole_image(b, read.source), read.word);
-  }
-  template <class V>
-  V rewrite(auto& b, const read_texel_buffer<V>& read) const requires reads_descriptors {
-    const V descriptor = whole_image(b, read.source);
-    return b.vector(4, [&](unsigned i) { return lane(descriptor, i); });
+    return lane(whole(b, read.source, resource_kind::image, image_descriptor::bytes), read.word);
   }
   template <class V>
   V rewrite(auto& b, const read_sampler_word<V>& read) const requires reads_descriptors {
-    return lane(
-        b.emit(read_descriptor<V>{read.source, resource_kind::sampler, u32.with_lanes(sampler_descriptor::bytes / 4)}),
-        read.word);
+    return lane(whole(b, read.source, resource_kind::sampler, sampler_descriptor::bytes), read.word);
+  }
+  template <class V>
+  V rewrite(auto& b, const read_texel_buffer<V>& read) const requires reads_descriptors {
+    const V descriptor = whole(b, read.source, resource_kind::image, image_descriptor::bytes);
+    return b.vector(4, [&](unsigned i) { return lane(descriptor, i); });
   }
 
  private:
   template <class V>
-  static V whole_image(auto& b, const resource<V>& image) {
-    return b.emit(read_descriptor<V>{image, resource_kind::image, u32.with_lanes(image_descriptor::bytes / 4)});
+  static V whole(auto& b, const resource<V>& source, resource_kind kind, std::uint32_t bytes) {
+    return b.emit(read_descriptor<V>{source, kind, u32.with_lanes(bytes / 4)});
   }
 
-  template <class Op>
-  static void require_alignment(auto& b, const Op& op, std::uint32_t bytes) {
-    if (stronger(op.offset.align(), op.align).bytes() >= bytes) return;
-    b.refuse({error_code::invalid_access, "the host cannot reach a scalar that is not aligned to its size",
-              "correct the block's offsets and strides"});
+  access_limits limits([[maybe_unused]] memory_space space) const {
+    if constexpr (is_limited) return host_->limits(space);
+    return {};
+  }
+  access_limits limits(resource_kind kind) const {
+    if (kind == resource_kind::push_constant) return limits(memory_space::push_constant);
+    return limits(kind == resource_kind::workgroup ? memory_space::workgroup : memory_space::ssbo);
   }
 
-  template <class Op>
-  static auto emit_in_units(auto& b, Op op) {
-    if constexpr (limits<Op>.offset_counts_scalars) {
-      // An atomic is aligned by definition.
-      if constexpr (requires { op.align; }) require_alignment(b, op, op.type.scalar_bytes());
-      const auto index = op.offset.evaluate(b, op.type.scalar_bytes());
-      op.offset = decltype(op.offset)();
-      op.offset.add(b.share(index), 1);
-    }
-    return b.emit(op);
-  }
-
-  // The part of an access that starts at lane `first`.
-  template <class Op>
-  static Op piece(Op op, unsigned first) {
-    const std::uint32_t skipped = first * op.type.scalar_bytes();
-    if constexpr (requires { op.address; }) {
-      op.address = op.address + skipped;
-    } else {
-      op.offset += skipped;
-    }
-    if constexpr (requires { op.whole; }) {
-      op.whole = {op.whole.before + skipped, op.whole.size != 0 ? op.whole.size : op.type.bytes()};
-    }
-    op.align = op.align + skipped;
-    op.type = op.type.with_lanes(std::min<unsigned>(op.type.lanes - first, limits<Op>.lanes));
-    return op;
-  }
-
-  template <class V, class Op>
-  static V split_load(auto& b, const Op& load) {
-    constexpr unsigned width = limits<Op>.lanes;
-    if (load.type.lanes <= width) return emit_in_units(b, load);
-    V loaded{};
-    return b.vector(load.type.lanes, [&](unsigned i) {
-      if (i % width == 0) loaded = emit_in_units(b, piece(load, i));
-      return lane(loaded, i % width);
-    });
-  }
-
-  template <class Op>
-  static void split_store(auto& b, const Op& store) {
-    constexpr unsigned width = limits<Op>.lanes;
-    if (store.type.lanes <= width) return emit_in_units(b, store);
-    for (unsigned first = 0; first < store.type.lanes; first += width) {
-      const auto mask = store.write_mask >> first & low_bits(std::min(width, store.type.lanes - first));
-      if (mask == 0) continue;
-      Op part = piece(store, first);
-      part.write_mask = static_cast<std::uint16_t>(mask);
-      part.data = b.vector(part.type.lanes, [&](unsigned i) { return lane(store.data, first + i); });
-      emit_in_units(b, part);
-    }
-  }
+  Host* host_;
 };
 
 }  // namespace shlower::detail
@@ -1926,11 +2154,12 @@ constexpr bool is_annihilator(alu_op op, std::uint64_t b) {
   return b == 0 && (op == alu_op::imul || op == alu_op::iand || op == alu_op::ult);
 }
 
-// Whether the conversion changes no bit, and at most the signedness.
+// Whether the conversion changes no bit, and at most the kind of integer.
 constexpr bool is_identity_conversion(alu_op op, type to, type from) {
   const bool converts =
       op == alu_op::uresize || op == alu_op::sresize || op == alu_op::fresize || op == alu_op::bitcast;
-  return converts && to.bits == from.bits && (to.kind == from.kind || (to.is_integer() && from.is_integer()));
+  return converts && to.bits == from.bits &&
+         (to.kind == from.kind || (to.is_integer() && from.is_integer()) || (op == alu_op::uresize));
 }
 
 }  // namespace shlower::detail
@@ -2652,7 +2881,7 @@ struct path_step {
 
 template <class V>
 struct reference {
-  resource_kind kind = resource_kind::ubo;  // ubo, ssbo or uniform
+  resource_kind kind = resource_kind::ubo;
   resource<V> buffer{};
   const layout* root = nullptr;
   std::span<const path_step<V>> path{};
@@ -2737,6 +2966,38 @@ struct array_length {
   }
 };
 
+// A place as a value, for a pointer that is selected, stored or passed on: two 32-bit lanes, its
+// buffer's slot and its offset. An element past the end of an array gets the slot 2^32 - 1.
+template <class V>
+struct locate_reference {
+  static constexpr std::string_view name = "locate_reference";
+  static constexpr shlower::type type = u32.with_lanes(2);
+  using result = V;
+
+  reference<V> place;
+  std::uint32_t first_slot = 0;
+
+  template <class To>
+  locate_reference<target_t<To>> convert(To& to) const {
+    return {place.convert(to), first_slot};
+  }
+};
+
+// The host's pointer to an image or a sampler that was a member of a loose uniform.
+template <class V>
+struct member_handle {
+  static constexpr std::string_view name = "member_handle";
+  static constexpr shlower::type type = opaque;
+  using result = V;
+
+  resource<V> handle;
+
+  template <class To>
+  member_handle<target_t<To>> convert(To& to) const {
+    return {handle.convert(to)};
+  }
+};
+
 // One side of a copy. A side that no pass lowers is reached through the host's own pointer.
 template <class V>
 struct copy_side {
@@ -2779,6 +3040,21 @@ struct pointer_part {
   template <class To>
   pointer_part<target_t<To>> convert(To& to) const {
     return {to(pointer, opaque), to.path(path), shape, within};
+  }
+};
+
+// The length of an array whose layout has a `host_length`.
+template <class V>
+struct read_host_length {
+  static constexpr std::string_view name = "read_host_length";
+  static constexpr shlower::type type = u32;
+  using result = V;
+
+  const layout* shape;
+
+  template <class To>
+  read_host_length<target_t<To>> convert(To& /*to*/) const {
+    return {shape};
   }
 };
 
@@ -2874,6 +3150,13 @@ class lifter {
     return lifted;
   }
 
+  // An array of arrays of resources is one flat array.
+  target flat_index(std::span<const outer_index<handle>> outer, handle last) {
+    target flat = b_.lift(last, u32);
+    for (const outer_index<handle>& each : outer) flat = flat + b_.share(b_.lift(each.index, u32)) * each.stride;
+    return flat;
+  }
+
   auto path(std::span<const path_step<handle>> steps) { return paths_.convert(steps, *this); }
 
  private:
@@ -2891,6 +3174,9 @@ class materializer {
 
   target operator()(const value& operand, type /*of*/) { return b_.materialize(operand); }
   target offset(const offset_t<value>& bytes) { return b_.materialize(bytes.evaluate(b_)); }
+  target flat_index(std::span<const outer_index<value>> /*none by now*/, const value& last) {
+    return b_.materialize(last);
+  }
   auto path(std::span<const path_step<value>> steps) { return paths_.convert(steps, *this); }
 
  private:
@@ -2988,6 +3274,57 @@ class report {
 
 }  // namespace shlower::detail
 
+// ---- shlower/core/plan.hpp
+// What stages decide between the survey and the rewrite. Planning does not change the shader.
+
+#include <array>
+#include <cstddef>
+#include <span>
+
+namespace shlower {
+
+// What one stage notes in `start` for all the others.
+struct pipeline_facts {
+  std::uint32_t buffer_alignment = default_buffer_alignment;
+  bool ssbos_are_unchecked = false;
+};
+
+// Stages plan in order, so each sees what the earlier ones decided.
+template <class Host>
+class planner {
+ public:
+  planner(Host& host, std::span<resource_declaration> resources, detail::report<Host>& problems)
+      : host_(host), resources_(resources), problems_(problems) {}
+
+  // For reading only.
+  Host& host() const { return host_; }
+  std::span<const resource_declaration> resources() const { return resources_; }
+
+  void refuse(const refusal& why) { problems_.add(why); }
+
+  // Changing a kind's representation also refuses every escape of that kind.
+  void represent(resource_kind kind, representation form) { forms_[static_cast<std::size_t>(kind)] = form; }
+  representation form_of(resource_kind kind) const { return forms_[static_cast<std::size_t>(kind)]; }
+
+  // For a stage's `start`: later stages see these resources as the other kind.
+  void redeclare(resource_kind from, resource_kind to) {
+    for (resource_declaration& each : resources_) each.kind = each.kind == from ? to : each.kind;
+  }
+
+  pipeline_facts facts;
+
+ private:
+  Host& host_;
+  std::span<resource_declaration> resources_;
+  detail::report<Host>& problems_;
+  std::array<representation, resource_kind_count> forms_{};
+};
+
+// What a stage's `plan` returns. One that withdraws takes no part in the rewrite.
+enum class participation : bool { withdraw, take_part };
+
+}  // namespace shlower
+
 // ---- shlower/core/survey_builder.hpp
 // The builder that rules run on during the survey. It neither folds nor emits, so a rule takes its
 // most general path, and everything that could refuse the shader does so before anything changes.
@@ -3013,15 +3350,18 @@ class survey_builder {
     using symbolic_offset = basic_offset<value>;
 
     value() = default;
-    value(survey_builder& owner, shlower::type of) : builder_(&owner), type_(of) {}
+    value(survey_builder& owner, shlower::type of, std::optional<bool> truth = {})
+        : builder_(&owner), type_(of), truth_(truth) {}
 
     shlower::type type() const { return type_; }
     survey_builder& builder() const { return *builder_; }
-    static constexpr std::optional<std::uint64_t> literal() { return std::nullopt; }
+    // Only a rule's own true or false is known, so that a check which is off asks for no branch.
+    std::optional<std::uint64_t> literal() const { return truth_; }
 
    private:
     survey_builder* builder_ = nullptr;
     shlower::type type_;
+    std::optional<bool> truth_;
   };
 
   explicit survey_builder(report<Host>& problems) : problems_(problems) {}
@@ -3030,7 +3370,9 @@ class survey_builder {
 
   value placeholder(type of) { return {*this, of}; }
   value lift(handle /*operand*/, type of) { return placeholder(of); }
-  value constant(type of, std::uint64_t /*bits*/) { return vector_result(of); }
+  value constant(type of, std::uint64_t bits) {
+    return of == boolean ? value(*this, of, bits != 0) : vector_result(of);
+  }
   value alu(alu_op /*op*/, type to, const auto&... /*operands*/) { return vector_result(to); }
 
   static std::uint64_t split_constant(value& /*index*/) { return 0; }
@@ -3060,7 +3402,8 @@ class survey_builder {
     return placeholder(shape.part(index).content->type);
   }
 
-  auto branch(const value& /*condition*/, auto&& if_true, auto&& if_false) {
+  auto branch(const value& condition, auto&& if_true, auto&& if_false) {
+    if (const auto known = condition.literal()) return *known != 0 ? if_true() : if_false();
     if constexpr (!has_branches<Host>) {
       refuse({error_code::missing_capability, "this needs a branch, and the host cannot add one",
               "add begin_if, begin_else, end_if and phi to the adapter"});
@@ -3152,6 +3495,11 @@ class rule_builder {
     }
   }
 
+  // For a value that is the same throughout a shader, and that `key` names as a descriptor read would.
+  value once(const descriptor_read auto& key, auto&& make) { return core().read_once(key, Stage, make); }
+
+  const pipeline_facts& facts() const { return pipeline_.facts(); }
+
   // Whether a later stage or the host would take the op.
   template <class Op>
   bool can_emit(const Op& op) const {
@@ -3213,9 +3561,11 @@ class pipeline {
  public:
   using builder_type = Builder;
 
-  pipeline(Builder& b, Stages& stages) : b_(b), stages_(stages), lifter_(b), materializer_(b) {}
+  pipeline(Builder& b, Stages& stages, const pipeline_facts& facts)
+      : b_(b), facts_(facts), stages_(stages), lifter_(b), materializer_(b) {}
 
   Builder& builder() { return b_; }
+  const pipeline_facts& facts() const { return facts_; }
 
   void trace(const trace_hook& hook, std::string_view instruction) {
     hook_ = &hook;
@@ -3319,6 +3669,7 @@ class pipeline {
   }
 
   Builder& b_;
+  const pipeline_facts& facts_;
   Stages& stages_;
   lifter<Builder> lifter_;
   materializer<Builder> materializer_;
@@ -3328,49 +3679,6 @@ class pipeline {
 };
 
 }  // namespace detail
-}  // namespace shlower
-
-// ---- shlower/core/plan.hpp
-// What stages decide between the survey and the rewrite. Planning does not change the shader.
-
-#include <array>
-#include <cstddef>
-#include <span>
-
-namespace shlower {
-
-// Stages plan in order, so each sees what the earlier ones decided.
-template <class Host>
-class planner {
- public:
-  planner(Host& host, std::span<const resource_declaration> resources, detail::report<Host>& problems)
-      : host_(host), resources_(resources), problems_(problems) {}
-
-  // For reading only.
-  Host& host() const { return host_; }
-  std::span<const resource_declaration> resources() const { return resources_; }
-
-  void refuse(const refusal& why) { problems_.add(why); }
-
-  // Changing a kind's representation also refuses every escape of that kind.
-  void represent(resource_kind kind, representation form) { forms_[static_cast<std::size_t>(kind)] = form; }
-  representation form_of(resource_kind kind) const { return forms_[static_cast<std::size_t>(kind)]; }
-
-  // What the shader assumes of each buffer's address, for whoever tells the driver.
-  void assume_buffer_alignment(std::uint32_t bytes) { buffer_alignment_ = bytes; }
-  std::uint32_t buffer_alignment() const { return buffer_alignment_; }
-
- private:
-  Host& host_;
-  std::span<const resource_declaration> resources_;
-  detail::report<Host>& problems_;
-  std::array<representation, resource_kind_count> forms_{};
-  std::uint32_t buffer_alignment_ = default_buffer_alignment;
-};
-
-// What a stage's `plan` returns. One that withdraws takes no part in the rewrite.
-enum class participation : bool { withdraw, take_part };
-
 }  // namespace shlower
 
 // ---- shlower/core/lower.hpp
@@ -3449,7 +3757,7 @@ class lowering {
 
   void survey() {
     survey_builder<Host> b(problems_);
-    survey_pipeline rules(b, stages_);
+    survey_pipeline rules(b, stages_, plan_.facts);
     std::size_t position = 0;
     host_.for_each_instruction([&](instruction_t<Host> instruction) {
       const site<Host> at{instruction, position++};
@@ -3509,7 +3817,7 @@ class lowering {
 
   std::size_t rewrite(const trace_hook& trace) {
     builder<Host> b(host_);
-    pipeline<builder<Host>, Stages> rules(b, stages_);
+    pipeline<builder<Host>, Stages> rules(b, stages_, plan_.facts);
     std::size_t rewritten = 0;
     std::string text;
     for (const task& next : tasks_) {
@@ -3566,7 +3874,7 @@ result lower_traced(Shader& shader, const trace_hook& trace, const Passes&... pa
       host.for_each_resource([&](const resource_declaration& found) { resources.push_back(found); });
     }
     planner<host_type> plan(host, resources, problems);
-    std::tuple stages{detail::start_stage(passes, plan)..., std::optional(detail::legalize<host_type>{})};
+    std::tuple stages{detail::start_stage(passes, plan)..., std::optional(detail::legalize<host_type>(host))};
     if (!problems.empty()) return {.diagnostics = problems.take()};
     return detail::lowering(host, stages, plan, problems).run(trace);
   }
@@ -3635,6 +3943,15 @@ class layout_pool {
     return keep(array_layout(element, count, rule, stride));
   }
 
+  // An array whose length only the host knows. It counts as very long.
+  layout& host_sized_array(const layout& element, packing rule, std::optional<std::uint32_t> stride = {}) {
+    layout& made = array(element, 0, rule, stride);
+    made.host_length = true;
+    made.vectors = element.vectors != 0 ? layout_size_limit : 0;
+    made.loop_vectors = element.loop_vectors;
+    return made;
+  }
+
   // The rule places the members.
   layout& structure(std::span<const member_layout> members, packing rule) {
     return keep(struct_layout(members_.copy(members), rule));
@@ -3657,8 +3974,9 @@ class layout_pool {
 // ---- shlower/passes/lower_descriptors.hpp
 // Serves the descriptor reads of earlier passes from one UBO, the table.
 //
-// The table starts with the two pages. Each SSBO, image and sampler that those passes lower follows
-// in the order declared, whether the shader uses it or not, and an array has its entries in a row.
+// The table starts with the two pages. Each SSBO, image and sampler that those passes lower follows,
+// whether the shader uses it or not: where the caller fixed it, or else in the order declared. An
+// array has its entries in a row.
 
 #include <algorithm>
 #include <array>
@@ -3681,6 +3999,9 @@ constexpr std::uint32_t table_entry_bytes(resource_kind kind) {
 struct lower_descriptors {
   std::uint32_t size_limit = 16384;  // what every Vulkan device allows a UBO
 
+  // Reach the table by a 64-bit address in the push constants, at this offset, instead of binding it.
+  std::optional<std::uint32_t> push_constant_offset{};
+
   class stage;
   template <class Host>
   stage start(planner<Host>& plan) const;
@@ -3691,40 +4012,59 @@ class lower_descriptors::stage {
   static constexpr std::string_view name = "lower_descriptors";
 
   template <class Host>
-  stage(const lower_descriptors& options, planner<Host>& plan) : options_(options) {
+  stage(const lower_descriptors& options, planner<Host>& plan)
+      : options_(options), buffer_alignment_(plan.facts.buffer_alignment) {
     static_assert(
         requires(Host & host) { std::uint32_t(host.declare(descriptor_table{})); },
         "shlower: lower_descriptors needs `std::uint32_t declare(const descriptor_table&)` in ir_traits");
+    if constexpr (requires { plan.host().reserved_table_bytes(); }) reserved_ = plan.host().reserved_table_bytes();
     for (const resource_declaration& declared : plan.resources()) {
       if (table_entry_bytes(declared.kind) == 0) continue;
       const std::size_t* shared =
           declared.alias_of ? positions_.find(key({declared.kind, *declared.alias_of})) : nullptr;
       const std::size_t position = shared ? *shared : entries_.size();
-      if (!shared) entries_.push_back({{declared.kind, declared.id}});
+      if (!shared) entries_.push_back({{declared.kind, declared.id}, declared.fixed_offset.value_or(unplaced)});
+      // An alias may be too long for the place that the first one fits.
+      if (shared && declared.count > entries_[position].count && !declared.fixed_offset)
+        entries_[position].offset = unplaced;
+      if (declared.lacks_place) entries_[position].offset = missing;
       entries_[position].count = std::max(entries_[position].count, declared.count);
       positions_.assign(key({declared.kind, declared.id}), position);
     }
   }
 
   participation plan(auto& plan) {
-    for (table_entry& entry : entries_) {
-      const resource_kind kind = entry.resource.kind;
-      if (!is_read_[static_cast<std::size_t>(kind)] && plan.form_of(kind) <= representation::bytes) continue;
-      entry.offset = static_cast<std::uint32_t>(size_);
-      size_ += std::uint64_t{entry.count} * table_entry_bytes(kind);
+    bool is_needed = reads_pages_;
+    for (const bool is_fixed : {true, false}) {
+      for (table_entry& entry : entries_) {
+        const resource_kind kind = entry.resource.kind;
+        const bool is_lowered = is_read_[static_cast<std::size_t>(kind)] || plan.form_of(kind) > representation::bytes;
+        if (!is_lowered || (entry.offset != unplaced) != is_fixed) continue;
+        if (entry.offset == missing) {
+          plan.refuse(lacks_place(entry.resource));
+          continue;
+        }
+        if (!is_fixed) entry.offset = static_cast<std::uint32_t>(size_ = std::max<std::uint64_t>(size_, reserved_));
+        if (entry.offset < pages_descriptor::bytes || entry.offset % row_bytes != 0) {
+          plan.refuse({error_code::invalid_option, "its given table offset is not a multiple of 16 after the pages",
+                       "correct the layout", entry.resource});
+        }
+        size_ = std::max(size_, entry.offset + std::uint64_t{entry.count} * table_entry_bytes(kind));
+        placed_.push_back(entry);
+        is_needed = true;
+      }
     }
     if (size_ > options_.size_limit) {
       plan.refuse({error_code::limit_exceeded, "the descriptor table is larger than its size limit",
                    "raise the limit, or make the arrays of resources shorter"});
     }
-    buffer_alignment_ = plan.buffer_alignment();
-    return reads_pages_ || size_ > pages_descriptor::bytes ? participation::take_part : participation::withdraw;
+    if (is_needed && options_.push_constant_offset) check_push_constants(plan, *options_.push_constant_offset);
+    return is_needed ? participation::take_part : participation::withdraw;
   }
 
   void declare(auto& host) {
-    std::vector<table_entry> placed = entries_;
-    std::erase_if(placed, [](const table_entry& entry) { return entry.offset == 0; });
-    table_ = host.declare(descriptor_table{static_cast<std::uint32_t>(size_), placed, buffer_alignment_});
+    table_ = host.declare(
+        descriptor_table{static_cast<std::uint32_t>(size_), placed_, buffer_alignment_, options_.push_constant_offset});
   }
 
   template <class V>
@@ -3750,6 +4090,38 @@ class lower_descriptors::stage {
   }
 
  private:
+  // In place of an offset. They are aligned like one, since the survey computes with them.
+  static constexpr std::uint32_t unplaced = 0xFFFFFFF0;
+  static constexpr std::uint32_t missing = 0xFFFFFFE0;
+
+  template <class V>
+  struct table_address {
+    static constexpr shlower::type type = address64;
+    resource<V> source{};
+    static constexpr std::uint32_t field() { return 0xF00; }
+  };
+
+  static void check_push_constants(auto& plan, std::uint32_t offset) {
+    if (offset % 4 != 0)
+      plan.refuse(
+          {error_code::invalid_option, "the table's push-constant offset is not a multiple of 4", "choose another"});
+    unsigned blocks = 0;
+    for (const resource_declaration& each : plan.resources()) {
+      if (each.kind != resource_kind::push_constant || !each.content) continue;
+      const resource_name block{each.kind, each.id};
+      const auto overlaps = [&](const member_layout& member) {
+        return offset < member.offset + member.content->size && member.offset < std::uint64_t{offset} + 8;
+      };
+      if (plan.form_of(each.kind) != representation::bytes) {
+        plan.refuse({error_code::missing_pass, "the table's address cannot join a block that is not lowered",
+                     "have lower_references lower push constants", block});
+      } else if (++blocks > 1 || std::ranges::any_of(each.content->members, overlaps)) {
+        plan.refuse({error_code::invalid_option, "the table's address overlaps a member, or there are several blocks",
+                     "choose another offset, or bind the table", block});
+      }
+    }
+  }
+
   static std::array<std::uint64_t, 1> key(resource_name resource) {
     return {std::uint64_t{resource.id} << 8 | static_cast<std::uint8_t>(resource.kind)};
   }
@@ -3771,17 +4143,27 @@ class lower_descriptors::stage {
 
   template <class V>
   V load(auto& b, const offset_t<V>& offset, type of) const {
+    constexpr memory_access constant{qualifiers::readonly | qualifiers::reorderable};
+    if (const std::optional<std::uint32_t> pushed = options_.push_constant_offset) {
+      const V table = b.once(table_address<V>{}, [&] {
+        return b.emit(load_ssbo<V>{
+            {table_}, offset_t<V>() + *pushed, address64, {4}, constant, {}, resource_kind::push_constant});
+      });
+      return b.emit(load_global<V>{table + offset.evaluate(b), of, offset.align().capped(row_bytes), constant});
+    }
     return b.emit(load_ubo<V>{
         {table_}, offset, of, offset.align(), {qualifiers::reorderable}, 0, static_cast<std::uint32_t>(size_)});
   }
 
   lower_descriptors options_;
+  std::uint32_t buffer_alignment_;
   std::vector<table_entry> entries_;
+  std::vector<table_entry> placed_;
   detail::flat_map<1, std::size_t> positions_;
   std::array<bool, resource_kind_count> is_read_{};
   bool reads_pages_ = false;
   std::uint64_t size_ = pages_descriptor::bytes;
-  std::uint32_t buffer_alignment_ = 0;
+  std::uint32_t reserved_ = 0;  // by other shaders that share the table
   std::uint32_t table_ = 0;
 };
 
@@ -4276,6 +4658,104 @@ struct lower_images {
 
 }  // namespace shlower
 
+// ---- shlower/ops/tile.hpp
+// Accesses that the host makes itself, such as a cooperative-matrix load. The passes say where, and
+// check the whole extent; the host repeats the instruction that is being rewritten at that place.
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace shlower {
+
+// A matrix stored line by line. The operands are the same in all invocations that take part.
+template <class V>
+struct tile_shape {
+  V rows;
+  V columns;
+  V by_columns;  // 0 or 1
+  V stride;      // between lines, in `stride_unit` bytes
+  std::uint32_t stride_unit;
+  std::uint32_t component_bytes;
+
+  template <class To>
+  tile_shape<target_t<To>> convert(To& to) const {
+    return {to(rows, u32), to(columns, u32), to(by_columns, u32), to(stride, u32), stride_unit, component_bytes};
+  }
+};
+
+// Each op gives the loaded value, or for a store anything. Without a shape, the extent is not known.
+template <class V>
+struct tile_reference {
+  static constexpr std::string_view name = "tile_reference";
+  static constexpr shlower::type type = opaque;
+  using result = V;
+
+  reference<V> place;
+  std::optional<tile_shape<V>> shape;
+  bool is_store = false;
+
+  template <class To>
+  tile_reference<target_t<To>> convert(To& to) const {
+    return {place.convert(to), shape ? std::optional(shape->convert(to)) : std::nullopt, is_store};
+  }
+};
+
+template <class V>
+struct tile_ssbo {
+  static constexpr std::string_view name = "tile_ssbo";
+  static constexpr shlower::type type = opaque;
+  using result = V;
+
+  resource<V> buffer;
+  offset_t<V> offset;
+  std::optional<tile_shape<V>> shape;
+  bool is_store = false;
+  alignment align{};
+  memory_access access{};
+
+  template <class To>
+  tile_ssbo<target_t<To>> convert(To& to) const {
+    return {buffer.convert(to),
+            to.offset(offset),
+            shape ? std::optional(shape->convert(to)) : std::nullopt,
+            is_store,
+            align,
+            access};
+  }
+};
+
+template <class V>
+struct tile_global {
+  static constexpr std::string_view name = "tile_global";
+  static constexpr shlower::type type = opaque;
+  using result = V;
+
+  V address;
+  alignment align{};
+  memory_access access{};
+
+  template <class To>
+  tile_global<target_t<To>> convert(To& to) const {
+    return {to(address, address64), align, access};
+  }
+};
+
+// What a load that is out of range gives: the instruction's type, all zero.
+template <class V>
+struct zero_tile {
+  static constexpr std::string_view name = "zero_tile";
+  static constexpr shlower::type type = opaque;
+  using result = V;
+
+  template <class To>
+  zero_tile<target_t<To>> convert(To& /*to*/) const {
+    return {};
+  }
+};
+
+}  // namespace shlower
+
 // ---- shlower/passes/references/location.hpp
 // Follows a path through a block's layout to a byte offset.
 
@@ -4290,7 +4770,7 @@ inline constexpr std::uint64_t whole_value_limit = 16384;
 
 template <class V>
 struct location {
-  resource_kind kind;  // ubo or ssbo
+  resource_kind kind;
   resource<V> buffer;
   resource_name name;  // as the source knows it
   memory_access access;
@@ -4390,11 +4870,59 @@ struct location {
       // A row-major column lies across its matrix, and its own size says nothing of that.
       const std::uint64_t reach =
           is_vector() ? std::uint64_t{node->count - 1} * node->stride + node->type.scalar_bytes() : node->size;
-      if (node->vectors != 0) range_size = static_cast<std::uint32_t>(std::min<std::uint64_t>(reach, UINT32_MAX));
+      if (node->has_fixed_size()) range_size = static_cast<std::uint32_t>(std::min<std::uint64_t>(reach, UINT32_MAX));
     }
     offset.add(index, node->stride);
   }
 };
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/references/merge.hpp
+// Finds neighbouring parts of one value that a single access can serve.
+
+#include <cstdint>
+
+namespace shlower::detail {
+
+struct merged_run {
+  std::uint32_t parts = 1;
+  type of = opaque;  // if there are several parts
+};
+
+// The parts from `first` on that are scalars or vectors of one type and qualifiers, have no gap
+// between them, and lie within one row.
+template <class V>
+merged_run run_from(const location<V>& whole, std::uint32_t first) {
+  const member_layout head = whole.node->part(first);
+  const alignment start = whole.align() + head.offset;
+  const type scalar = head.content->type.scalar();
+  if (start.multiple < row_bytes || scalar.is_boolean() || scalar.kind >= scalar_kind::address) return {};
+
+  std::uint32_t parts = 0;
+  unsigned lanes = 0;
+  for (; first + parts < whole.node->count; ++parts) {
+    const member_layout next = whole.node->part(first + parts);
+    const layout& content = *next.content;
+    const unsigned total = lanes + content.count;
+    if (content.type.scalar() != scalar || content.stride != scalar.scalar_bytes() || next.flags != head.flags ||
+        next.offset != head.offset + lanes * scalar.scalar_bytes() || total > 4 ||
+        start.offset % row_bytes + total * scalar.scalar_bytes() > row_bytes ||
+        has(whole.access.flags | next.flags, qualifiers::is_volatile)) {
+      break;
+    }
+    lanes = total;
+  }
+  return parts < 2 ? merged_run{} : merged_run{parts, scalar.with_lanes(lanes)};
+}
+
+// A checked SSBO takes each part as in or out of range on its own, which one access could not.
+template <class V>
+merged_run mergeable(auto& b, const location<V>& whole, std::uint32_t first) {
+  const bool may_merge =
+      whole.kind == resource_kind::ubo || (whole.kind == resource_kind::ssbo && b.facts().ssbos_are_unchecked);
+  return may_merge ? run_from(whole, first) : merged_run{};
+}
 
 }  // namespace shlower::detail
 
@@ -4420,8 +4948,8 @@ extent extent_of_lane(const location<V>& column, unsigned index) {
 
 template <class V>
 V load_contiguous(auto& b, const location<V>& at, type of, extent whole = {}) {
-  if (at.kind == resource_kind::ssbo) {
-    return b.emit(load_ssbo<V>{at.buffer, at.offset, of, at.align(), at.access, whole});
+  if (at.kind != resource_kind::ubo) {
+    return b.emit(load_ssbo<V>{at.buffer, at.offset, of, at.align(), at.access, whole, at.kind});
   }
   const std::uint32_t start = at.is_dynamic ? at.range_start : at.offset.as_constant().value_or(0);
   return b.emit(load_ubo<V>{at.buffer, at.offset, of, at.align(), at.access.with(qualifiers::reorderable), start,
@@ -4457,7 +4985,19 @@ V load_value(auto& b, const location<V>& at) {
       !node.element->type.is_boolean() && node.stride == node.element->type.scalar_bytes()) {
     return load_by_rows(b, at);
   }
-  return b.aggregate(node, [&](std::uint32_t i) { return load_value(b, at.part(i)); });
+  V merged{};
+  unsigned used = 0;
+  std::uint32_t run_end = 0;
+  return b.aggregate(node, [&](std::uint32_t i) {
+    if (i >= run_end) {
+      const merged_run run = mergeable(b, at, i);
+      if (run.parts == 1) return load_value(b, at.part(i));
+      merged = load_contiguous(b, at.part(i), run.of);
+      used = 0;
+      run_end = i + run.parts;
+    }
+    return b.vector(node.part(i).content->count, [&](unsigned /*lane*/) { return lane(merged, used++); });
+  });
 }
 
 template <class V>
@@ -4465,27 +5005,44 @@ void store_vector(auto& b, const location<V>& at, const V& data, std::uint16_t w
   const type stored = at.vector_type().in_memory();
   const V words = at.vector_type().is_boolean() ? select(data, b.constant(u32, 1), 0) : data;
   if (!is_scattered(at)) {
-    return b.emit(store_ssbo<V>{at.buffer, at.offset, words, stored, at.align(), at.access, write_mask});
+    return b.emit(store_ssbo<V>{at.buffer, at.offset, words, stored, at.align(), at.access, write_mask, {}, at.kind});
   }
   for (unsigned i = 0; i < stored.lanes; ++i) {
     if ((write_mask >> i & 1) == 0) continue;
     const location<V> cell = at.part(i);
     b.emit(store_ssbo<V>{at.buffer, cell.offset, lane(words, i), stored.scalar(), cell.align(), at.access, all_lanes,
-                         extent_of_lane(at, i)});
+                         extent_of_lane(at, i), at.kind});
   }
 }
 
 template <class V>
 void store_value(auto& b, const location<V>& at, const V& data) {
   if (at.is_vector()) return store_vector(b, at, data);
-  for (std::uint32_t i = 0; i < at.node->count; ++i) store_value(b, at.part(i), b.part(data, *at.node, i));
+  for (std::uint32_t i = 0; i < at.node->count;) {
+    const merged_run run = mergeable(b, at, i);
+    const location<V> first = at.part(i);
+    V part = b.part(data, *at.node, i++);
+    if (run.parts == 1) {
+      store_value(b, first, part);
+      continue;
+    }
+    unsigned used = 0;
+    const V merged = b.vector(run.of.lanes, [&](unsigned /*lane*/) {
+      if (used == part.type().lanes) {
+        part = b.part(data, *at.node, i++);
+        used = 0;
+      }
+      return lane(part, used++);
+    });
+    b.emit(store_ssbo<V>{first.buffer, first.offset, merged, run.of, first.align(), first.access});
+  }
 }
 
 // Returns false, having refused, if the location is read-only by its nature.
 template <class V>
 bool is_writable(auto& b, const location<V>& at) {
-  if (at.kind == resource_kind::ssbo) return true;
-  b.refuse({error_code::invalid_access, "only an SSBO can be written", "validate the shader", at.name});
+  if (at.kind == resource_kind::ssbo || at.kind == resource_kind::workgroup) return true;
+  b.refuse({error_code::invalid_access, "it cannot be written", "validate the shader", at.name});
   return false;
 }
 
@@ -4535,7 +5092,9 @@ class copier {
       if (to) return store_vector(b, *to, data);
       b.emit(store_part<V>{part(copy_.to), data, of, access(copy_.to)});
     } else if (b.can_loop && guide.node->is_long_array()) {
-      copy_elements(b, to, from, b.constant(u32, guide.node->count));
+      copy_elements(
+          b, to, from,
+          guide.node->host_length ? b.emit(read_host_length<V>{guide.node}) : b.constant(u32, guide.node->count));
     } else {
       for (std::uint32_t i = 0; i < guide.node->count; ++i) descend(b, to, from, {i});
     }
@@ -4618,10 +5177,14 @@ struct lower_references {
 
   bool ubos = true;
   bool ssbos = true;
+  bool push_constants = false;
+  bool workgroup = false;
 
   participation plan(auto& plan) const {
-    if (ubos) plan.represent(resource_kind::ubo, representation::bytes);
-    if (ssbos) plan.represent(resource_kind::ssbo, representation::bytes);
+    for (const resource_kind kind :
+         {resource_kind::ubo, resource_kind::ssbo, resource_kind::push_constant, resource_kind::workgroup}) {
+      if (takes(kind)) plan.represent(kind, representation::bytes);
+    }
     return participation::take_part;
   }
 
@@ -4662,7 +5225,7 @@ struct lower_references {
   V rewrite(auto& b, const atomic_reference<V>& atomic) const {
     detail::location<V> at(atomic.place);
     if (!at.follow(b, atomic.place) || !detail::is_writable(b, at)) return b.constant(u32, 0);
-    return b.emit(atomic_ssbo<V>{at.buffer, at.offset, atomic.update, atomic.type, at.access});
+    return b.emit(atomic_ssbo<V>{at.buffer, at.offset, atomic.update, atomic.type, at.access, at.kind});
   }
 
   template <class V>
@@ -4674,15 +5237,37 @@ struct lower_references {
       return b.refuse(
           {error_code::invalid_access, "only an array with a stride has a length", "validate the shader", at.name});
     }
-    const std::uint32_t granule = std::min({4U, at.offset.align().bytes(), alignment{4, stride % 4}.bytes()});
+    const std::uint32_t granule = std::min({4U, at.align().bytes(), alignment{4, stride % 4}.bytes()});
     const V size = at.kind == resource_kind::ssbo ? b.emit(ssbo_size<V>{at.buffer, granule, at.access})
                                                   : b.emit(ubo_size<V>{at.buffer});
     return usub_sat(size, at.offset.evaluate(b)) / stride;
   }
 
+  template <class V>
+  V rewrite(auto& b, const locate_reference<V>& pointer) const {
+    detail::location<V> at(pointer.place);
+    if (!at.follow(b, pointer.place)) return b.constant(pointer.type, 0);
+    V slot = at.buffer.index.value_or(b.constant(u32, 0)) + pointer.first_slot;
+    if (detail::needs_index_check(at.buffer)) slot = select(*at.buffer.index < at.buffer.count, slot, UINT32_MAX);
+    return b.vector(2, [&](unsigned i) { return i == 0 ? slot : at.offset.evaluate(b); });
+  }
+
+  template <class V>
+  V rewrite(auto& b, const tile_reference<V>& tile) const {
+    detail::location<V> at(tile.place);
+    if (at.kind != resource_kind::ssbo) {
+      return b.refuse({error_code::unsupported_input,
+                       "a matrix is loaded or stored as a tile, and only an SSBO's can be lowered",
+                       "leave this kind of memory as it is", at.name});
+    }
+    if (!at.follow(b, tile.place)) return b.constant(u32, 0);
+    return b.emit(tile_ssbo<V>{at.buffer, at.offset, tile.shape, tile.is_store, at.align(), at.access});
+  }
+
  private:
   bool takes(resource_kind kind) const {
-    return (kind == resource_kind::ubo && ubos) || (kind == resource_kind::ssbo && ssbos);
+    return (kind == resource_kind::ubo && ubos) || (kind == resource_kind::ssbo && ssbos) ||
+           (kind == resource_kind::push_constant && push_constants) || (kind == resource_kind::workgroup && workgroup);
   }
 };
 
@@ -4713,16 +5298,28 @@ struct lower_ssbo {
 
   bounds_check bounds = bounds_check::select_page;
   std::uint32_t base_alignment = default_buffer_alignment;  // of every buffer and of both pages
+  std::uint8_t address_bits = 64;                           // or 32
+
+  lower_ssbo start(auto& plan) const {
+    plan.facts.buffer_alignment = base_alignment;
+    plan.facts.ssbos_are_unchecked = !checks();
+    return *this;
+  }
 
   participation plan(auto& plan) const {
+    if (address_bits != 32 && address_bits != 64)
+      plan.refuse({error_code::invalid_option, "an address has neither 32 nor 64 bits", "use one of those"});
     if (!std::has_single_bit(base_alignment) || base_alignment > page_bytes) {
       plan.refuse(
           {error_code::invalid_option, "the buffer alignment is not a power of two up to 4096", "use one that is"});
     }
     plan.represent(resource_kind::ssbo, representation::address);
-    plan.assume_buffer_alignment(base_alignment);
     return participation::take_part;
   }
+
+  template <class Op>
+  requires requires(Op op) { op.kind; }
+  static bool matches(const Op& op) { return op.kind == resource_kind::ssbo; }
 
   template <class V>
   V rewrite(auto& b, const load_ssbo<V>& load) const {
@@ -4763,6 +5360,25 @@ struct lower_ssbo {
     return size_of(b, detail::checked_resource<V>(b, query.buffer, checks()));
   }
 
+  // A page is too small for a tile, so it is always checked by a branch.
+  template <class V>
+  V rewrite(auto& b, const tile_ssbo<V>& tile) const {
+    const detail::checked_resource<V> buffer(b, tile.buffer, checks());
+    const target<V> at{buffer.safe(), tile.offset.evaluate(b), b.constant(boolean, 1), address_type()};
+    const auto access = [&] {
+      return b.emit(tile_global<V>{at.address(b), tile.align.capped(base_alignment), tile.access});
+    };
+    if (!checks()) return access();
+    if (!tile.shape) {
+      return b.refuse({error_code::unsupported_input, "the extent of this access is opaque, so it cannot be checked",
+                       "lower SSBOs unchecked", resource_name{resource_kind::ssbo, tile.buffer.id}});
+    }
+    const V fits = tile_fits(*tile.shape, usub_sat(size_of(b, buffer), at.offset));
+    if (!tile.is_store) return b.branch(fits, access, [&] { return b.emit(zero_tile<V>{}); });
+    b.when(fits, [&] { access(); });
+    return fits;
+  }
+
   // A path that is left would lead into a buffer that is no longer bound.
   template <class Op>
   static constexpr bool takes_path = requires(Op op) {
@@ -4798,15 +5414,32 @@ struct lower_ssbo {
     resource<V> buffer;
     V offset;
     V fits;
+    type address_type;
 
-    V address(auto& b) const { return b.emit(read_ssbo_address<V>{buffer}) + offset; }
+    V address(auto& b) const { return b.emit(read_ssbo_address<V>{buffer, address_type}) + offset; }
     V address_or(auto& b, page fallback) const {
       const V inside = address(b);
-      return select(fits, inside, b.emit(read_page_address<V>{fallback}));
+      return select(fits, inside, b.emit(read_page_address<V>{fallback, address_type}));
     }
   };
 
   bool checks() const { return bounds != bounds_check::unchecked; }
+
+  type address_type() const { return address_bits == 32 ? address32 : address64; }
+
+  // Divides where multiplying could wrap.
+  template <class V>
+  static V tile_fits(const tile_shape<V>& shape, const V& room) {
+    const V by_columns = is_nonzero(shape.by_columns);
+    const V further_lines = select(by_columns, shape.columns, shape.rows) - 1;
+    const V line = select(by_columns, shape.rows, shape.columns) * shape.component_bytes;
+    const V divisor = umax(further_lines, 1);
+    const V largest_stride = usub_sat(room, line) / shape.stride_unit / divisor;
+    const V is_one_line = equal(further_lines, 0);
+    const V lines_fit = is_one_line | equal(usub_sat(shape.stride, largest_stride), 0);
+    const V is_known_order = shape.by_columns < 2;
+    return lines_fit & equal(usub_sat(line, room), 0) & is_known_order;
+  }
 
   template <class V>
   bool uses_pages(auto& b) const {
@@ -4822,11 +5455,11 @@ struct lower_ssbo {
   template <template <class> class Op, class V>
   target<V> locate(auto& b, const Op<V>& op, extent whole, std::uint32_t bytes) const {
     const detail::checked_resource<V> buffer(b, op.buffer, checks());
-    if (!checks()) return {buffer.safe(), op.offset.evaluate(b), b.constant(boolean, 1)};
+    if (!checks()) return {buffer.safe(), op.offset.evaluate(b), b.constant(boolean, 1), address_type()};
 
     const V limit = usub_sat(size_of(b, buffer), (whole.size != 0 ? whole.size : bytes) - 1);
     const V start = whole.size != 0 ? (op.offset - whole.before).evaluate_shared(b) : op.offset.evaluate(b);
-    return {buffer.safe(), b.unshare(start) + whole.before, start < limit};
+    return {buffer.safe(), b.unshare(start) + whole.before, start < limit, address_type()};
   }
 
   // A buffer is always aligned for the scalars in it. A page is accessed at its start, whatever the offset.
@@ -4943,20 +5576,86 @@ struct default_block {
 
 }  // namespace shlower
 
+// ---- shlower/passes/uniform_block.hpp
+// Places loose uniforms in the default block, and works out its initial content.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace shlower::detail {
+
+class uniform_block {
+ public:
+  explicit uniform_block(std::uint32_t size_limit) : size_limit_(size_limit) {}
+
+  void reach(std::uint64_t end) { size_ = std::max(size_, std::min(end, layout_size_limit)); }
+  bool is_too_large() const { return size_ > size_limit_; }
+  const std::uint32_t* offset_of(std::uint32_t id) const { return offsets_.find({id}); }
+
+  // One with no fixed offset goes to the end, so place those that have one first.
+  std::optional<refusal> place(const resource_declaration& uniform) {
+    const resource_name name{uniform.kind, uniform.id};
+    const layout& content = *uniform.content;
+    if (!content.has_fixed_size() || content.depth > layout_depth_limit) {
+      return refusal{error_code::unsupported_input, "its size is not known, or its type has more than 255 levels",
+                     "declare it with a fixed size", name};
+    }
+    if (uniform.lacks_place) return lacks_place(name);
+    const std::uint64_t start =
+        uniform.fixed_offset ? *uniform.fixed_offset : place_member(size_, content, packing::std140);
+    if (start % content.alignment != 0)
+      return refusal{error_code::invalid_option, "its given offset is not aligned for its type", "correct the layout",
+                     name};
+
+    const auto offset = static_cast<std::uint32_t>(start);
+    reach(start + content.size);
+    members_.push_back({uniform.id, offset});
+    offsets_.assign({uniform.id}, offset);
+    if (!uniform.initial.empty() && !is_too_large()) write_initial(uniform, offset);
+    return std::nullopt;
+  }
+
+  default_block finish(std::optional<std::uint32_t> existing, std::uint32_t unit_bytes) {
+    const auto size = static_cast<std::uint32_t>(round_up(std::max<std::uint64_t>(size_, 1), row_bytes));
+    initial_.resize(size / 4);
+    return {existing, size, unit_bytes, members_, initial_};
+  }
+
+ private:
+  void write_initial(const resource_declaration& uniform, std::uint32_t offset) {
+    initial_.resize(static_cast<std::size_t>(round_up(size_, 4) / 4));
+    std::size_t next = 0;
+    for_each_scalar(*uniform.content, offset, [&](type scalar, std::uint32_t at) {
+      const std::uint64_t bits = next < uniform.initial.size() ? uniform.initial[next++] : 0;
+      for (std::uint32_t byte = 0; byte < scalar.scalar_bytes() && (at + byte) / 4 < initial_.size(); ++byte) {
+        initial_[(at + byte) / 4] |= static_cast<std::uint32_t>(bits >> 8 * byte & 0xFF) << 8 * ((at + byte) % 4);
+      }
+    });
+  }
+
+  std::uint32_t size_limit_;
+  std::uint64_t size_ = 0;
+  std::vector<uniform_placement> members_;
+  flat_map<1, std::uint32_t> offsets_;
+  std::vector<std::uint32_t> initial_;
+};
+
+}  // namespace shlower::detail
+
 // ---- shlower/passes/lower_uniforms.hpp
-// Moves loose uniforms into a UBO, the default block.
+// Moves loose uniforms into a UBO, the default block, and atomic counters into SSBOs.
 //
 // On a host that numbers its UBOs the block becomes UBO 0, and every other UBO moves up by one. A
 // shader with no loose uniforms is left as it is, and one that has the block already keeps it, so
 // running the pass twice is harmless.
 
 #include <algorithm>
-#include <concepts>
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
-#include <vector>
 
 namespace shlower {
 
@@ -4982,7 +5681,7 @@ class lower_uniforms::stage {
   static constexpr std::string_view name = "lower_uniforms";
 
   template <class Host>
-  stage(const lower_uniforms& options, planner<Host>& plan) : options_(options) {
+  stage(const lower_uniforms& options, planner<Host>& plan) : options_(options), content_(options.size_limit) {
     static_assert(
         requires(Host & host) { std::optional<declared_block>(host.find_default_block()); },
         "shlower: lower_uniforms needs `std::optional<declared_block> find_default_block()` in ir_traits");
@@ -4994,17 +5693,26 @@ class lower_uniforms::stage {
     }
     if (const std::optional<declared_block> found = plan.host().find_default_block()) {
       existing_ = found->id;
-      size_ = found->size;
+      content_.reach(found->size);
     }
     renumbers_ = numbers_ubos<Host> && !existing_;
-    for (const resource_declaration& uniform : plan.resources()) {
-      if (uniform.kind == resource_kind::uniform) place(uniform, plan);
+    for (const bool is_fixed : {true, false}) {
+      for (const resource_declaration& each : plan.resources()) {
+        needed_ = needed_ || each.kind == resource_kind::uniform;
+        has_counters_ = has_counters_ || each.kind == resource_kind::counter;
+        // Without content, the host says why in an escape.
+        if (each.kind != resource_kind::uniform || !each.content || each.fixed_offset.has_value() != is_fixed) continue;
+        if (const std::optional<refusal> why = content_.place(each)) plan.refuse(*why);
+      }
     }
+    plan.redeclare(resource_kind::counter, resource_kind::ssbo);
   }
 
   participation plan(auto& plan) {
-    if (!needed_) return participation::withdraw;
-    if (size_ > options_.size_limit) {
+    renumbers_ = renumbers_ && needed_;
+    if (has_counters_) plan.represent(resource_kind::counter, representation::ssbo);
+    if (!needed_) return has_counters_ ? participation::take_part : participation::withdraw;
+    if (content_.is_too_large()) {
       plan.refuse({error_code::limit_exceeded, "the default block is larger than its size limit",
                    "raise the limit, or move large uniforms into a buffer"});
     }
@@ -5017,15 +5725,15 @@ class lower_uniforms::stage {
     if constexpr (numbers_ubos<Host>) {
       if (renumbers_) host.shift_ubos();
     }
-    const auto size = static_cast<std::uint32_t>(round_up(size_, row_bytes));
-    initial_.resize(size / 4);
-    block_ = host.declare(default_block{existing_, size, options_.unit_bytes, members_, initial_});
+    if (needed_) block_ = host.declare(content_.finish(existing_, options_.unit_bytes));
   }
 
   template <class Op>
   bool matches(const Op& op) const {
     if constexpr (requires { op.buffer; }) return renumbers_;
-    if constexpr (requires { op.place; }) return op.place.kind == resource_kind::uniform;
+    if constexpr (requires { op.place; })
+      return op.place.kind == resource_kind::counter ||
+             (op.place.kind == resource_kind::uniform && !requires { op.update; });
     if constexpr (requires { op.from; }) return op.from.place && op.from.place->kind == resource_kind::uniform;
     if constexpr (requires { op.part; }) return op.part.within && op.part.within->kind == resource_kind::uniform;
     return true;
@@ -5037,7 +5745,7 @@ class lower_uniforms::stage {
     const std::uint64_t start = std::uint64_t{load.base} * unit;
     const std::uint64_t reach = std::max<std::uint64_t>(std::uint64_t{load.range} * unit, load.type.bytes());
     needed_ = true;
-    size_ = std::max(size_, start + reach);
+    content_.reach(start + reach);
 
     load_ubo<V> moved{.buffer = {block_}, .offset = {}, .type = load.type, .access = {qualifiers::reorderable}};
     moved.offset.add_constant(load.base, unit);
@@ -5051,8 +5759,22 @@ class lower_uniforms::stage {
 
   template <class V>
   V rewrite(auto& b, const load_reference<V>& load) const {
-    const detail::maybe_location<V> at = locate(b, load.place);
+    const detail::maybe_location<V> at =
+        load.place.kind == resource_kind::counter ? locate_counter(b, load.place) : locate(b, load.place);
     return at ? detail::load_whole(b, *at) : b.constant(u32, 0);
+  }
+
+  template <class V>
+  V rewrite(auto& b, const atomic_reference<V>& atomic) const {
+    const detail::maybe_location<V> at = locate_counter(b, atomic.place);
+    return at ? b.emit(atomic_ssbo<V>{at->buffer, at->offset, atomic.update, atomic.type, at->access})
+              : b.constant(u32, 0);
+  }
+
+  // The host splits the variable; this gives it the flat index.
+  template <class V>
+  V rewrite(auto& b, const member_handle<V>& member) const {
+    return b.emit(member);
   }
 
   template <class V>
@@ -5112,7 +5834,7 @@ class lower_uniforms::stage {
 
   template <class V>
   detail::maybe_location<V> locate(auto& b, const reference<V>& place) const {
-    const std::uint32_t* offset = offsets_.find({place.buffer.id});
+    const std::uint32_t* offset = content_.offset_of(place.buffer.id);
     detail::location<V> at(place);
     if (!offset) {
       b.refuse({error_code::missing_capability, "the host did not declare this uniform", "list it in for_each_resource",
@@ -5125,41 +5847,21 @@ class lower_uniforms::stage {
     return at.follow(b, place) ? std::optional(at) : std::nullopt;
   }
 
-  void place(const resource_declaration& uniform, auto& plan) {
-    needed_ = true;
-    if (!uniform.content) return;  // the host says why, in an escape
-    if (uniform.content->vectors == 0 || uniform.content->depth > layout_depth_limit) {
-      return plan.refuse({error_code::unsupported_input, "its size is not known, or its type has more than 255 levels",
-                          "declare it with a fixed size", resource_name{uniform.kind, uniform.id}});
-    }
-    const std::uint64_t start = place_member(size_, *uniform.content, packing::std140);
-    const auto offset = static_cast<std::uint32_t>(start);
-    size_ = std::min(start + uniform.content->size, layout_size_limit);
-    members_.push_back({uniform.id, offset});
-    offsets_.assign({uniform.id}, offset);
-    if (!uniform.initial.empty() && size_ <= options_.size_limit) write_initial(uniform, offset);
-  }
-
-  void write_initial(const resource_declaration& uniform, std::uint32_t offset) {
-    initial_.resize(static_cast<std::size_t>(round_up(size_, 4) / 4));
-    std::size_t next = 0;
-    for_each_scalar(*uniform.content, offset, [&](type scalar, std::uint32_t at) {
-      const std::uint64_t bits = next < uniform.initial.size() ? uniform.initial[next++] : 0;
-      for (std::uint32_t byte = 0; byte < scalar.scalar_bytes() && (at + byte) / 4 < initial_.size(); ++byte) {
-        initial_[(at + byte) / 4] |= static_cast<std::uint32_t>(bits >> 8 * byte & 0xFF) << 8 * ((at + byte) % 4);
-      }
-    });
+  // A counter's layout starts at its buffer's beginning.
+  template <class V>
+  static detail::maybe_location<V> locate_counter(auto& b, const reference<V>& place) {
+    detail::location<V> at(place);
+    at.kind = resource_kind::ssbo;
+    return at.follow(b, place) ? std::optional(at) : std::nullopt;
   }
 
   lower_uniforms options_;
+  detail::uniform_block content_;
   std::optional<std::uint32_t> existing_;
   std::uint32_t block_ = 0;
-  std::uint64_t size_ = 0;
   bool needed_ = false;
+  bool has_counters_ = false;
   bool renumbers_ = false;
-  std::vector<uniform_placement> members_;
-  detail::flat_map<1, std::uint32_t> offsets_;
-  std::vector<std::uint32_t> initial_;
 };
 
 template <class Host>

@@ -125,6 +125,8 @@ TEST_CASE("a cbuffer packs into rows, and uses the tail of an array or a matrix"
   CHECK(members_of(t.block({t.vec(2), t.vec(1), t.vec(2), t.vec(1), t.vec(1), t.vec(3)})) ==
         offsets{0, 8, 16, 24, 28, 32});
   CHECK(members_of(t.block({t.vec(2), t.vec(1), t.vec(1), t.vec(1), t.vec(3)})) == offsets{0, 8, 12, 16, 20});
+  // As in DXC's CGHLSLMS.cpp: a struct starts a row, and is not padded.
+  CHECK(members_of(t.block({t.vec(1), t.block({t.vec(2)}), t.vec(1)})) == offsets{0, 16, 24});
 }
 
 TEST_CASE("sizes saturate instead of wrapping") {

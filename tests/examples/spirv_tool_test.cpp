@@ -104,10 +104,40 @@ TEST_CASE("shlower-spirv fails with status 1, names the cause and writes nothing
   CHECK_FALSE(contains(work.run("ls -a").out, ".tmp"));
 }
 
+TEST_CASE("shlower-spirv lowers a program, and again from the layout that it wrote") {
+  const workspace work;
+  work.write("other.spv", tool::bytes_of(compile("layout(binding = 7) buffer A { uint a; }; layout(binding = 2) buffer "
+                                                 "B { uint b; }; void main() { a = b + 16; }")
+                                             .words));
+  REQUIRE(work.run("shlower-spirv --program in.spv other.spv -o a.spv -o b.spv --manifest both.json --push-table 8 "
+                   "--keep 0:0")
+              .status == 0);
+  CHECK(nlohmann::json::parse(work.read("both.json"))["table"] == R"({"push_constant_offset": 8, "size": 96})"_json);
+  CHECK(work.run("spirv-val a.spv && shlower-verify in.spv --lowered a.spv --manifest both.json").status == 0);
+  CHECK(work.run("spirv-val b.spv && shlower-verify other.spv --lowered b.spv --manifest both.json").status == 0);
+
+  work.write("saved.json", "\xEF\xBB\xBF// as Notepad saves it\r\n" + work.read("both.json"));
+  CHECK(work.run("shlower-spirv --layout saved.json other.spv -o -").out == work.read("b.spv"));
+  using mistake = std::pair<const char*, const char*>;
+  for (const auto& [text, cause] : std::vector<mistake>{
+           {R"({"version": 1, "bufers": []})", "unknown key \"bufers\""},
+           {R"({"version": 1, "buffers": [{"set": 0, "binding": -2, "offset": 16}]})", "buffers[0] has a \"binding\""},
+           {R"({"version": 1, "buffers": [{"set": 0, "binding": 2, "offset": 16}]})",
+            "(set 0, binding 7): the given layout"},
+           {R"({"version": 2})", "version other than 1"},
+           {"{", "bad.json: "}}) {
+    work.write("bad.json", text);
+    const finished done = work.run("shlower-spirv --layout bad.json other.spv -o out.spv");
+    CHECK(done.status == 1);
+    CHECK_CONTAINS(done.err, cause);
+  }
+}
+
 TEST_CASE("shlower-spirv explains itself") {
   const workspace work;
-  for (const char* arguments : {"", "in.spv", "in.spv -o a --lower-everything", "in.spv -o a --manifest ./a",
-                                "in.spv -o a --manifest in.spv", "in.spv -o a --buffer-alignment 3"}) {
+  for (const char* arguments :
+       {"", "in.spv", "in.spv -o a --lower-everything", "in.spv in.spv -o a -o b", "in.spv -o a --keep 3",
+        "in.spv -o a --manifest ./a", "in.spv -o a --manifest in.spv", "in.spv -o a --buffer-alignment 3"}) {
     CHECK(work.run(std::string("shlower-spirv ") + arguments).status == 2);
   }
   CHECK_CONTAINS(work.run("shlower-spirv --help").out, "--lower-references");

@@ -199,3 +199,37 @@ TEST_CASE("accesses that make no sense are refused") {
   CHECK(codes == std::vector{error_code::invalid_access, error_code::invalid_access, error_code::unsupported_input,
                              error_code::limit_exceeded});
 }
+
+TEST_CASE("neighbours within one value are merged, wherever that changes no result") {
+  const bool is_checked = GENERATE(false, true);
+  rich_shader s;
+  s.machine.ubos[0] = offsets(32);
+  s.machine.ssbos[0] = offsets(is_checked ? 8 : 32);
+  const layout& scalar = s.layouts.vector(u32, packing::std430);
+  const layout& block = s.layouts.structure(
+      std::vector<member_layout>{
+          {&scalar}, {&scalar}, {&s.layouts.vector(u32.with_lanes(2), packing::std430)}, {&scalar}},
+      packing::std430);
+  const ref from_ubo = s.add(load_reference<ref>{s.place(resource_kind::ubo, block, {})});
+  const ref from_ssbo = s.add(load_reference<ref>{s.place(resource_kind::ssbo, block, {})});
+  s.add(store_reference<ref>{s.place(resource_kind::ssbo, block, {}), from_ubo});
+  REQUIRE(run(s, {.ssbo = lower_ssbo{is_checked ? bounds_check::select_page : bounds_check::unchecked}}) ==
+          no_problems);
+  CHECK(s.words(from_ubo) == words{0, 4, 8, 12, 16});
+  CHECK(s.words(from_ssbo) == (is_checked ? words{0, 4, 0, 0, 0} : words{0, 4, 8, 12, 16}));
+  CHECK(s.machine.ssbos[0] == offsets(is_checked ? 8 : 32));
+  CHECK(s.count("load_ubo") == 2);
+  CHECK(s.count("load_global") == (is_checked ? 4 : 2));
+  CHECK(s.count("store_global") == (is_checked ? 4 : 2));
+}
+
+TEMPLATE_TEST_CASE("an array of arrays of buffers is one flat array", "", rich_shader, bare_shader) {
+  TestType s;
+  for (std::uint32_t slot = 0; slot < 6; ++slot) s.machine.ssbos[slot] = bytes_of({100 + slot});
+  reference<ref> place = s.place(resource_kind::ssbo, s.layouts.vector(u32, packing::std430), {});
+  const std::array outer{outer_index<ref>{s.input(1), 3}};
+  place.buffer = {.id = 0, .index = s.input(2), .count = 6, .outer = outer};
+  const ref loaded = s.add(load_reference<ref>{place});
+  REQUIRE(run(s) == no_problems);
+  CHECK(s.words(loaded) == words{105});
+}

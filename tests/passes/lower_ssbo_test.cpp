@@ -112,6 +112,15 @@ TEST_CASE("type, qualifiers and ordering reach the global op") {
   CHECK(load.access.order == ordering::acquire);
 }
 
+TEST_CASE("unchecked, a host needs neither branches nor pages") {
+  bare_shader s;
+  s.machine.ssbos[0] = offsets(8);
+  const ref loaded = s.add(load_ssbo<ref>{{0}, s.input(4), u32});
+  REQUIRE(run(s, {.ssbo = lower_ssbo{bounds_check::unchecked}}) == no_problems);
+  CHECK(s.words(loaded) == words{4});
+  CHECK(s.count("read_page_address") == 0);
+}
+
 TEST_CASE("unchecked, an access is one addition") {
   rich_shader s;
   s.machine.ssbos[0] = offsets(64);
@@ -126,4 +135,53 @@ TEST_CASE("a path into an SSBO cannot be left behind") {
   rich_shader s;
   s.add(load_reference<ref>{s.place(resource_kind::ssbo, s.layouts.vector(u32, packing::std430), {})});
   CHECK_CONTAINS(run(s, {.references = std::nullopt}), "[missing-pass]");
+}
+
+TEMPLATE_TEST_CASE("addresses can have 32 bits", "", rich_shader, bare_shader) {
+  TestType s;
+  s.machine.ssbos[0] = offsets(64);
+  const ref inside = s.add(load_ssbo<ref>{{0}, s.input(48), uvec4});
+  const ref outside = s.add(load_ssbo<ref>{{0}, s.input(0xFFFFFFF8), uvec4});
+  REQUIRE(run(s, {.ssbo = lower_ssbo{.address_bits = 32}}) == no_problems);
+  CHECK(s.words(inside) == words{48, 52, 56, 60});
+  CHECK(s.words(outside) == words(4));
+  CHECK(s.all("read_ssbo_address").at(0).of == address32);
+}
+
+TEST_CASE("a tile is checked over its whole extent, and nothing wraps") {
+  std::mt19937 random(3);
+  int inside = 0;
+  for (int trial = 0; trial < 2000; ++trial) {
+    const auto small = [&](std::uint32_t limit) { return static_cast<std::uint32_t>(random() % limit); };
+    const auto wild = [&](std::uint32_t limit) {
+      return small(4) != 0 ? small(limit) : (small(16) << 28) - small(3) + small(limit);
+    };
+    const std::uint32_t size = small(300);
+    const std::uint32_t offset = wild(64);
+    const std::uint32_t rows = 1 + small(5);
+    const std::uint32_t columns = 1 + small(5);
+    const std::uint32_t by_columns = small(2);
+    const std::uint32_t stride = wild(12);
+    CAPTURE(size, offset, rows, columns, by_columns, stride);
+
+    rich_shader s;
+    s.machine.ssbos[0].resize(size);
+    const ref ran = s.add(
+        tile_ssbo<ref>{{0},
+                       s.input(offset),
+                       tile_shape<ref>{s.input(rows), s.literal(columns), s.input(by_columns), s.input(stride), 8, 2}});
+    REQUIRE(run(s) == no_problems);
+    const std::uint64_t end = offset + std::uint64_t{stride} * 8 * ((by_columns != 0 ? columns : rows) - 1) +
+                              std::uint64_t{2} * (by_columns != 0 ? rows : columns);
+    REQUIRE((s[ran].bits[0] == 1) == (end <= size));
+    inside += end <= size ? 1 : 0;
+  }
+  CHECK(inside > 300);
+}
+
+TEST_CASE("a tile of unknown extent is refused, unless checks are off") {
+  rich_shader s;
+  s.add(tile_ssbo<ref>{{0}, s.input(0), std::nullopt});
+  CHECK_CONTAINS(run(s), "cannot be checked");
+  CHECK(run(s, {.ssbo = lower_ssbo{bounds_check::unchecked}}) == no_problems);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <list>
 #include <map>
 #include <optional>
@@ -22,7 +23,7 @@ enum class ref : std::uint32_t {};
 using source_op = std::variant<load_reference<ref>, store_reference<ref>, atomic_reference<ref>, array_length<ref>,
                                copy_reference<ref>, load_uniform<ref>, load_ubo<ref>, load_ubo_row<ref>, ubo_size<ref>,
                                load_ssbo<ref>, store_ssbo<ref>, atomic_ssbo<ref>, ssbo_size<ref>, load_image<ref>,
-                               store_image<ref>, sample_image<ref>, query_image<ref>, escape>;
+                               store_image<ref>, sample_image<ref>, query_image<ref>, tile_ssbo<ref>, escape>;
 
 struct eager_value {
   type of = opaque;
@@ -67,6 +68,7 @@ struct eager_shader {
   std::vector<eager_value> values;
   std::map<std::vector<std::uint32_t>, lanes> local;  // the one variable that copies go to and from
   std::list<std::vector<path_step<ref>>> paths;
+  access_limits limits{.lanes = 1};  // of a bare shader
   scope next_scope{0, 1, 1};
 
   ref make(eager_value value) {
@@ -119,7 +121,7 @@ class eager_traits {
 
   static constexpr bool has_vector_alu = Rich;
   static constexpr bool supports(alu_op /*op*/) requires Rich { return true; }
-  static constexpr access_limits limits(memory_space /*space*/) requires(!Rich) { return {.lanes = 1}; }
+  access_limits limits(memory_space /*space*/) const requires(!Rich) { return s_.limits; }
 
   explicit eager_traits(eager_shader& shader) : s_(shader), m_(shader.machine) {}
 
@@ -206,6 +208,7 @@ class eager_traits {
   ref emit(const load_ubo_row<ref>& op) {
     const std::uint32_t first = op.dynamic_lane ? word(*op.dynamic_lane) : op.first_lane;
     if (op.type.bits != 32 || first + op.type.lanes > 4) m_.report("a row load leaves its row");
+    if (!Rich && s_.limits.whole_rows && op.type.lanes != 4) m_.report("a part of a row");
     const emitted_op shown{op.name, op.type, {}, op.access, slot(op.buffer), 16 * word(op.row) + 4 * first};
     return make(shown, runs() ? m_.load_ubo(shown.slot, shown.offset, op.type) : lanes{});
   }
@@ -226,6 +229,9 @@ class eager_traits {
                 : 0});
   }
 
+  ref emit(const tile_global<ref>& op) { return make({op.name}, {runs() ? 1U : 0U}); }
+  ref emit(const zero_tile<ref>& op) { return make({op.name}, {}); }
+
   ref emit(const load_texel<ref>& op) {
     lanes texel = runs() ? m_.load_texel(word(op.buffer, opaque), word(op.element)) : lanes{};
     for (std::uint64_t& bits : texel)
@@ -237,10 +243,12 @@ class eager_traits {
     if (runs()) m_.store_texel(word(op.buffer, opaque), word(op.element), use(op.data, op.type));
   }
 
-  ref emit(const read_ssbo_address<ref>& op) { return make({op.name, op.type}, {m_.ssbo_address(slot(op.source))}); }
+  ref emit(const read_ssbo_address<ref>& op) {
+    return make({op.name, op.type}, {shortened(m_.ssbo_address(slot(op.source)), op.type)});
+  }
   ref emit(const read_ssbo_size<ref>& op) { return make({op.name, op.type}, {m_.ssbo_size(slot(op.source))}); }
   ref emit(const read_page_address<ref>& op) {
-    return make({op.name, op.type}, {testing::machine::page_address(op.which)});
+    return make({op.name, op.type}, {shortened(testing::machine::page_address(op.which), op.type)});
   }
   ref emit(const read_image_word<ref>& op) {
     return make({op.name, op.type}, {m_.image_word(slot(op.source), op.word)});
@@ -302,9 +310,25 @@ class eager_traits {
 
   std::uint32_t word(ref operand, type expected = u32) { return static_cast<std::uint32_t>(use(operand, expected)[0]); }
   std::uint32_t slot(const resource<ref>& of) { return of.id + (of.index ? word(*of.index) : 0); }
-  std::uint64_t address(const auto& op) { return use(op.address, address64)[0]; }
+
+  // A 32-bit address is 2^24 times the number of one of the machine's, plus an offset.
+  std::uint64_t shortened(std::uint64_t address, type of) {
+    bases_.push_back(address);
+    return of.bits == 64 ? address : bases_.size() << 24;
+  }
+  std::uint64_t address(const auto& op) {
+    const std::uint64_t bits = use(op.address)[0];
+    return s_[op.address].of.bits == 64 ? bits : bases_.at((bits >> 24) - 1) + (bits & 0xFFFFFF);
+  }
+
   emitted_op memory_op(const auto& op) {
-    if (!Rich && op.type.lanes > 1) m_.report("a vector access");
+    const access_limits& can = s_.limits;
+    const bool is_aligned =
+        std::has_single_bit(op.type.lanes) && (op.type.lanes == 1 || op.align.bytes() >= op.type.bytes());
+    if (!Rich && (op.type.lanes > can.lanes || (op.type.bits < 32 && !can.narrow_scalars) ||
+                  (op.type.bits > 32 && !can.wide_scalars) || (can.aligned_vectors && !is_aligned))) {
+      m_.report("an access that the host lacks");
+    }
     return {op.name, op.type, op.align, op.access};
   }
 
@@ -312,6 +336,7 @@ class eager_traits {
   testing::machine& m_;
   scope here_;
   std::vector<branch> branches_;
+  std::vector<std::uint64_t> bases_;
   std::uint32_t branch_count_ = 0;
   bool took_else_ = false;
 };

@@ -18,10 +18,6 @@ finished run_on(const std::string& command, const std::string& name, std::string
   return done;
 }
 
-void validate(const words& module, const std::string& flags) {
-  run_on("spirv-val " + flags, "module.spv", tool::bytes_of(module));
-}
-
 std::string validator_flags(const std::string& environment, const std::string& source) {
   return "--target-env " + (environment == "opengl" ? "opengl4.5" : environment) +
          (contains(source, "scalar") ? " --scalar-block-layout" : "");
@@ -49,6 +45,10 @@ spirv_module assemble(const std::string& text, const std::string& environment) {
   run_on("spirv-as " + built.validator_flags, "shader.spvasm", text, &built.words);
   validate(built.words, built.validator_flags);
   return built;
+}
+
+void validate(const words& module, const std::string& flags) {
+  run_on("spirv-val " + flags, "module.spv", tool::bytes_of(module));
 }
 
 std::string disassemble(const words& module) { return run_on("spirv-dis", "module.spv", tool::bytes_of(module)).out; }
@@ -87,7 +87,8 @@ shlower::spirv::shader check_match(const spirv_module& input, const tool::settin
                                    const verify::run_options& options) {
   shlower::spirv::shader lowered = lower_valid(input, settings);
   const verify::verdict found = verify::compare(device(), input.words, lowered, options);
-  CAPTURE(found.detail, settings.ssbo, settings.ssbo_options.bounds, settings.module_options.allow_int64);
+  CAPTURE(found.detail, settings.ssbo, settings.ssbo_options.bounds, settings.module_options.allow_int64,
+          settings.module_options.words_only);
   CHECK(found.outcome == verify::outcome::matched);
   return lowered;
 }
@@ -95,7 +96,8 @@ shlower::spirv::shader check_match(const spirv_module& input, const tool::settin
 std::vector<tool::settings> buffer_lowerings() {
   return {{},
           {.ssbo_options = {shlower::bounds_check::branch}, .module_options = {.allow_int64 = true}},
-          {.references = true}};
+          {.references = true},
+          {.module_options = {.words_only = true}}};
 }
 
 gpu::resource ssbo(std::uint32_t binding, bytes content, std::uint32_t element) {

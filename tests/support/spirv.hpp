@@ -25,6 +25,7 @@ struct build_options {
 // GLSL gets a version line and the usual extensions in front.
 spirv_module compile(const std::string& source, const build_options& options = {});
 spirv_module assemble(const std::string& text, const std::string& environment = "vulkan1.2");
+void validate(const std::vector<std::uint32_t>& module, const std::string& flags);
 std::string disassemble(const std::vector<std::uint32_t>& module);
 
 // Fails the test unless lowering changes the module, and the output is valid where the input was.
@@ -42,7 +43,7 @@ bool device_offers(const std::vector<spv::Capability>& capabilities);
 shlower::spirv::shader check_match(const spirv_module& input, const tool::settings& settings = {},
                                    const verify::run_options& options = {});
 
-// The ways of lowering buffers: by address with each kind of check and of address, and by view.
+// The ways of lowering buffers: by address with each kind of check and of address, by view, and in words.
 std::vector<tool::settings> buffer_lowerings();
 
 gpu::resource ssbo(std::uint32_t binding, bytes content, std::uint32_t element = 0);

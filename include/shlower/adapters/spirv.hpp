@@ -13,8 +13,9 @@
 #include "shlower/adapters/spirv/declarations.hpp"
 #include "shlower/adapters/spirv/decoder.hpp"
 #include "shlower/adapters/spirv/describe.hpp"
-#include "shlower/adapters/spirv/emit_memory.hpp"
+#include "shlower/adapters/spirv/emit_indirect.hpp"
 #include "shlower/adapters/spirv/emit_values.hpp"
+#include "shlower/adapters/spirv/program.hpp"
 #include "shlower/core/traits.hpp"
 
 template <>
@@ -25,20 +26,32 @@ struct shlower::ir_traits<shlower::spirv::shader> {
   static constexpr bool has_vector_alu = true;
   static constexpr bool interns_constants = true;
   static constexpr bool supports(alu_op op) { return spirv::detail::is_native(op); }
-  static constexpr access_limits limits(memory_space space) {
-    return space == memory_space::ssbo ? access_limits{.lanes = 1, .offset_counts_scalars = true} : access_limits{};
+  access_limits limits(memory_space space) const {
+    const bool is_buffer = space == memory_space::ssbo || space == memory_space::global;
+    access_limits found = is_buffer && !shader_.options.words_only ? access_limits{} : words_only;
+    found.offset_counts_scalars = space != memory_space::global;
+    if (found.offset_counts_scalars) found.lanes = 1;
+    found.float_atomics = is_buffer;
+    found.short_addresses = false;
+    return found;
   }
 
   explicit ir_traits(spirv::shader& shader) : shader_(shader), c_(shader) {}
 
   void check(auto&& refuse) const {
     if (const auto& error = c_.module.error()) refuse(refusal{error->code, error->reason, error->remedy});
+    declarations_.check(refuse);
   }
   void for_each_resource(auto&& found) { declarations_.for_each_resource(found); }
   void for_each_instruction(auto&& visit) const {
     for (const spirv::detail::use& each : c_.uses.uses()) visit(&each);
   }
-  void decode(instruction at, auto&& found) { decoder_.decode(*at, found); }
+  void decode(instruction at, auto&& found) {
+    // Once images are lowered too, nothing needs the pointer to one that was in a uniform.
+    if (at->kind != spirv::detail::use_kind::member_handle ||
+        c_.views.form_of(resource_kind::image) == representation::unchanged)
+      decoder_.decode(*at, found);
+  }
   std::optional<std::uint64_t> as_constant(value operand) const { return c_.module.constant(operand); }
 
   // The entry block dominates all others; beyond that, each block is a scope of its own.
@@ -49,14 +62,18 @@ struct shlower::ir_traits<shlower::spirv::shader> {
 
   std::string describe(instruction at) const { return spirv::detail::describe(c_.module, *at); }
   std::string describe(resource_name name) const {
+    if (name.id >= c_.variables.all().size()) return std::string(name_of(name.kind));
     return spirv::detail::describe(c_.module, name.kind, c_.variables[name.id]);
   }
 
-  // Loose uniforms all move at once, so there is never a block to add to.
-  static std::optional<declared_block> find_default_block() { return std::nullopt; }
-  bool represent(resource_kind kind, representation form) { return c_.views.represent(kind, form); }
-  std::uint32_t declare(const default_block& block) { return declarations_.declare(block, shader_.manifest); }
-  std::uint32_t declare(const descriptor_table& table) { return declarations_.declare(table, shader_.manifest); }
+  std::optional<declared_block> find_default_block() const { return declarations_.given_default_block(); }
+  std::uint32_t reserved_table_bytes() const { return declarations_.given_table_size(); }
+  bool represent(resource_kind kind, representation form) {
+    declarations_.represent(kind);
+    return c_.views.represent(kind, form);
+  }
+  std::uint32_t declare(const default_block& block) { return declarations_.declare(block); }
+  std::uint32_t declare(const descriptor_table& table) { return declarations_.declare(table); }
 
   void insert_before(instruction at) { c_.code.begin(*at); }
   void at_entry(auto&& write) { c_.code.at_entry(write); }
@@ -70,6 +87,8 @@ struct shlower::ir_traits<shlower::spirv::shader> {
   void begin_if(value condition) { c_.branches.begin_if(condition); }
   void begin_else() { c_.branches.begin_else(); }
   void end_if() { c_.branches.end_if(); }
+  value begin_loop(value count) { return c_.branches.begin_loop(count); }
+  void end_loop() { c_.branches.end_loop(); }
   value phi(type of, value if_true, value if_false) { return c_.branches.phi(of, if_true, if_false); }
 
   void replace(instruction /*at*/, value with) { c_.code.replace(with); }
@@ -87,6 +106,6 @@ struct shlower::ir_traits<shlower::spirv::shader> {
   spirv::shader& shader_;
   spirv::detail::context c_;
   spirv::detail::decoder decoder_{c_.module, c_.variables, c_.uses};
-  spirv::detail::declarations declarations_{c_};
+  spirv::detail::declarations declarations_{c_, shader_.manifest};
 };
 static_assert(shlower::check_traits<shlower::spirv::shader>());

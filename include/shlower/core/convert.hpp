@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "shlower/core/math.hpp"
 #include "shlower/core/traits.hpp"
 #include "shlower/ops/reference.hpp"
 
@@ -45,6 +46,13 @@ class lifter {
     return lifted;
   }
 
+  // An array of arrays of resources is one flat array.
+  target flat_index(std::span<const outer_index<handle>> outer, handle last) {
+    target flat = b_.lift(last, u32);
+    for (const outer_index<handle>& each : outer) flat = flat + b_.share(b_.lift(each.index, u32)) * each.stride;
+    return flat;
+  }
+
   auto path(std::span<const path_step<handle>> steps) { return paths_.convert(steps, *this); }
 
  private:
@@ -62,6 +70,9 @@ class materializer {
 
   target operator()(const value& operand, type /*of*/) { return b_.materialize(operand); }
   target offset(const offset_t<value>& bytes) { return b_.materialize(bytes.evaluate(b_)); }
+  target flat_index(std::span<const outer_index<value>> /*none by now*/, const value& last) {
+    return b_.materialize(last);
+  }
   auto path(std::span<const path_step<value>> steps) { return paths_.convert(steps, *this); }
 
  private:

@@ -43,6 +43,11 @@ struct refusal {
   std::optional<resource_name> resource{};
 };
 
+constexpr refusal lacks_place(resource_name resource) {
+  return {error_code::invalid_option, "the given layout, or another stage, has no place that fits it",
+          "make the declarations agree", resource};
+}
+
 struct diagnostic {
   error_code code = error_code::unsupported_input;
   std::optional<std::size_t> position{};  // of the instruction, in the order that the host visits them

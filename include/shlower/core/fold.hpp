@@ -64,11 +64,12 @@ constexpr bool is_annihilator(alu_op op, std::uint64_t b) {
   return b == 0 && (op == alu_op::imul || op == alu_op::iand || op == alu_op::ult);
 }
 
-// Whether the conversion changes no bit, and at most the signedness.
+// Whether the conversion changes no bit, and at most the kind of integer.
 constexpr bool is_identity_conversion(alu_op op, type to, type from) {
   const bool converts =
       op == alu_op::uresize || op == alu_op::sresize || op == alu_op::fresize || op == alu_op::bitcast;
-  return converts && to.bits == from.bits && (to.kind == from.kind || (to.is_integer() && from.is_integer()));
+  return converts && to.bits == from.bits &&
+         (to.kind == from.kind || (to.is_integer() && from.is_integer()) || (op == alu_op::uresize));
 }
 
 }  // namespace shlower::detail

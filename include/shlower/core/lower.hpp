@@ -78,7 +78,7 @@ class lowering {
 
   void survey() {
     survey_builder<Host> b(problems_);
-    survey_pipeline rules(b, stages_);
+    survey_pipeline rules(b, stages_, plan_.facts);
     std::size_t position = 0;
     host_.for_each_instruction([&](instruction_t<Host> instruction) {
       const site<Host> at{instruction, position++};
@@ -138,7 +138,7 @@ class lowering {
 
   std::size_t rewrite(const trace_hook& trace) {
     builder<Host> b(host_);
-    pipeline<builder<Host>, Stages> rules(b, stages_);
+    pipeline<builder<Host>, Stages> rules(b, stages_, plan_.facts);
     std::size_t rewritten = 0;
     std::string text;
     for (const task& next : tasks_) {
@@ -195,7 +195,7 @@ result lower_traced(Shader& shader, const trace_hook& trace, const Passes&... pa
       host.for_each_resource([&](const resource_declaration& found) { resources.push_back(found); });
     }
     planner<host_type> plan(host, resources, problems);
-    std::tuple stages{detail::start_stage(passes, plan)..., std::optional(detail::legalize<host_type>{})};
+    std::tuple stages{detail::start_stage(passes, plan)..., std::optional(detail::legalize<host_type>(host))};
     if (!problems.empty()) return {.diagnostics = problems.take()};
     return detail::lowering(host, stages, plan, problems).run(trace);
   }

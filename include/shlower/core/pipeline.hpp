@@ -13,6 +13,7 @@
 
 #include "shlower/core/builder.hpp"
 #include "shlower/core/convert.hpp"
+#include "shlower/core/plan.hpp"
 #include "shlower/core/survey_builder.hpp"
 
 namespace shlower {
@@ -49,6 +50,11 @@ class rule_builder {
       return send();
     }
   }
+
+  // For a value that is the same throughout a shader, and that `key` names as a descriptor read would.
+  value once(const descriptor_read auto& key, auto&& make) { return core().read_once(key, Stage, make); }
+
+  const pipeline_facts& facts() const { return pipeline_.facts(); }
 
   // Whether a later stage or the host would take the op.
   template <class Op>
@@ -111,9 +117,11 @@ class pipeline {
  public:
   using builder_type = Builder;
 
-  pipeline(Builder& b, Stages& stages) : b_(b), stages_(stages), lifter_(b), materializer_(b) {}
+  pipeline(Builder& b, Stages& stages, const pipeline_facts& facts)
+      : b_(b), facts_(facts), stages_(stages), lifter_(b), materializer_(b) {}
 
   Builder& builder() { return b_; }
+  const pipeline_facts& facts() const { return facts_; }
 
   void trace(const trace_hook& hook, std::string_view instruction) {
     hook_ = &hook;
@@ -217,6 +225,7 @@ class pipeline {
   }
 
   Builder& b_;
+  const pipeline_facts& facts_;
   Stages& stages_;
   lifter<Builder> lifter_;
   materializer<Builder> materializer_;

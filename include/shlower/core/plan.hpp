@@ -11,11 +11,17 @@
 
 namespace shlower {
 
+// What one stage notes in `start` for all the others.
+struct pipeline_facts {
+  std::uint32_t buffer_alignment = default_buffer_alignment;
+  bool ssbos_are_unchecked = false;
+};
+
 // Stages plan in order, so each sees what the earlier ones decided.
 template <class Host>
 class planner {
  public:
-  planner(Host& host, std::span<const resource_declaration> resources, detail::report<Host>& problems)
+  planner(Host& host, std::span<resource_declaration> resources, detail::report<Host>& problems)
       : host_(host), resources_(resources), problems_(problems) {}
 
   // For reading only.
@@ -28,16 +34,18 @@ class planner {
   void represent(resource_kind kind, representation form) { forms_[static_cast<std::size_t>(kind)] = form; }
   representation form_of(resource_kind kind) const { return forms_[static_cast<std::size_t>(kind)]; }
 
-  // What the shader assumes of each buffer's address, for whoever tells the driver.
-  void assume_buffer_alignment(std::uint32_t bytes) { buffer_alignment_ = bytes; }
-  std::uint32_t buffer_alignment() const { return buffer_alignment_; }
+  // For a stage's `start`: later stages see these resources as the other kind.
+  void redeclare(resource_kind from, resource_kind to) {
+    for (resource_declaration& each : resources_) each.kind = each.kind == from ? to : each.kind;
+  }
+
+  pipeline_facts facts;
 
  private:
   Host& host_;
-  std::span<const resource_declaration> resources_;
+  std::span<resource_declaration> resources_;
   detail::report<Host>& problems_;
   std::array<representation, resource_kind_count> forms_{};
-  std::uint32_t buffer_alignment_ = default_buffer_alignment;
 };
 
 // What a stage's `plan` returns. One that withdraws takes no part in the rewrite.

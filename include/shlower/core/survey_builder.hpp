@@ -27,15 +27,18 @@ class survey_builder {
     using symbolic_offset = basic_offset<value>;
 
     value() = default;
-    value(survey_builder& owner, shlower::type of) : builder_(&owner), type_(of) {}
+    value(survey_builder& owner, shlower::type of, std::optional<bool> truth = {})
+        : builder_(&owner), type_(of), truth_(truth) {}
 
     shlower::type type() const { return type_; }
     survey_builder& builder() const { return *builder_; }
-    static constexpr std::optional<std::uint64_t> literal() { return std::nullopt; }
+    // Only a rule's own true or false is known, so that a check which is off asks for no branch.
+    std::optional<std::uint64_t> literal() const { return truth_; }
 
    private:
     survey_builder* builder_ = nullptr;
     shlower::type type_;
+    std::optional<bool> truth_;
   };
 
   explicit survey_builder(report<Host>& problems) : problems_(problems) {}
@@ -44,7 +47,9 @@ class survey_builder {
 
   value placeholder(type of) { return {*this, of}; }
   value lift(handle /*operand*/, type of) { return placeholder(of); }
-  value constant(type of, std::uint64_t /*bits*/) { return vector_result(of); }
+  value constant(type of, std::uint64_t bits) {
+    return of == boolean ? value(*this, of, bits != 0) : vector_result(of);
+  }
   value alu(alu_op /*op*/, type to, const auto&... /*operands*/) { return vector_result(to); }
 
   static std::uint64_t split_constant(value& /*index*/) { return 0; }
@@ -74,7 +79,8 @@ class survey_builder {
     return placeholder(shape.part(index).content->type);
   }
 
-  auto branch(const value& /*condition*/, auto&& if_true, auto&& if_false) {
+  auto branch(const value& condition, auto&& if_true, auto&& if_false) {
+    if (const auto known = condition.literal()) return *known != 0 ? if_true() : if_false();
     if constexpr (!has_branches<Host>) {
       refuse({error_code::missing_capability, "this needs a branch, and the host cannot add one",
               "add begin_if, begin_else, end_if and phi to the adapter"});

@@ -7,6 +7,7 @@
 #include <string>
 #include <type_traits>
 
+#include "shlower/core/access_limits.hpp"
 #include "shlower/core/diagnostic.hpp"
 #include "shlower/ops/alu.hpp"
 #include "shlower/ops/resource.hpp"
@@ -31,13 +32,6 @@ template <class V>
 struct sum {
   V value;
   std::uint32_t constant;
-};
-
-enum class memory_space : std::uint8_t { ubo, ssbo, global };
-
-struct access_limits {
-  std::uint8_t lanes = max_lanes;      // wider loads and stores are split
-  bool offset_counts_scalars = false;  // for SSBOs: the host indexes an array of the accessed scalar
 };
 
 template <class Host>
@@ -92,8 +86,8 @@ concept interns_constants = Host::interns_constants;
 
 // Any vector is loaded and stored whole.
 template <class Host>
-concept has_access_limits = requires {
-  { Host::limits(memory_space::ssbo) } -> std::convertible_to<access_limits>;
+concept has_access_limits = requires(Host& host) {
+  { host.limits(memory_space::ssbo) } -> std::convertible_to<access_limits>;
 };
 
 // Values are reused only within the code for one instruction.

@@ -1,21 +1,23 @@
-// Serves a UBO load by byte offset on a host that can only load from 16-byte rows.
+// Serves a UBO load by byte offset from 16-byte rows.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
-#include "shlower/core/math.hpp"
+#include "shlower/core/access_fitter.hpp"
 #include "shlower/data/packing.hpp"
-#include "shlower/ops/buffer.hpp"
 
 namespace shlower::detail {
 
 template <class V>
 class row_reader {
  public:
-  explicit row_reader(const load_ubo<V>& load) : load_(load), align_(stronger(load.align, load.offset.align())) {}
+  explicit row_reader(const load_ubo<V>& load, bool whole_rows = false)
+      : load_(load), align_(alignment_of(load)), whole_rows_(whole_rows) {}
 
   V read(auto& b) const {
     const type of = load_.type;
+    if (align_.bytes() < std::min(of.scalar_bytes(), 4U)) return b.refuse(misaligned_scalar, of);
     if (of.bits == 32) return words(b, 0, of);
     return b.vector(of.lanes, [&](unsigned i) {
       const std::uint32_t at = i * of.scalar_bytes();
@@ -26,16 +28,35 @@ class row_reader {
  private:
   // 32-bit lanes, starting at the word that holds byte `at` of the load.
   V words(auto& b, std::uint32_t at, type of) const {
-    const alignment align = align_ + at;
-    const std::uint32_t first_lane = align.offset % row_bytes / 4;
-    if (align.multiple >= row_bytes && first_lane + of.lanes <= 4) {
-      return b.emit(load_ubo_row<V>{
-          load_.buffer, (load_.offset + at).evaluate_shared(b, row_bytes), of, first_lane, {}, load_.access});
-    }
-    if (of.lanes > 1) return b.vector(of.lanes, [&](unsigned i) { return words(b, at + 4 * i, of.scalar()); });
+    if (align_.multiple < row_bytes)
+      return b.vector(of.lanes, [&](unsigned i) { return any_word(b, at + 4 * i, of.scalar()); });
+    const std::uint32_t first = (align_ + at).offset % row_bytes / 4;
+    const auto from_row = [&](unsigned i) {
+      const std::uint32_t start = whole_rows_ ? 0 : (first + i) % 4;
+      const unsigned count = whole_rows_ ? 4 : std::min(4 - start, of.lanes - i);
+      const V row = (load_.offset + (at + 4 * i)).evaluate_shared(b, row_bytes);
+      return b.emit(load_ubo_row<V>{load_.buffer, row, of.with_lanes(count), start, {}, load_.access});
+    };
+    V part = from_row(0);
+    if (part.type().lanes == of.lanes && first + of.lanes <= 4) return part;
+    return b.vector(of.lanes, [&](unsigned i) {
+      if (i != 0 && (first + i) % 4 == 0) part = from_row(i);
+      return lane(part, whole_rows_ || first + i >= 4 ? (first + i) % 4 : i);
+    });
+  }
 
+  V any_word(auto& b, std::uint32_t at, type of) const {
     const V word = (load_.offset + at).evaluate(b, 4);
-    return b.emit(load_ubo_row<V>{load_.buffer, word >> 2, of, 0, word & 3, load_.access});
+    const V row = word >> 2;
+    const V index = word & 3;
+    if (!whole_rows_) return b.emit(load_ubo_row<V>{load_.buffer, row, of, 0, index, load_.access});
+    const V all = b.emit(load_ubo_row<V>{load_.buffer, row, of.with_lanes(4), 0, {}, load_.access});
+    V chosen = lane(all, 0);
+    for (unsigned i = 1; i < 4; ++i) {
+      const V candidate = lane(all, i);
+      chosen = select(equal(index, i), candidate, chosen);
+    }
+    return chosen;
   }
 
   V narrow(auto& b, std::uint32_t at) const {
@@ -47,6 +68,7 @@ class row_reader {
 
   const load_ubo<V>& load_;
   alignment align_;
+  bool whole_rows_;
 };
 
 }  // namespace shlower::detail

@@ -22,6 +22,10 @@ struct member_layout {
 
 enum class layout_kind : std::uint8_t { vector, matrix, array, structure };
 
+// Sizes and counts saturate here, far above what a 32-bit offset reaches, so they cannot overflow.
+inline constexpr std::uint64_t layout_size_limit = std::uint64_t{1} << 40;
+inline constexpr std::uint32_t layout_depth_limit = 255;
+
 // An array of more vectors than this is accessed in a loop, on a host that has them.
 inline constexpr std::uint64_t unroll_limit = 32;
 
@@ -40,17 +44,17 @@ struct layout {
   std::uint64_t loop_vectors = 1;  // the same, if each long array counts as one element
 
   std::uintptr_t host_type = 0;  // the host's own handle, given back when a whole value is built
+  bool host_length = false;      // an array whose length the host can emit, such as a specialization constant
 
-  constexpr bool is_long_array() const { return kind == layout_kind::array && count > 1 && vectors > unroll_limit; }
+  constexpr bool has_fixed_size() const { return vectors != 0 && vectors < layout_size_limit; }
+  constexpr bool is_long_array() const {
+    return kind == layout_kind::array && (count > 1 || host_length) && vectors > unroll_limit;
+  }
 
   constexpr member_layout part(std::uint32_t index) const {
     return kind == layout_kind::structure ? members[index] : member_layout{element, index * stride};
   }
 };
-
-// Sizes and counts saturate here, far above what a 32-bit offset reaches, so they cannot overflow.
-inline constexpr std::uint64_t layout_size_limit = std::uint64_t{1} << 40;
-inline constexpr std::uint32_t layout_depth_limit = 255;
 
 // Calls `visit(type, offset)` for each scalar, in declaration order and column by column.
 constexpr void for_each_scalar(const layout& node, std::uint32_t offset, auto&& visit) {

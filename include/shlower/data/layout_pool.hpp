@@ -55,6 +55,15 @@ class layout_pool {
     return keep(array_layout(element, count, rule, stride));
   }
 
+  // An array whose length only the host knows. It counts as very long.
+  layout& host_sized_array(const layout& element, packing rule, std::optional<std::uint32_t> stride = {}) {
+    layout& made = array(element, 0, rule, stride);
+    made.host_length = true;
+    made.vectors = element.vectors != 0 ? layout_size_limit : 0;
+    made.loop_vectors = element.loop_vectors;
+    return made;
+  }
+
   // The rule places the members.
   layout& structure(std::span<const member_layout> members, packing rule) {
     return keep(struct_layout(members_.copy(members), rule));

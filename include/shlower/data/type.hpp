@@ -42,6 +42,7 @@ inline constexpr type i32{scalar_kind::sint, 32};
 inline constexpr type f16{scalar_kind::floating, 16};
 inline constexpr type f32{scalar_kind::floating, 32};
 inline constexpr type f64{scalar_kind::floating, 64};
+inline constexpr type address32{scalar_kind::address, 32};
 inline constexpr type address64{scalar_kind::address, 64};
 inline constexpr type opaque{};
 

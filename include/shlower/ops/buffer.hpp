@@ -66,6 +66,7 @@ struct ubo_size {
   }
 };
 
+// The next three also reach push constants and workgroup memory, if the caller has those lowered.
 template <class V>
 struct load_ssbo {
   static constexpr std::string_view name = "load_ssbo";
@@ -77,10 +78,11 @@ struct load_ssbo {
   alignment align{};
   memory_access access{};
   extent whole{};
+  resource_kind kind = resource_kind::ssbo;
 
   template <class To>
   load_ssbo<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), to.offset(offset), type, align, access, whole};
+    return {buffer.convert(to), to.offset(offset), type, align, access, whole, kind};
   }
 };
 
@@ -97,10 +99,11 @@ struct store_ssbo {
   memory_access access{};
   std::uint16_t write_mask = all_lanes;
   extent whole{};
+  resource_kind kind = resource_kind::ssbo;
 
   template <class To>
   store_ssbo<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), to.offset(offset), to(data, type), type, align, access, write_mask, whole};
+    return {buffer.convert(to), to.offset(offset), to(data, type), type, align, access, write_mask, whole, kind};
   }
 };
 
@@ -114,10 +117,11 @@ struct atomic_ssbo {
   atomic_update<V> update;
   shlower::type type;
   memory_access access{};
+  resource_kind kind = resource_kind::ssbo;
 
   template <class To>
   atomic_ssbo<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), to.offset(offset), update.convert(to, type), type, access};
+    return {buffer.convert(to), to.offset(offset), update.convert(to, type), type, access, kind};
   }
 };
 

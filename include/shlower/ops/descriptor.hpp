@@ -23,15 +23,15 @@ concept descriptor_read = requires(const Op& op) {
 template <class V>
 struct read_ssbo_address {
   static constexpr std::string_view name = "read_ssbo_address";
-  static constexpr shlower::type type = address64;
   using result = V;
 
   resource<V> source;
+  shlower::type type = address64;
 
   constexpr std::uint32_t field() const { return 0x000; }
   template <class To>
   read_ssbo_address<target_t<To>> convert(To& to) const {
-    return {source.convert(to)};
+    return {source.convert(to), type};
   }
 };
 
@@ -53,16 +53,16 @@ struct read_ssbo_size {
 template <class V>
 struct read_page_address {
   static constexpr std::string_view name = "read_page_address";
-  static constexpr shlower::type type = address64;
-  static constexpr resource<V> source{};
   using result = V;
 
   page which;
+  shlower::type type = address64;
+  resource<V> source{};  // none
 
   constexpr std::uint32_t field() const { return 0x200 + page_address_word(which); }
   template <class To>
   read_page_address<target_t<To>> convert(To& /*to*/) const {
-    return {which};
+    return {which, type};
   }
 };
 
@@ -138,11 +138,13 @@ struct table_entry {
   std::uint32_t count = 1;
 };
 
-// Asks the host to declare the UBO that holds the descriptors. Aliases share the first one's entry.
+// Asks the host to declare the UBO that holds the descriptors, or the push constant that holds their
+// address. Aliases share the first one's entry.
 struct descriptor_table {
   std::uint32_t size = 0;
   std::span<const table_entry> entries{};
   std::uint32_t buffer_alignment = default_buffer_alignment;
+  std::optional<std::uint32_t> push_constant_offset{};
 };
 
 }  // namespace shlower

@@ -28,7 +28,7 @@ struct path_step {
 
 template <class V>
 struct reference {
-  resource_kind kind = resource_kind::ubo;  // ubo, ssbo or uniform
+  resource_kind kind = resource_kind::ubo;
   resource<V> buffer{};
   const layout* root = nullptr;
   std::span<const path_step<V>> path{};
@@ -113,6 +113,38 @@ struct array_length {
   }
 };
 
+// A place as a value, for a pointer that is selected, stored or passed on: two 32-bit lanes, its
+// buffer's slot and its offset. An element past the end of an array gets the slot 2^32 - 1.
+template <class V>
+struct locate_reference {
+  static constexpr std::string_view name = "locate_reference";
+  static constexpr shlower::type type = u32.with_lanes(2);
+  using result = V;
+
+  reference<V> place;
+  std::uint32_t first_slot = 0;
+
+  template <class To>
+  locate_reference<target_t<To>> convert(To& to) const {
+    return {place.convert(to), first_slot};
+  }
+};
+
+// The host's pointer to an image or a sampler that was a member of a loose uniform.
+template <class V>
+struct member_handle {
+  static constexpr std::string_view name = "member_handle";
+  static constexpr shlower::type type = opaque;
+  using result = V;
+
+  resource<V> handle;
+
+  template <class To>
+  member_handle<target_t<To>> convert(To& to) const {
+    return {handle.convert(to)};
+  }
+};
+
 // One side of a copy. A side that no pass lowers is reached through the host's own pointer.
 template <class V>
 struct copy_side {
@@ -155,6 +187,21 @@ struct pointer_part {
   template <class To>
   pointer_part<target_t<To>> convert(To& to) const {
     return {to(pointer, opaque), to.path(path), shape, within};
+  }
+};
+
+// The length of an array whose layout has a `host_length`.
+template <class V>
+struct read_host_length {
+  static constexpr std::string_view name = "read_host_length";
+  static constexpr shlower::type type = u32;
+  using result = V;
+
+  const layout* shape;
+
+  template <class To>
+  read_host_length<target_t<To>> convert(To& /*to*/) const {
+    return {shape};
   }
 };
 

@@ -13,13 +13,20 @@
 
 namespace shlower {
 
-enum class resource_kind : std::uint8_t { ubo, ssbo, uniform, image, sampler };
-inline constexpr std::size_t resource_kind_count = 5;
+enum class resource_kind : std::uint8_t { ubo, ssbo, uniform, image, sampler, counter, push_constant, workgroup };
+inline constexpr std::size_t resource_kind_count = 8;
 
 constexpr std::string_view name_of(resource_kind kind) {
-  constexpr std::array<std::string_view, resource_kind_count> names{"UBO", "SSBO", "uniform", "image", "sampler"};
+  constexpr std::array<std::string_view, resource_kind_count> names{
+      "UBO", "SSBO", "uniform", "image", "sampler", "atomic counter", "push constants", "workgroup variable"};
   return names[static_cast<std::size_t>(kind)];
 }
+
+template <class V>
+struct outer_index {
+  V index;
+  std::uint32_t stride;  // in resources
+};
 
 template <class V>
 struct resource {
@@ -27,10 +34,12 @@ struct resource {
   std::optional<V> index{};  // into an array of resources
   std::uint32_t count = 0;   // that array's length; with 0 the index is not checked
   bool non_uniform = false;
-  bool index_is_handle = false;  // the index is a bindless handle, or anything else but a number
+  bool index_is_handle = false;             // the index is a bindless handle, or anything else but a number
+  std::span<const outer_index<V>> outer{};  // for an array of arrays; rules see them added to `index`
 
   template <class To>
   resource<target_t<To>> convert(To& to) const {
+    if (!outer.empty()) return {id, to.flat_index(outer, *index), count, non_uniform};
     return {id, convert_optional(to, index, index_is_handle ? opaque : u32), count, non_uniform, index_is_handle};
   }
 };
@@ -50,6 +59,9 @@ struct resource_declaration {
   // For a loose uniform: its std140 layout, and its initializer's scalars in `for_each_scalar` order.
   const layout* content = nullptr;
   std::span<const std::uint64_t> initial{};
+
+  std::optional<std::uint32_t> fixed_offset{};  // in the table or the default block, if the caller chose it
+  bool lacks_place = false;                     // the caller's layout has none that fits it
 };
 
 // A use of a resource that no op describes. It refuses the shader if a pass changes that kind.
@@ -66,6 +78,7 @@ enum class representation : std::uint8_t {
   address,        // no longer bound
   default_block,  // a member of the default block
   texel_buffer,   // bound as a texel buffer, with a descriptor beside it
+  ssbo,           // an atomic counter that has moved into one
   descriptor,     // nothing but descriptor words
 };
 

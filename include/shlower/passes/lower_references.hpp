@@ -10,6 +10,8 @@
 #include <string_view>
 
 #include "shlower/core/plan.hpp"
+#include "shlower/ops/tile.hpp"
+#include "shlower/passes/array_index.hpp"
 #include "shlower/passes/references/copy.hpp"
 
 namespace shlower {
@@ -19,10 +21,14 @@ struct lower_references {
 
   bool ubos = true;
   bool ssbos = true;
+  bool push_constants = false;
+  bool workgroup = false;
 
   participation plan(auto& plan) const {
-    if (ubos) plan.represent(resource_kind::ubo, representation::bytes);
-    if (ssbos) plan.represent(resource_kind::ssbo, representation::bytes);
+    for (const resource_kind kind :
+         {resource_kind::ubo, resource_kind::ssbo, resource_kind::push_constant, resource_kind::workgroup}) {
+      if (takes(kind)) plan.represent(kind, representation::bytes);
+    }
     return participation::take_part;
   }
 
@@ -63,7 +69,7 @@ struct lower_references {
   V rewrite(auto& b, const atomic_reference<V>& atomic) const {
     detail::location<V> at(atomic.place);
     if (!at.follow(b, atomic.place) || !detail::is_writable(b, at)) return b.constant(u32, 0);
-    return b.emit(atomic_ssbo<V>{at.buffer, at.offset, atomic.update, atomic.type, at.access});
+    return b.emit(atomic_ssbo<V>{at.buffer, at.offset, atomic.update, atomic.type, at.access, at.kind});
   }
 
   template <class V>
@@ -75,15 +81,37 @@ struct lower_references {
       return b.refuse(
           {error_code::invalid_access, "only an array with a stride has a length", "validate the shader", at.name});
     }
-    const std::uint32_t granule = std::min({4U, at.offset.align().bytes(), alignment{4, stride % 4}.bytes()});
+    const std::uint32_t granule = std::min({4U, at.align().bytes(), alignment{4, stride % 4}.bytes()});
     const V size = at.kind == resource_kind::ssbo ? b.emit(ssbo_size<V>{at.buffer, granule, at.access})
                                                   : b.emit(ubo_size<V>{at.buffer});
     return usub_sat(size, at.offset.evaluate(b)) / stride;
   }
 
+  template <class V>
+  V rewrite(auto& b, const locate_reference<V>& pointer) const {
+    detail::location<V> at(pointer.place);
+    if (!at.follow(b, pointer.place)) return b.constant(pointer.type, 0);
+    V slot = at.buffer.index.value_or(b.constant(u32, 0)) + pointer.first_slot;
+    if (detail::needs_index_check(at.buffer)) slot = select(*at.buffer.index < at.buffer.count, slot, UINT32_MAX);
+    return b.vector(2, [&](unsigned i) { return i == 0 ? slot : at.offset.evaluate(b); });
+  }
+
+  template <class V>
+  V rewrite(auto& b, const tile_reference<V>& tile) const {
+    detail::location<V> at(tile.place);
+    if (at.kind != resource_kind::ssbo) {
+      return b.refuse({error_code::unsupported_input,
+                       "a matrix is loaded or stored as a tile, and only an SSBO's can be lowered",
+                       "leave this kind of memory as it is", at.name});
+    }
+    if (!at.follow(b, tile.place)) return b.constant(u32, 0);
+    return b.emit(tile_ssbo<V>{at.buffer, at.offset, tile.shape, tile.is_store, at.align(), at.access});
+  }
+
  private:
   bool takes(resource_kind kind) const {
-    return (kind == resource_kind::ubo && ubos) || (kind == resource_kind::ssbo && ssbos);
+    return (kind == resource_kind::ubo && ubos) || (kind == resource_kind::ssbo && ssbos) ||
+           (kind == resource_kind::push_constant && push_constants) || (kind == resource_kind::workgroup && workgroup);
   }
 };
 

@@ -15,7 +15,7 @@
 #include "shlower/ops/buffer.hpp"
 #include "shlower/ops/descriptor.hpp"
 #include "shlower/ops/global.hpp"
-#include "shlower/ops/reference.hpp"
+#include "shlower/ops/tile.hpp"
 #include "shlower/passes/array_index.hpp"
 
 namespace shlower {
@@ -31,16 +31,28 @@ struct lower_ssbo {
 
   bounds_check bounds = bounds_check::select_page;
   std::uint32_t base_alignment = default_buffer_alignment;  // of every buffer and of both pages
+  std::uint8_t address_bits = 64;                           // or 32
+
+  lower_ssbo start(auto& plan) const {
+    plan.facts.buffer_alignment = base_alignment;
+    plan.facts.ssbos_are_unchecked = !checks();
+    return *this;
+  }
 
   participation plan(auto& plan) const {
+    if (address_bits != 32 && address_bits != 64)
+      plan.refuse({error_code::invalid_option, "an address has neither 32 nor 64 bits", "use one of those"});
     if (!std::has_single_bit(base_alignment) || base_alignment > page_bytes) {
       plan.refuse(
           {error_code::invalid_option, "the buffer alignment is not a power of two up to 4096", "use one that is"});
     }
     plan.represent(resource_kind::ssbo, representation::address);
-    plan.assume_buffer_alignment(base_alignment);
     return participation::take_part;
   }
+
+  template <class Op>
+  requires requires(Op op) { op.kind; }
+  static bool matches(const Op& op) { return op.kind == resource_kind::ssbo; }
 
   template <class V>
   V rewrite(auto& b, const load_ssbo<V>& load) const {
@@ -81,6 +93,25 @@ struct lower_ssbo {
     return size_of(b, detail::checked_resource<V>(b, query.buffer, checks()));
   }
 
+  // A page is too small for a tile, so it is always checked by a branch.
+  template <class V>
+  V rewrite(auto& b, const tile_ssbo<V>& tile) const {
+    const detail::checked_resource<V> buffer(b, tile.buffer, checks());
+    const target<V> at{buffer.safe(), tile.offset.evaluate(b), b.constant(boolean, 1), address_type()};
+    const auto access = [&] {
+      return b.emit(tile_global<V>{at.address(b), tile.align.capped(base_alignment), tile.access});
+    };
+    if (!checks()) return access();
+    if (!tile.shape) {
+      return b.refuse({error_code::unsupported_input, "the extent of this access is opaque, so it cannot be checked",
+                       "lower SSBOs unchecked", resource_name{resource_kind::ssbo, tile.buffer.id}});
+    }
+    const V fits = tile_fits(*tile.shape, usub_sat(size_of(b, buffer), at.offset));
+    if (!tile.is_store) return b.branch(fits, access, [&] { return b.emit(zero_tile<V>{}); });
+    b.when(fits, [&] { access(); });
+    return fits;
+  }
+
   // A path that is left would lead into a buffer that is no longer bound.
   template <class Op>
   static constexpr bool takes_path = requires(Op op) {
@@ -116,15 +147,32 @@ struct lower_ssbo {
     resource<V> buffer;
     V offset;
     V fits;
+    type address_type;
 
-    V address(auto& b) const { return b.emit(read_ssbo_address<V>{buffer}) + offset; }
+    V address(auto& b) const { return b.emit(read_ssbo_address<V>{buffer, address_type}) + offset; }
     V address_or(auto& b, page fallback) const {
       const V inside = address(b);
-      return select(fits, inside, b.emit(read_page_address<V>{fallback}));
+      return select(fits, inside, b.emit(read_page_address<V>{fallback, address_type}));
     }
   };
 
   bool checks() const { return bounds != bounds_check::unchecked; }
+
+  type address_type() const { return address_bits == 32 ? address32 : address64; }
+
+  // Divides where multiplying could wrap.
+  template <class V>
+  static V tile_fits(const tile_shape<V>& shape, const V& room) {
+    const V by_columns = is_nonzero(shape.by_columns);
+    const V further_lines = select(by_columns, shape.columns, shape.rows) - 1;
+    const V line = select(by_columns, shape.rows, shape.columns) * shape.component_bytes;
+    const V divisor = umax(further_lines, 1);
+    const V largest_stride = usub_sat(room, line) / shape.stride_unit / divisor;
+    const V is_one_line = equal(further_lines, 0);
+    const V lines_fit = is_one_line | equal(usub_sat(shape.stride, largest_stride), 0);
+    const V is_known_order = shape.by_columns < 2;
+    return lines_fit & equal(usub_sat(line, room), 0) & is_known_order;
+  }
 
   template <class V>
   bool uses_pages(auto& b) const {
@@ -140,11 +188,11 @@ struct lower_ssbo {
   template <template <class> class Op, class V>
   target<V> locate(auto& b, const Op<V>& op, extent whole, std::uint32_t bytes) const {
     const detail::checked_resource<V> buffer(b, op.buffer, checks());
-    if (!checks()) return {buffer.safe(), op.offset.evaluate(b), b.constant(boolean, 1)};
+    if (!checks()) return {buffer.safe(), op.offset.evaluate(b), b.constant(boolean, 1), address_type()};
 
     const V limit = usub_sat(size_of(b, buffer), (whole.size != 0 ? whole.size : bytes) - 1);
     const V start = whole.size != 0 ? (op.offset - whole.before).evaluate_shared(b) : op.offset.evaluate(b);
-    return {buffer.safe(), b.unshare(start) + whole.before, start < limit};
+    return {buffer.safe(), b.unshare(start) + whole.before, start < limit, address_type()};
   }
 
   // A buffer is always aligned for the scalars in it. A page is accessed at its start, whatever the offset.

@@ -1,4 +1,4 @@
-// Moves loose uniforms into a UBO, the default block.
+// Moves loose uniforms into a UBO, the default block, and atomic counters into SSBOs.
 //
 // On a host that numbers its UBOs the block becomes UBO 0, and every other UBO moves up by one. A
 // shader with no loose uniforms is left as it is, and one that has the block already keeps it, so
@@ -6,19 +6,16 @@
 #pragma once
 
 #include <algorithm>
-#include <concepts>
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
-#include <vector>
 
-#include "shlower/core/flat_map.hpp"
 #include "shlower/core/plan.hpp"
 #include "shlower/core/ubo_rows.hpp"
 #include "shlower/data/packing.hpp"
 #include "shlower/ops/uniform.hpp"
 #include "shlower/passes/references/copy.hpp"
+#include "shlower/passes/uniform_block.hpp"
 
 namespace shlower {
 
@@ -44,7 +41,7 @@ class lower_uniforms::stage {
   static constexpr std::string_view name = "lower_uniforms";
 
   template <class Host>
-  stage(const lower_uniforms& options, planner<Host>& plan) : options_(options) {
+  stage(const lower_uniforms& options, planner<Host>& plan) : options_(options), content_(options.size_limit) {
     static_assert(
         requires(Host & host) { std::optional<declared_block>(host.find_default_block()); },
         "shlower: lower_uniforms needs `std::optional<declared_block> find_default_block()` in ir_traits");
@@ -56,17 +53,26 @@ class lower_uniforms::stage {
     }
     if (const std::optional<declared_block> found = plan.host().find_default_block()) {
       existing_ = found->id;
-      size_ = found->size;
+      content_.reach(found->size);
     }
     renumbers_ = numbers_ubos<Host> && !existing_;
-    for (const resource_declaration& uniform : plan.resources()) {
-      if (uniform.kind == resource_kind::uniform) place(uniform, plan);
+    for (const bool is_fixed : {true, false}) {
+      for (const resource_declaration& each : plan.resources()) {
+        needed_ = needed_ || each.kind == resource_kind::uniform;
+        has_counters_ = has_counters_ || each.kind == resource_kind::counter;
+        // Without content, the host says why in an escape.
+        if (each.kind != resource_kind::uniform || !each.content || each.fixed_offset.has_value() != is_fixed) continue;
+        if (const std::optional<refusal> why = content_.place(each)) plan.refuse(*why);
+      }
     }
+    plan.redeclare(resource_kind::counter, resource_kind::ssbo);
   }
 
   participation plan(auto& plan) {
-    if (!needed_) return participation::withdraw;
-    if (size_ > options_.size_limit) {
+    renumbers_ = renumbers_ && needed_;
+    if (has_counters_) plan.represent(resource_kind::counter, representation::ssbo);
+    if (!needed_) return has_counters_ ? participation::take_part : participation::withdraw;
+    if (content_.is_too_large()) {
       plan.refuse({error_code::limit_exceeded, "the default block is larger than its size limit",
                    "raise the limit, or move large uniforms into a buffer"});
     }
@@ -79,15 +85,15 @@ class lower_uniforms::stage {
     if constexpr (numbers_ubos<Host>) {
       if (renumbers_) host.shift_ubos();
     }
-    const auto size = static_cast<std::uint32_t>(round_up(size_, row_bytes));
-    initial_.resize(size / 4);
-    block_ = host.declare(default_block{existing_, size, options_.unit_bytes, members_, initial_});
+    if (needed_) block_ = host.declare(content_.finish(existing_, options_.unit_bytes));
   }
 
   template <class Op>
   bool matches(const Op& op) const {
     if constexpr (requires { op.buffer; }) return renumbers_;
-    if constexpr (requires { op.place; }) return op.place.kind == resource_kind::uniform;
+    if constexpr (requires { op.place; })
+      return op.place.kind == resource_kind::counter ||
+             (op.place.kind == resource_kind::uniform && !requires { op.update; });
     if constexpr (requires { op.from; }) return op.from.place && op.from.place->kind == resource_kind::uniform;
     if constexpr (requires { op.part; }) return op.part.within && op.part.within->kind == resource_kind::uniform;
     return true;
@@ -99,7 +105,7 @@ class lower_uniforms::stage {
     const std::uint64_t start = std::uint64_t{load.base} * unit;
     const std::uint64_t reach = std::max<std::uint64_t>(std::uint64_t{load.range} * unit, load.type.bytes());
     needed_ = true;
-    size_ = std::max(size_, start + reach);
+    content_.reach(start + reach);
 
     load_ubo<V> moved{.buffer = {block_}, .offset = {}, .type = load.type, .access = {qualifiers::reorderable}};
     moved.offset.add_constant(load.base, unit);
@@ -113,8 +119,22 @@ class lower_uniforms::stage {
 
   template <class V>
   V rewrite(auto& b, const load_reference<V>& load) const {
-    const detail::maybe_location<V> at = locate(b, load.place);
+    const detail::maybe_location<V> at =
+        load.place.kind == resource_kind::counter ? locate_counter(b, load.place) : locate(b, load.place);
     return at ? detail::load_whole(b, *at) : b.constant(u32, 0);
+  }
+
+  template <class V>
+  V rewrite(auto& b, const atomic_reference<V>& atomic) const {
+    const detail::maybe_location<V> at = locate_counter(b, atomic.place);
+    return at ? b.emit(atomic_ssbo<V>{at->buffer, at->offset, atomic.update, atomic.type, at->access})
+              : b.constant(u32, 0);
+  }
+
+  // The host splits the variable; this gives it the flat index.
+  template <class V>
+  V rewrite(auto& b, const member_handle<V>& member) const {
+    return b.emit(member);
   }
 
   template <class V>
@@ -174,7 +194,7 @@ class lower_uniforms::stage {
 
   template <class V>
   detail::maybe_location<V> locate(auto& b, const reference<V>& place) const {
-    const std::uint32_t* offset = offsets_.find({place.buffer.id});
+    const std::uint32_t* offset = content_.offset_of(place.buffer.id);
     detail::location<V> at(place);
     if (!offset) {
       b.refuse({error_code::missing_capability, "the host did not declare this uniform", "list it in for_each_resource",
@@ -187,41 +207,21 @@ class lower_uniforms::stage {
     return at.follow(b, place) ? std::optional(at) : std::nullopt;
   }
 
-  void place(const resource_declaration& uniform, auto& plan) {
-    needed_ = true;
-    if (!uniform.content) return;  // the host says why, in an escape
-    if (uniform.content->vectors == 0 || uniform.content->depth > layout_depth_limit) {
-      return plan.refuse({error_code::unsupported_input, "its size is not known, or its type has more than 255 levels",
-                          "declare it with a fixed size", resource_name{uniform.kind, uniform.id}});
-    }
-    const std::uint64_t start = place_member(size_, *uniform.content, packing::std140);
-    const auto offset = static_cast<std::uint32_t>(start);
-    size_ = std::min(start + uniform.content->size, layout_size_limit);
-    members_.push_back({uniform.id, offset});
-    offsets_.assign({uniform.id}, offset);
-    if (!uniform.initial.empty() && size_ <= options_.size_limit) write_initial(uniform, offset);
-  }
-
-  void write_initial(const resource_declaration& uniform, std::uint32_t offset) {
-    initial_.resize(static_cast<std::size_t>(round_up(size_, 4) / 4));
-    std::size_t next = 0;
-    for_each_scalar(*uniform.content, offset, [&](type scalar, std::uint32_t at) {
-      const std::uint64_t bits = next < uniform.initial.size() ? uniform.initial[next++] : 0;
-      for (std::uint32_t byte = 0; byte < scalar.scalar_bytes() && (at + byte) / 4 < initial_.size(); ++byte) {
-        initial_[(at + byte) / 4] |= static_cast<std::uint32_t>(bits >> 8 * byte & 0xFF) << 8 * ((at + byte) % 4);
-      }
-    });
+  // A counter's layout starts at its buffer's beginning.
+  template <class V>
+  static detail::maybe_location<V> locate_counter(auto& b, const reference<V>& place) {
+    detail::location<V> at(place);
+    at.kind = resource_kind::ssbo;
+    return at.follow(b, place) ? std::optional(at) : std::nullopt;
   }
 
   lower_uniforms options_;
+  detail::uniform_block content_;
   std::optional<std::uint32_t> existing_;
   std::uint32_t block_ = 0;
-  std::uint64_t size_ = 0;
   bool needed_ = false;
+  bool has_counters_ = false;
   bool renumbers_ = false;
-  std::vector<uniform_placement> members_;
-  detail::flat_map<1, std::uint32_t> offsets_;
-  std::vector<std::uint32_t> initial_;
 };
 
 template <class Host>

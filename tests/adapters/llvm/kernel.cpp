@@ -121,7 +121,7 @@ kernel::kernel(const toolchain& tools, const std::string& source, const kernel_o
 std::uint8_t* kernel::global(const std::string& name) const {
   LLVMOrcExecutorAddress address = 0;
   require(LLVMOrcLLJITLookup(static_cast<LLVMOrcLLJITRef>(jit_.get()), &address, name.c_str()));
-  return reinterpret_cast<std::uint8_t*>(address);  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<std::uint8_t*>(address);
 }
 
 void kernel::bind(const std::string& name, const guarded_memory& buffer) const {

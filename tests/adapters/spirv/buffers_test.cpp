@@ -1,4 +1,5 @@
 #include "support/catch.hpp"
+#include "support/process.hpp"
 #include "support/spirv.hpp"
 
 using namespace test;
@@ -219,6 +220,84 @@ TEST_CASE("a block can hold device addresses") {
         {ssbo(1, bytes_of({16, 1, 0, 0})), {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, {0, 0}, bytes_of({0, 0, 32, 2})}});
     CHECK(numbers_in(after[0].content) == words{32, 2, 16, 1});
   }
+}
+
+TEST_CASE("float and 64-bit atomics") {
+  const spirv_module input = compile(R"(
+    #extension GL_EXT_shader_atomic_float : require
+    #extension GL_EXT_shader_atomic_int64 : require
+    layout(binding = 0) buffer B { int64_t wide, old; float sum, before; } b;
+    void main() { b.before = atomicAdd(b.sum, 2.5); b.old = atomicMin(b.wide, -(int64_t(1) << 40) - b.old); })");
+  if (!device_offers({spv::CapabilityAtomicFloat32AddEXT, spv::CapabilityInt64Atomics})) return;
+  for (std::size_t i = 0; i < 3; ++i) check_match(input, buffer_lowerings()[i]);
+  CHECK_CONTAINS(refusal_of(input.words, {.module_options = {.words_only = true}}), "only 32-bit");
+}
+
+TEST_CASE("in words only, neighbours that store halves of one word both succeed") {
+  const spirv_module input = compile(R"(
+    layout(local_size_x = 64) in;
+    layout(binding = 0) buffer B { uint16_t halves[]; };
+    void main() { uint i = gl_LocalInvocationIndex * 2 + gl_WorkGroupID.x; halves[i] = uint16_t(0x1111 * (1 + (i & 1))); })");
+  const auto lowered =
+      lower_valid(input, {.references = true, .ssbo = GENERATE(false, true), .module_options = {.words_only = true}});
+  CHECK_CONTAINS(disassemble(lowered.words), "OpAtomicAnd");
+  const auto after = gpu::execute(device(), {.words = lowered.words, .groups = {2, 1, 1}}, lowered.manifest,
+                                  {ssbo(0, bytes_of(words(64, 0xAAAABBBB)))});
+  CHECK(numbers_in(after[0].content) == words(64, 0x22221111));
+}
+
+TEST_CASE("push constants and workgroup memory, on request") {
+  const spirv_module input = compile(R"(
+    layout(local_size_x = 4) in;
+    layout(constant_id = 0) const uint count = 3;
+    layout(push_constant) uniform P { layout(offset = 16) mat2 m; double d; uint pick; float list[3]; } p;
+    struct Cell { bool on; f16vec3 h; uint8_t b; double d; };
+    shared Cell cells[count + 1];
+    shared int total;
+    layout(binding = 0) buffer B { vec4 r[4]; } b;
+    void main() {
+      uint i = gl_LocalInvocationIndex;
+      if (i == 0) total = -5;
+      barrier();
+      cells[i] = Cell(b.r[i].x > 0.5, f16vec3(b.r[i].yzw), uint8_t(i), p.d * i);
+      atomicMax(total, int(i) - 9);
+      barrier();
+      Cell next = cells[(i + 1) & 3];
+      b.r[i] = vec4(p.m * vec2(next.h.yz), next.on ? p.list[p.pick % 3] : float(next.d), int(next.b) + total);
+    })");
+  const std::string text = disassemble(check_match(input, {.push_constants = true, .workgroup = true}).words);
+  CHECK_CONTAINS(text, "OpAccessChain %_ptr_Workgroup_uint %cells");
+  CHECK_CONTAINS(text, "OpAccessChain %_ptr_PushConstant_uint %p");
+  CHECK_FALSE(contains(text, "OpAccessChain %_ptr_PushConstant_mat"));
+  CHECK_FALSE(contains(text, "OpAccessChain %_ptr_Workgroup_Cell"));
+}
+
+TEST_CASE("cooperative matrices are checked over their whole extent") {
+  // No software driver runs these; the check's arithmetic is tested with `lower_ssbo`.
+  if (test::folder().run("glslangValidator --version").out.find("Glslang Version: 11:12") != std::string::npos) {
+    WARN("skipped: glslang is too old");
+    return;
+  }
+  const spirv_module input = compile(R"(
+    #pragma use_vulkan_memory_model
+    #extension GL_KHR_cooperative_matrix : require
+    #extension GL_KHR_memory_scope_semantics : require
+    layout(local_size_x = 32) in;
+    layout(binding = 0) coherent buffer B { uint stride; uvec4 packed[8]; float16_t halves[]; } b;
+    void main() {
+      coopmat<float16_t, gl_ScopeSubgroup, 16, 8, gl_MatrixUseA> m;
+      coopMatLoad(m, b.packed, 1, b.stride, gl_CooperativeMatrixLayoutColumnMajor);
+      coopMatStore(m, b.halves, b.stride, 16, gl_CooperativeMatrixLayoutRowMajor);
+    })",
+                                     {"vulkan1.3"});
+  const std::string checked = disassemble(lower_valid(input).words);
+  CHECK_CONTAINS(checked, "OpConstantNull");
+  CHECK_CONTAINS(checked, "Aligned|MakePointerAvailable|NonPrivatePointer");
+  CHECK(checked.find("OpBranchConditional") < checked.find("OpCooperativeMatrixLoadKHR"));
+  CHECK(checked.rfind("OpBranchConditional") > checked.find("OpCooperativeMatrixLoadKHR"));
+  CHECK_FALSE(contains(disassemble(lower_valid(input, {.ssbo_options = {shlower::bounds_check::unchecked}}).words),
+                       "OpBranchConditional"));
+  CHECK_CONTAINS(disassemble(lower_valid(input, {.references = true}).words), "OpIMul");
 }
 
 TEST_CASE("fragment shaders") {

@@ -135,11 +135,14 @@ TEST_CASE("what the descriptors cannot express is refused") {
   CHECK_CONTAINS(
       refusal_of(each_point("layout(binding = 1, r32ui) uniform uimage2D t;", "imageAtomicAdd(t, n.xy, 1)").words),
       "image atomics");
-  CHECK_CONTAINS(
-      refusal_of(
-          each_point(
-              "layout(binding = 1) uniform sampler2D t; vec4 f(sampler2D s) { return texelFetch(s, ivec2(0), 0); }",
-              "f(t)")
-              .words),
-      "passed to a function");
+}
+
+TEST_CASE("a function is copied for each image that it is given") {
+  check_match(each_point(R"(
+    layout(binding = 1) uniform sampler2D t;
+    layout(binding = 2) uniform sampler2D others[2];
+    vec4 inner(sampler2D s, vec2 at) { vec4 sum = vec4(0); for (int i = 0; i < 2; ++i) switch (i) { case 1: sum += textureLod(s, at, 0).wzyx; default: sum.y += 1; } return sum; }
+    vec4 outer(sampler2D a, sampler2D b, vec2 at) { return inner(a, at) - 2 * inner(b, at.yx); }
+    vec4 unused(sampler2D s) { return inner(s, vec2(0)); })",
+                         "outer(t, others[1], p.xy) + outer(others[0], t, p.zw)", GENERATE("vulkan1.0", "vulkan1.3")));
 }

@@ -2,57 +2,13 @@
 // answer to anything malformed.
 #include <random>
 
+#include "adapters/spirv/assembly.hpp"
 #include "support/catch.hpp"
 #include "support/spirv.hpp"
 
 using namespace test;
 
 namespace {
-
-// A compute shader with `buffer { uint pair[2], other[2], rest[]; }` as %b and `uniform { uvec4 v; }` as %u.
-spirv_module with_body(const std::string& body, const std::string& capabilities = "") {
-  return assemble("OpCapability Shader\n" + capabilities + R"(
-    OpMemoryModel Logical GLSL450
-    OpEntryPoint GLCompute %main "main" %b %u
-    OpExecutionMode %main LocalSize 1 1 1
-    OpName %b "b"
-    OpDecorate %Pair ArrayStride 4
-    OpDecorate %Rest ArrayStride 4
-    OpDecorate %B Block
-    OpMemberDecorate %B 0 Offset 0
-    OpMemberDecorate %B 1 Offset 8
-    OpMemberDecorate %B 2 Offset 16
-    OpDecorate %U Block
-    OpMemberDecorate %U 0 Offset 0
-    OpDecorate %b DescriptorSet 0
-    OpDecorate %b Binding 0
-    OpDecorate %u DescriptorSet 0
-    OpDecorate %u Binding 1
-    %void = OpTypeVoid
-    %fn = OpTypeFunction %void
-    %bool = OpTypeBool
-    %uint = OpTypeInt 32 0
-    %uvec4 = OpTypeVector %uint 4
-    %0 = OpConstant %uint 0
-    %1 = OpConstant %uint 1
-    %2 = OpConstant %uint 2
-    %9 = OpConstant %uint 9
-    %Pair = OpTypeArray %uint %2
-    %Rest = OpTypeRuntimeArray %uint
-    %B = OpTypeStruct %Pair %Pair %Rest
-    %U = OpTypeStruct %uvec4
-    %b_B = OpTypePointer StorageBuffer %B
-    %b_Pair = OpTypePointer StorageBuffer %Pair
-    %b_uint = OpTypePointer StorageBuffer %uint
-    %u_U = OpTypePointer Uniform %U
-    %u_uint = OpTypePointer Uniform %uint
-    %f_uint = OpTypePointer Function %uint
-    %b = OpVariable %b_B StorageBuffer
-    %u = OpVariable %u_U Uniform
-    %main = OpFunction %void None %fn
-    %entry = OpLabel
-  )" + body + "OpReturn\nOpFunctionEnd\n");
-}
 
 const char* const sample_shader = R"(
   layout(local_size_x = 4) in;
@@ -159,19 +115,6 @@ TEST_CASE("an unknown instruction passes through, unless it may use a resource")
 
   const std::uint32_t variable = *(std::ranges::find(input.words, 4 << 16 | spv::OpVariable) + 2);
   CHECK_CONTAINS(refusal_of(with_unknown(input.words, variable)), "[unknown-use] opcode 31420");
-}
-
-TEST_CASE("a selected pointer is refused, but only by a pass that needs it") {
-  const spirv_module input = with_body(R"(
-    %first = OpAccessChain %b_uint %b %0 %0
-    %second = OpAccessChain %b_uint %b %0 %1
-    %yes = OpULessThan %bool %0 %1
-    %either = OpSelect %b_uint %yes %first %second
-    OpStore %either %9
-  )",
-                                       "OpCapability VariablePointersStorageBuffer");
-  CHECK_CONTAINS(refusal_of(input.words), "SSBO \"b\" (set 0, binding 0)");
-  CHECK(refusal_of(input.words, {.images = true}).empty());
 }
 
 TEST_CASE("the table lists every lowered resource, used or not, on a set of its own") {

@@ -57,13 +57,79 @@ TEST_CASE("the default block matches the one that glslang makes") {
   CHECK(found.outcome == verify::outcome::matched);
 }
 
-TEST_CASE("a sampler in a uniform struct is refused") {
-  CHECK_CONTAINS(refusal_of(compile(R"(
-    struct S { sampler2D t; vec2 at; };
-    layout(location = 0) uniform S s;
-    layout(std430, binding = 1) buffer B { vec4 r; };
-    void main() { r = textureLod(s.t, s.at, 0); })",
-                                    {.environment = "opengl", .flags = "--amb"})
-                                .words),
-                 "uniform \"s\": it is a struct that holds samplers or images");
+TEST_CASE("the default block goes where the caller says") {
+  using shlower::spirv::block_placement;
+  const block_placement placement =
+      GENERATE(block_placement::free_binding, block_placement::first_binding, block_placement::push_constants);
+  const auto lowered = lower_valid(
+      compile(R"(
+    layout(location = 0) uniform uvec2 loose = uvec2(5, 6);
+    layout(std140, binding = 0) uniform U { uint bound; };
+    layout(std430, binding = 4) buffer B { uvec3 result; };
+    void main() { result = uvec3(loose, bound); })",
+              {"opengl"}),
+      {.references = GENERATE(false, true), .uniforms = true, .module_options = {.default_block = placement}});
+  CHECK(lowered.manifest.uniforms.value().at.binding == (placement == block_placement::free_binding ? 5 : 0));
+  const auto after = execute(lowered, {ssbo(4, bytes(12)), {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, {0, 0}, bytes_of({7})}});
+  CHECK(numbers_in(after[0].content) == words{5, 6, 7});
+}
+
+TEST_CASE("samplers are split out of uniform structs, also those passed to functions") {
+  const bool lowers_images = GENERATE(false, true);
+  const auto lowered = lower_valid(compile(R"(
+    struct Layer { float gain; sampler2D maps[2]; };
+    struct Material { Layer layers[2]; vec2 at; sampler2D mask; };
+    layout(location = 0) uniform Material material;
+    layout(std430, binding = 9) buffer B { float r[4]; };
+    float shade(Layer layer, int map) { return layer.gain * textureLod(layer.maps[1], material.at, 0).x + map; }
+    void main() {
+      r = float[](shade(material.layers[0], 1000), shade(material.layers[1], 2000), textureLod(material.layers[1].maps[0], vec2(0), 0).x,
+                  textureLod(material.mask, vec2(0), 0).x);
+    })",
+                                           {.environment = "opengl", .flags = "--amb"}),
+                                   {.uniforms = true, .images = lowers_images});
+  const auto& split = lowered.manifest.split_members;
+  REQUIRE(split.size() == 2);
+  CHECK(split[0].name == "material.layers.maps");
+  CHECK(words{split[0].count, split[0].at.binding, split[1].count, split[1].at.binding} == words{4, 10, 1, 14});
+
+  std::vector<gpu::resource> bound{ssbo(9, bytes(16)),
+                                   {gpu::default_block, {}, bytes_of<float>({2, 0, 0, 0, 3, 0, 0, 0, 0, 0, 0, 0})}};
+  for (std::uint32_t i = 0; i < 5; ++i) {
+    bound.push_back({VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER,
+                     split[i / 4].at,
+                     bytes_of<float>({10.0F + static_cast<float>(i)}),
+                     i % 4,
+                     {gpu::find_format(spv::ImageFormatR32f)}});
+  }
+  CHECK(numbers_in<float>(execute(lowered, bound)[0].content) == floats{1022, 2039, 12, 14});
+}
+
+TEST_CASE("atomic counters move to an SSBO, at the offsets that they had") {
+  auto lowered = lower_valid(compile(R"(
+    layout(local_size_x = 8) in;
+    layout(binding = 0, offset = 4) uniform atomic_uint up;
+    layout(binding = 0, offset = 12) uniform atomic_uint down[2][2];
+    layout(std430, binding = 0) buffer B { uint seen; };
+    void bump(atomic_uint counter) { atomicCounterIncrement(counter); }
+    void main() {
+      bump(up);
+      atomicCounterDecrement(down[1][gl_LocalInvocationIndex & 1]);
+      memoryBarrierAtomicCounter();
+      seen = atomicCounter(down[0][1]);
+    })",
+                                     {"opengl"}),
+                             {.uniforms = true, .ssbo = GENERATE(false, true)});
+  REQUIRE(lowered.manifest.counters.size() == 1);
+  CHECK(lowered.manifest.counters[0].old_binding == 0);
+  CHECK_FALSE(contains(disassemble(lowered.words), "%uint_1032\n"));
+
+  // Nothing uses the capability now, but Vulkan would not have it declared.
+  const std::array<std::uint32_t, 2> declaration{2 << 16 | spv::OpCapability, spv::CapabilityAtomicStorage};
+  *(std::search(lowered.words.begin(), lowered.words.end(), declaration.begin(), declaration.end()) + 1) =
+      spv::CapabilityShader;
+  const auto after = execute(
+      lowered, {ssbo(0, bytes(4)), ssbo(lowered.manifest.counters[0].at.binding, bytes_of({1, 2, 3, 40, 50, 60, 70}))});
+  CHECK(numbers_in(after[0].content) == words{50});
+  CHECK(numbers_in(after[1].content) == words{1, 10, 3, 40, 50, 56, 66});
 }

@@ -185,9 +185,7 @@ class emitter {
   };
 
   llvm::Type* llvm_type(type of) const { return type_in(b_.getContext(), of); }
-  static llvm::Type* host_type(const layout& shape) {
-    return reinterpret_cast<llvm::Type*>(shape.host_type);
-  }  // NOLINT(performance-no-int-to-ptr)
+  static llvm::Type* host_type(const layout& shape) { return reinterpret_cast<llvm::Type*>(shape.host_type); }
 
   // Keeps the debug location of the instruction being rewritten.
   void move_to(llvm::Instruction* before) {

@@ -132,7 +132,7 @@ class emitter {
   value emit(const ssbo_size<value>& op) { return size_of(op.buffer); }
   value emit(const read_ssbo_size<value>& op) { return size_of(op.source); }
   value emit(const read_ssbo_address<value>& op) {
-    return insert(intrinsic(nir_intrinsic_load_ssbo_address, {number(op.source)}, u64));
+    return insert(intrinsic(nir_intrinsic_load_ssbo_address, {number(op.source)}, op.type));
   }
 
   value emit(const load_global<value>& op) { return insert(located(nir_intrinsic_load_global, {op.address}, op)); }

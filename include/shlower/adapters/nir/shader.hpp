@@ -32,7 +32,7 @@ class value {
 
   nir_def* def() const {
     return reinterpret_cast<nir_def*>(static_cast<std::uintptr_t>((bits_ & ~std::uint64_t{7}) / spread));
-  }  // NOLINT(performance-no-int-to-ptr)
+  }
   bool is_lane() const { return (bits_ & 7) != 0; }
   nir_scalar scalar() const { return nir_get_scalar(def(), is_lane() ? static_cast<unsigned>(bits_ & 7) - 1 : 0); }
 

@@ -7,7 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "shlower/adapters/spirv/context.hpp"
+#include "shlower/adapters/spirv/memory_model.hpp"
+#include "shlower/adapters/spirv/pointer_values.hpp"
 
 namespace shlower::spirv::detail {
 
@@ -18,10 +19,15 @@ class assembler {
   words assemble() {
     c_.branches.finish(c_.views.form_of(resource_kind::image) == representation::unchanged);
     for (const dependent& each : c_.uses.dependents()) {
-      if (c_.views.is_replaced(c_.variables[each.variable])) erase_definition(each.position);
+      if (!each.is_value && c_.views.is_replaced(c_.variables[each.variable])) erase_definition(each.where.position);
     }
-    for (std::uint32_t index = 0; index < c_.variables.all().size(); ++index) {
-      if (c_.views.is_replaced(c_.variables[index])) replace_variable(index);
+    if (c_.shifts_ubos) shift_ubos();
+    for (std::uint32_t index = 0; index < c_.variables.all().size(); ++index) replace_variable(index);
+    if (c_.views.form_of(resource_kind::counter) != representation::unchanged) widen_barriers();
+    if (c_.uses.pointer_variable() && c_.views.form_of(resource_kind::ssbo) != representation::unchanged) {
+      pointer_values pointers(c_);
+      pointers.rewrite();
+      first_declaration_ = pointers.first_declaration();
     }
     for (const std::uint32_t position : module_.layout().entry_points) update_interface(position);
     move_non_semantic_instructions();
@@ -47,12 +53,15 @@ class assembler {
   }
 
   // Each of the heirs gets a copy of the result's name and decorations.
-  void erase_definition(std::uint32_t position, std::span<const view> heirs = {}) {
+  void erase_definition(std::uint32_t position, std::span<const view> heirs = {}, bool is_rebound = false) {
     c_.edits.erase(position, module_.at(position).size());
     module_.for_each_annotation(module_.at(position).id_at(2), [&](instruction note, std::uint32_t at) {
       const bool is_aliasing =
           note.opcode() == spv::OpDecorate && (note[2] == spv::DecorationRestrict || note[2] == spv::DecorationAliased);
-      const bool is_stale = note.opcode() == spv::OpDecorateId || (is_aliasing && heirs.size() > 1);
+      const bool is_place =
+          note.opcode() == spv::OpDecorate && note[2] >= spv::DecorationBinding && note[2] <= spv::DecorationOffset;
+      const bool is_stale =
+          note.opcode() == spv::OpDecorateId || (is_place && is_rebound) || (is_aliasing && heirs.size() > 1);
       c_.edits.rewrite(at, note.size(), [&](words& out) {
         for (const view& heir : is_stale ? heirs.first(0) : heirs)
           append(out, note.opcode(), heir.result, note.from(2));
@@ -63,13 +72,46 @@ class assembler {
   void replace_variable(std::uint32_t index) {
     const variable& old = c_.variables[index];
     const std::span<const view> heirs = views_of(index);
-    if (old.position != 0) erase_definition(old.position, heirs);
+    const bool is_rebound = old.origin != origin::declared || old.kind == resource_kind::counter ||
+                            (old.kind == resource_kind::ubo && c_.shifts_ubos);
+    if (old.origin == origin::declared && c_.views.is_replaced(old)) erase_definition(old.position, heirs, is_rebound);
     for (const view& heir : heirs) {
       if (heirs.size() > 1) c_.added.decorate(heir.result, spv::DecorationAliased);
-      if (old.position != 0 || !old.at) continue;
+      if (!is_rebound || !old.at) continue;
       c_.added.decorate(heir.result, spv::DecorationDescriptorSet, old.at->set);
       c_.added.decorate(heir.result, spv::DecorationBinding, old.at->binding);
     }
+  }
+
+  void shift_ubos() {
+    for (const std::uint32_t position : module_.layout().variables) {
+      const instruction old = module_.at(position);
+      const bool is_ubo =
+          old[3] == spv::StorageClassUniform &&
+          module_.decoration(without_arrays(module_, module_.definition(old.id_at(1)).id_at(3)), spv::DecorationBlock);
+      if (!is_ubo || module_.decoration(old.id_at(2), spv::DecorationDescriptorSet).value_or(0) != 0) continue;
+      if (const auto index = replaced(old[2])) {
+        std::optional<binding_point>& at = c_.variables.edit(*index).at;
+        if (at) ++at->binding;
+        continue;
+      }
+      module_.for_each_annotation(old.id_at(2), [&](instruction note, std::uint32_t at) {
+        if (note.opcode() == spv::OpDecorate && note[2] == spv::DecorationBinding)
+          c_.edits.rewrite(at + 3, 1, [&](words& out) { out.push_back(note[3] + 1); });
+      });
+    }
+  }
+
+  // A barrier on atomic counters now has to cover the buffers that hold them.
+  void widen_barriers() {
+    module_.for_each_in(
+        module_.layout().functions, module_.all_words().size(), [&](instruction each, std::uint32_t position) {
+          if (each.opcode() != spv::OpMemoryBarrier && each.opcode() != spv::OpControlBarrier) return;
+          const std::optional<std::uint64_t> semantics = module_.constant(each.id_at(each.size() - 1));
+          if (!semantics) return;
+          const id widened = c_.added.word(with_counters_in_buffers(*semantics));
+          c_.edits.rewrite(position + each.size() - 1, 1, [&](words& out) { out.push_back(word_of(widened)); });
+        });
   }
 
   // From SPIR-V 1.4 on, an entry point lists every global that it uses.
@@ -89,7 +131,7 @@ class assembler {
         }
       }
       for (const view& each : views_) {
-        if (c_.variables[each.variable].position == 0) out.push_back(word_of(each.result));
+        if (c_.variables[each.variable].origin != origin::declared) out.push_back(word_of(each.result));
       }
       close_instruction(out, start);
     });
@@ -130,6 +172,7 @@ class assembler {
     c_.edits.insert(at.capabilities_end, added.extensions);
     c_.edits.insert(at.imports_end, added.imports);
     c_.edits.insert(at.globals, added.annotations);
+    c_.edits.insert(at.globals, first_declaration_);
     c_.edits.insert(at.functions, added.declarations);
     c_.edits.insert(at.functions, non_semantic_);
     if (c_.added.has_needed(features::addresses)) {
@@ -141,6 +184,7 @@ class assembler {
   context& c_;
   module_index& module_;
   const std::vector<view>& views_;
+  words first_declaration_;
   words non_semantic_;
 };
 

@@ -1,4 +1,4 @@
-// Adds structured selections in the middle of a block, and mends what splitting the block breaks.
+// Adds structured selections and loops in the middle of a block, and mends what splitting the block breaks.
 #pragma once
 
 #include <cstddef>
@@ -14,10 +14,35 @@ class branch_writer {
   branch_writer(module_index& module, const use_list& uses, globals& added, edit_list& edits, code_writer& code)
       : module_(module), uses_(uses), globals_(added), edits_(edits), code_(code) {}
 
-  void begin_if(id condition) {
-    if (splits_.empty() || splits_.back().block != code_.current().block) split_block();
-    splits_.back().last_position = code_.current().position;
+  id begin_loop(id count) {
+    split_here();
+    const id word = globals_.type_id(u32);
+    const id zero = globals_.word(0);
+    const id before = tail();
+    open_loop made{new_label(), new_label(), new_label(), module_.new_id(spv::OpIAdd, word)};
+    const id body = new_label();
+    code_.statement(spv::OpBranch, made.header);
+    start(made.header);
+    made.index = code_.value(spv::OpPhi, word, zero, before, made.next, made.latch);
+    const id goes_on = code_.value(spv::OpULessThan, globals_.type_id(boolean), made.index, count);
+    code_.statement(spv::OpLoopMerge, made.merge, made.latch, spv::LoopControlMaskNone);
+    code_.statement(spv::OpBranchConditional, goes_on, body, made.merge);
+    start(body);
+    return loops_.emplace_back(made).index;
+  }
 
+  void end_loop() {
+    const open_loop done = loops_.back();
+    loops_.pop_back();
+    leave(done.latch);
+    start(done.latch);
+    code_.statement(spv::OpIAdd, module_.type_of(done.index), done.next, done.index, globals_.word(1));
+    leave(done.header);
+    start(done.merge);
+  }
+
+  void begin_if(id condition) {
+    split_here();
     const id on_true = new_label();
     selection made{.merge = new_label(), .on_false = new_label()};
     made.false_side = {tail(), code_.body().size()};
@@ -49,7 +74,7 @@ class branch_writer {
 
   id phi(type of, id if_true, id if_false) {
     globals_.need_arithmetic(of);
-    const id wanted = globals_.type_id(of);
+    const id wanted = of == opaque ? module_.type_of(if_true) : globals_.type_id(of);
     // The later side goes first, so that the earlier one's place does not move.
     const bool false_is_later = closed_.false_side.end > closed_.true_side.end;
     if (false_is_later) if_false = cast_on(closed_.false_side, if_false, wanted);
@@ -96,6 +121,19 @@ class branch_writer {
     side true_side{};
     side false_side{};
   };
+
+  struct open_loop {
+    id header;
+    id latch;
+    id merge;
+    id next;
+    id index = id::none;
+  };
+
+  void split_here() {
+    if (splits_.empty() || splits_.back().block != code_.current().block) split_block();
+    splits_.back().last_position = code_.current().position;
+  }
 
   id new_label() { return module_.new_id(spv::OpLabel); }
   id tail() const { return splits_.back().tail; }
@@ -174,6 +212,7 @@ class branch_writer {
   code_writer& code_;
   std::vector<split> splits_;
   std::vector<selection> open_;
+  std::vector<open_loop> loops_;
   selection closed_;
 };
 

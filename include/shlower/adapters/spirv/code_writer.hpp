@@ -11,6 +11,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "shlower/adapters/spirv/decode_paths.hpp"
 #include "shlower/adapters/spirv/edits.hpp"
 #include "shlower/adapters/spirv/globals.hpp"
 #include "shlower/adapters/spirv/uses.hpp"
@@ -30,6 +31,20 @@ class code_writer {
     current_ = &at;
     begin_ = body_.size();
     last_result_ = 0;
+    if (!uses_.pointer_variable()) return;
+    take_apart(uses_.path_at(at.path).base);
+    if (module_.at(at.position).opcode() == spv::OpCopyMemory)
+      take_apart(uses_.path_at(uses_.path_of(module_.at(at.position).id_at(2))).base);
+  }
+
+  id local_variable(id pointer_type) {
+    const id made = module_.new_id(spv::OpVariable, pointer_type);
+    const std::size_t begin = variables_.size();
+    append(variables_, spv::OpVariable, pointer_type, made, spv::StorageClassFunction);
+    const block* entry = &uses_.blocks()[current_->block];
+    while (!entry->is_entry) --entry;
+    edits_.insert_first(entry->label + module_.at(entry->label).size(), variables_, begin);
+    return made;
   }
 
   void at_entry(auto&& write) {
@@ -40,24 +55,38 @@ class code_writer {
     edits_.insert(uses_.blocks()[current_->block].prologue, prologues_, begin);
   }
 
-  void replace(id value) {
-    const instruction old = module_.at(current_->position);
-    value = resolved(as(value, old.id_at(1)));
-    if (last_result_ != 0 && body_[last_result_] == word_of(value)) {
+  void replace(id with) {
+    const std::uint32_t position = current_->extract != 0 ? current_->extract : current_->position;
+    const instruction old = module_.at(position);
+    if (module_.info(old.id_at(2)).position != position) return remove();  // it is a store
+
+    if (current_->kind == use_kind::pointer_value) {
+      with = value(spv::OpCompositeConstruct, old.id_at(1), std::array{lane(with, 0), lane(with, 1)});
+    } else if (current_->extract != 0 && selects_lane(old)) {
+      with = id{lane(with, old[old.size() - 1], part_type(module_, vector_in(old), 0), vector_in(old))};
+    }
+    with = resolved(as(with, old.id_at(1)));
+    if (last_result_ != 0 && body_[last_result_] == word_of(with)) {
       body_[last_result_] = old[2];
-      module_.known(value).renamed = old.id_at(2);
+      module_.known(with).renamed = old.id_at(2);
     } else {
-      statement(spv::OpCopyObject, old.id_at(1), old.id_at(2), value);
+      statement(spv::OpCopyObject, old.id_at(1), old.id_at(2), with);
     }
     remove();
   }
 
+  // The part of a load is read where the load was, and the load itself goes as a dependent.
   void remove() {
     restore_location();
-    edits_.replace(current_->position, module_.at(current_->position).size(), body_, begin_);
+    if (current_->extract != 0) edits_.erase(current_->extract, module_.at(current_->extract).size());
+    edits_.replace(current_->position, current_->extract != 0 ? 0 : module_.at(current_->position).size(), body_,
+                   begin_);
   }
 
-  id resolved(id value) const { return module_.info(value).renamed != id::none ? module_.info(value).renamed : value; }
+  id resolved(id value) const {
+    if (word_of(value) >= static_cast<std::uint32_t>(pointer_lane::slot)) return *pointer_lanes_.find({word_of(value)});
+    return module_.info(value).renamed != id::none ? module_.info(value).renamed : value;
+  }
 
   // An instruction with no result.
   void statement(std::uint32_t opcode, const auto&... operands) {
@@ -77,7 +106,7 @@ class code_writer {
 
   // The same bits as another type: signed for unsigned, a pointer for an address, and so on.
   id as(id operand, id wanted) {
-    const id actual = module_.type_of(operand);
+    const id actual = module_.type_of(resolved(operand));
     if (actual == wanted) return operand;
     globals_.need_arithmetic(value_type(module_, actual));
     globals_.need_arithmetic(value_type(module_, wanted));
@@ -99,6 +128,28 @@ class code_writer {
   }
 
  private:
+  std::uint32_t lane(id whole, std::uint32_t index) {
+    return word_of(value(spv::OpCompositeExtract, globals_.type_id(u32), whole, index));
+  }
+  std::uint32_t lane(id whole, std::uint32_t index, id scalar, id vector) {
+    return word_of(value(spv::OpCompositeExtract, scalar, as(whole, vector), index));
+  }
+
+  // The type that an OpCompositeExtract's last index selects from.
+  id vector_in(instruction extract) const {
+    id whole = module_.type_of(extract.id_at(3));
+    for (std::uint32_t index = 4; index + 1 < extract.size(); ++index)
+      whole = part_type(module_, whole, extract[index]);
+    return whole;
+  }
+  bool selects_lane(instruction extract) const { return module_.info(vector_in(extract)).opcode == spv::OpTypeVector; }
+
+  void take_apart(id pointer) {
+    if (pointer == id::none) return;
+    pointer_lanes_.assign({word_of(lane_of(pointer, pointer_lane::slot))}, id{lane(pointer, 0)});
+    pointer_lanes_.assign({word_of(lane_of(pointer, pointer_lane::offset))}, id{lane(pointer, 1)});
+  }
+
   void restore_location() {
     if (!std::exchange(location_lost_, false)) return;
     const debug_location& where = current_->location;
@@ -128,6 +179,8 @@ class code_writer {
   edit_list& edits_;
   words body_;
   words prologues_;
+  words variables_;
+  shlower::detail::flat_map<1, id> pointer_lanes_;
   words* out_ = &body_;
   const use* current_ = nullptr;
   std::size_t begin_ = 0;

@@ -2,17 +2,19 @@
 #pragma once
 
 #include "shlower/adapters/spirv/branches.hpp"
+#include "shlower/adapters/spirv/specializer.hpp"
 #include "shlower/adapters/spirv/views.hpp"
 
 namespace shlower::spirv::detail {
 
 struct context {
-  explicit context(const shader& input) : settings(input.options), module(input.words) {}
+  explicit context(const shader& input) : settings(input.options), module(indexed(input)) {}
   context(const context&) = delete;
   context& operator=(const context&) = delete;
   ~context() = default;
 
   const options& settings;
+  words specialized;
   module_index module;
   variable_list variables{module, settings};
   use_list uses{module, variables};
@@ -23,6 +25,15 @@ struct context {
   code_writer code{module, uses, added, edits};
   branch_writer branches{module, uses, added, edits, code};
   words operands;  // for an instruction with any number of them
+  bool shifts_ubos = false;
+
+ private:
+  module_index indexed(const shader& input) {
+    module_index original(input.words);
+    if (original.error() || !original.layout().passes_handles || !settings.specializes_calls) return original;
+    specialized = specializer(original).run().value_or(input.words);
+    return module_index(specialized);
+  }
 };
 
 }  // namespace shlower::spirv::detail

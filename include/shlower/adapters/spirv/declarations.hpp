@@ -1,11 +1,13 @@
 // Tells the passes which resources a module declares, and records in the manifest where they went.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
 
 #include "shlower/adapters/spirv/context.hpp"
+#include "shlower/adapters/spirv/uniform_reader.hpp"
 #include "shlower/ops/descriptor.hpp"
 #include "shlower/ops/uniform.hpp"
 
@@ -13,58 +15,175 @@ namespace shlower::spirv::detail {
 
 class declarations {
  public:
-  explicit declarations(context& c) : c_(c) {}
+  declarations(context& c, manifest& out)
+      : c_(c), out_(out), given_(c.settings.layout ? *c.settings.layout : no_layout_), uniforms_(c.module) {}
 
-  void for_each_resource(auto& found) {
-    for (std::uint32_t index = 0; index < c_.variables.all().size(); ++index) {
-      const variable& each = c_.variables[index];
-      if (each.kind == resource_kind::uniform) {
-        found(resource_declaration{
-            .kind = each.kind, .id = index, .content = each.content, .initial = initializer(each)});
-      } else if (each.kind != resource_kind::ubo) {
-        found(declaration(each.kind, index));
-        if (each.has_sampler) found(declaration(resource_kind::sampler, index));
-      }
+  void check(auto& refuse) const {
+    if (c_.settings.default_block == block_placement::push_constants && has(resource_kind::uniform) &&
+        has(resource_kind::push_constant)) {
+      refuse(refusal{error_code::invalid_option, "the module has push constants of its own", "bind the default block"});
     }
   }
 
-  std::uint32_t declare(const descriptor_table& table, manifest& out) {
-    const std::uint32_t index = c_.variables.add_block(table.size);
-    out.table = {*c_.variables[index].at, table.size};
+  // SSBOs come first, so that their entries are in a row, as pointers that are values need.
+  void for_each_resource(auto& found) {
+    for (const bool wants_ssbos : {true, false}) {
+      for (std::uint32_t index = 0; index < c_.variables.all().size(); ++index) {
+        const variable& each = c_.variables[index];
+        if ((each.kind == resource_kind::ssbo) != wants_ssbos || each.kind == resource_kind::ubo ||
+            each.kind == resource_kind::workgroup)
+          continue;
+        if (each.kind == resource_kind::uniform) {
+          found(uniform_declaration(index));
+        } else if (each.kind == resource_kind::push_constant) {
+          found(resource_declaration{.kind = each.kind, .id = index, .content = each.content});
+        } else {
+          found(entry_declaration(each.kind, index));
+          if (each.has_sampler) found(entry_declaration(resource_kind::sampler, index));
+        }
+      }
+    }
+    // A stage with no loose uniforms still has to move its UBOs up with the other stages'.
+    if (given_.uniforms && given_.uniforms->placement == block_placement::first_binding)
+      found(resource_declaration{resource_kind::uniform});
+    if (c_.settings.default_block == block_placement::push_constants && has(resource_kind::uniform)) {
+      layout_reader& layouts = c_.variables.layouts();
+      found(resource_declaration{.kind = resource_kind::push_constant,
+                                 .id = UINT32_MAX,
+                                 .content = &layouts.at_offset(layouts.rows(UINT32_MAX), 0)});
+    }
+  }
+
+  std::optional<declared_block> given_default_block() const {
+    return given_.uniforms ? std::optional(declared_block{0, given_.uniforms->size}) : std::nullopt;
+  }
+  std::uint32_t given_table_size() const { return given_.table ? given_.table->size : 0; }
+
+  // Gives a binding to what gains one.
+  void represent(resource_kind kind) {
+    for (std::uint32_t index = 0; index < c_.variables.all().size(); ++index) {
+      variable& each = c_.variables.edit(index);
+      if (each.kind == resource_kind::counter && kind == each.kind) place_counter(each);
+      if (each.origin == origin::split && (kind == resource_kind::uniform || kind == resource_kind::image))
+        place_split(each, index);
+    }
+  }
+
+  std::uint32_t declare(const descriptor_table& table) {
+    manifest& out = adopted();
+    const std::uint32_t size = std::max(table.size, given_table_size());
+    const std::uint32_t index = table.push_constant_offset
+                                    ? push_table_address(*table.push_constant_offset)
+                                    : add_block(size, given_.table ? std::optional(given_.table->at) : std::nullopt);
+    out.table = {c_.variables[index].at.value_or(binding_point{}), size, table.push_constant_offset};
     out.buffer_alignment = table.buffer_alignment;
     for (const table_entry& entry : table.entries) {
-      const variable& old = c_.variables[entry.resource.id];
-      const resource_kind kind = entry.resource.kind;
-      const manifest::entry made{old.at.value_or(binding_point{}), entry.count, entry.offset,
-                                 kind == resource_kind::image && c_.views.is_storage_image(old)};
-      if (kind == resource_kind::ssbo) out.buffers.push_back(made);
-      if (kind == resource_kind::image) out.images.push_back(made);
-      if (kind == resource_kind::sampler) out.samplers.push_back(made);
+      const manifest::entry made =
+          entry_for(entry.resource.kind, c_.variables[entry.resource.id], entry.count, entry.offset);
+      std::vector<manifest::entry>& list = list_of(out, entry.resource.kind);
+      const auto earlier = std::ranges::find_if(
+          list, [&](const manifest::entry& each) { return c_.settings.layout && is_same(each, made); });
+      if (earlier == list.end()) {
+        list.push_back(made);
+      } else if (earlier->offset != made.offset) {
+        *earlier = made;
+      }
     }
+    if (const std::optional<std::uint32_t> pointers = c_.uses.pointer_variable())
+      number_slots(c_.variables.edit(*pointers), out);
     return index;
   }
 
-  std::uint32_t declare(const default_block& block, manifest& out) {
-    const std::uint32_t index = c_.variables.add_block(block.size);
-    out.uniforms = {*c_.variables[index].at, block.size, {block.initial.begin(), block.initial.end()}};
+  std::uint32_t declare(const default_block& block) {
+    manifest& out = adopted();
+    const block_placement placement = given_.uniforms ? given_.uniforms->placement : c_.settings.default_block;
+    std::optional<binding_point> at = given_.uniforms ? std::optional(given_.uniforms->at) : std::nullopt;
+    if (placement != block_placement::free_binding) at.emplace();
+    const std::uint32_t index = add_block(block.size, at);
+    if (placement == block_placement::push_constants) {
+      c_.variables.edit(index).storage = spv::StorageClassPushConstant;
+      c_.variables.edit(index).at.reset();
+    }
+    c_.shifts_ubos = placement == block_placement::first_binding;
+
+    manifest::uniform_block& made =
+        out.uniforms ? *out.uniforms
+                     : out.uniforms.emplace(manifest::uniform_block{c_.variables[index].at.value_or(binding_point{})});
+    made.placement = placement;
+    made.size = block.size;
+    made.initial.resize(block.initial.size());
+    for (std::size_t i = 0; i < block.initial.size(); ++i)
+      made.initial[i] = block.initial[i] != 0 ? block.initial[i] : made.initial[i];
     for (const uniform_placement& placed : block.members) {
       const variable& old = c_.variables[placed.id];
-      manifest::uniform& member =
-          out.uniforms->members.emplace_back(describe(*old.content, c_.module.name(old.result), placed.offset));
-      member.location = c_.module.decoration(old.result, spv::DecorationLocation);
+      if (old.content->size != 0 && !given_uniform(old)) made.members.push_back(uniforms_.describe(old, placed.offset));
     }
     return index;
   }
 
  private:
+  bool has(resource_kind kind) const {
+    return std::ranges::find(c_.variables.all(), kind, &variable::kind) != c_.variables.all().end();
+  }
+  bool is_strict() const { return c_.settings.layout && !c_.settings.may_extend_layout; }
+
+  // The manifest starts as the caller's layout.
+  manifest& adopted() {
+    if (c_.settings.layout && !std::exchange(is_adopted_, true)) {
+      out_ = given_;
+      out_.required_features.clear();
+    }
+    return out_;
+  }
+
+  template <class Manifest>
+  static auto list_of(Manifest& in, resource_kind kind) -> decltype((in.buffers)) {
+    if (kind == resource_kind::image) return in.images;
+    return kind == resource_kind::sampler ? in.samplers : in.buffers;
+  }
+
   // OpenGL numbers sampled and storage images apart.
-  resource_declaration declaration(resource_kind kind, std::uint32_t index) {
-    const variable& each = c_.variables[index];
+  manifest::entry entry_for(resource_kind kind, const variable& of, std::uint32_t count = 1,
+                            std::uint32_t offset = 0) const {
+    return {of.at.value_or(binding_point{}), count, offset,
+            kind == resource_kind::image && c_.views.is_storage_image(of)};
+  }
+  static bool is_same(const manifest::entry& a, const manifest::entry& b) {
+    return a.at == b.at && a.is_storage == b.is_storage;
+  }
+
+  const manifest::entry* find_entry(const manifest& in, resource_kind kind, const variable& of) const {
+    const auto& list = list_of(in, kind);
+    const auto found =
+        std::ranges::find_if(list, [&](const manifest::entry& each) { return is_same(each, entry_for(kind, of)); });
+    return found == list.end() ? nullptr : &*found;
+  }
+
+  resource_declaration entry_declaration(resource_kind kind, std::uint32_t index) {
+    variable& each = c_.variables.edit(index);
+    if (each.origin == origin::pointers) return {.kind = kind, .id = index, .alias_of = first_ssbo_};
+    if (kind == resource_kind::counter) each.at = find_counter(given_, each);
+    if (each.origin == origin::split) each.at = find_split(given_, each, index);
+
     resource_declaration made{.kind = kind, .id = index, .count = each.count};
-    if (!each.at) return made;
-    const bool is_storage = kind == resource_kind::image && c_.views.is_storage_image(each);
-    const std::array<std::uint64_t, 2> key{std::uint64_t{each.at->set} << 32 | each.at->binding,
-                                           static_cast<std::uint64_t>(kind) << 1 | (is_storage ? 1 : 0)};
+    if (const manifest::entry* given =
+            each.at || each.origin == origin::declared ? find_entry(given_, kind, each) : nullptr;
+        given && (each.at || kind != resource_kind::counter)) {
+      const bool is_open = each.array != id::none && !c_.module.constant(c_.module.definition(each.array).id_at(3));
+      if (is_open) made.count = each.count = std::max(given->count, 1U);
+      if (given->count >= made.count) made.fixed_offset = given->offset;
+    }
+    made.lacks_place = is_strict() && !made.fixed_offset;
+    if (kind == resource_kind::ssbo && (!first_ssbo_ || made.fixed_offset.value_or(UINT32_MAX) < first_ssbo_offset_)) {
+      first_ssbo_ = index;
+      first_ssbo_offset_ = made.fixed_offset.value_or(UINT32_MAX);
+    }
+
+    if (!each.at && kind != resource_kind::counter) return made;
+    const binding_point at = kind == resource_kind::counter ? binding_point{0, each.old_binding} : *each.at;
+    const std::array<std::uint64_t, 2> key{
+        std::uint64_t{at.set} << 32 | at.binding,
+        static_cast<std::uint64_t>(kind) << 1 | (entry_for(kind, each).is_storage ? 1 : 0)};
     if (const std::uint32_t* first = bindings_.find(key)) {
       made.alias_of = *first;
     } else {
@@ -73,50 +192,105 @@ class declarations {
     return made;
   }
 
-  std::span<const std::uint64_t> initializer(const variable& uniform) {
-    const id value = c_.module.at(uniform.position).id_at(4);
-    if (value == id::none || !uniform.content) return {};
-    std::vector<std::uint64_t>& scalars = initializers_.emplace_back();
-    flatten(value, *uniform.content, scalars);
-    return scalars;
+  // Stages match their uniforms by location, as OpenGL does, and else by name.
+  const manifest::uniform* given_uniform(const variable& uniform) const {
+    if (!given_.uniforms) return nullptr;
+    const std::optional<std::uint32_t> location = c_.module.decoration(uniform.result, spv::DecorationLocation);
+    const std::string name = c_.module.name(uniform.result);
+    const auto found = std::ranges::find_if(given_.uniforms->members, [&](const manifest::uniform& each) {
+      return location && each.location ? location == each.location : !name.empty() && name == each.name;
+    });
+    return found == given_.uniforms->members.end() ? nullptr : &*found;
   }
 
-  void flatten(id value, const layout& shape, std::vector<std::uint64_t>& scalars) const {
-    const instruction constant = c_.module.definition(value);
-    for (std::uint32_t i = 0; i < shape.count; ++i) {
-      // A null composite has no operands, and a missing operand reads as zero.
-      const id part = constant.id_at(3 + i);
-      if (shape.kind != layout_kind::vector) {
-        flatten(part, *shape.part(i).content, scalars);
-      } else {
-        const id scalar = shape.count == 1 ? value : part;
-        scalars.push_back(
-            c_.module.info(scalar).opcode == spv::OpConstantTrue ? 1 : c_.module.constant(scalar).value_or(0));
-      }
-    }
-  }
-
-  manifest::uniform describe(const layout& whole, std::string name, std::uint32_t offset) const {
-    manifest::uniform made{.name = std::move(name), .offset = offset};
-    const layout* shape = &whole;
-    for (; shape->kind == layout_kind::array; shape = shape->element)
-      made.arrays.push_back({shape->count, shape->stride});
-    if (shape->kind == layout_kind::matrix) {
-      made.columns = {shape->count, shape->stride};
-      shape = shape->element;
-    }
-    made.type = shape->type;
-    for (std::uint32_t i = 0; i < shape->members.size(); ++i) {
-      const id struct_type{static_cast<std::uint32_t>(shape->host_type)};
-      made.members.push_back(
-          describe(*shape->members[i].content, c_.module.name(struct_type, i), shape->members[i].offset));
-    }
+  resource_declaration uniform_declaration(std::uint32_t index) {
+    const variable& each = c_.variables[index];
+    resource_declaration made{
+        .kind = each.kind, .id = index, .content = each.content, .initial = uniforms_.initializer(each)};
+    if (!each.content || each.content->size == 0) return made;
+    const manifest::uniform* given = given_uniform(each);
+    if (given) made.fixed_offset = given->offset;
+    made.lacks_place = given ? given->offset + each.content->size > given_.uniforms->size ||
+                                   !uniform_reader::fits(*given, uniforms_.describe(each, given->offset))
+                             : is_strict();
     return made;
   }
 
+  static std::optional<binding_point> find_counter(const manifest& in, const variable& counter) {
+    const auto found = std::ranges::find(in.counters, counter.old_binding, &manifest::counter_buffer::old_binding);
+    return found == in.counters.end() ? std::nullopt : std::optional(found->at);
+  }
+
+  void place_counter(variable& counter) {
+    counter.at = find_counter(adopted(), counter);
+    if (!counter.at)
+      counter.at =
+          out_.counters
+              .emplace_back(manifest::counter_buffer{counter.old_binding, c_.variables.bindings().allocate({})})
+              .at;
+  }
+
+  manifest::split_member describe_split(const variable& member, std::uint32_t index) const {
+    return {uniforms_.name_of_split(member, c_.variables[member.parent]),
+            c_.module.decoration(member.result, spv::DecorationLocation), index - member.parent - 1, member.count};
+  }
+
+  std::optional<binding_point> find_split(const manifest& in, const variable& member, std::uint32_t index) const {
+    const manifest::split_member wanted = describe_split(member, index);
+    const auto found = std::ranges::find_if(in.split_members, [&](const manifest::split_member& each) {
+      return each.index == wanted.index && each.location == wanted.location &&
+             (wanted.location || each.name == wanted.name);
+    });
+    return found == in.split_members.end() ? std::nullopt : std::optional(found->at);
+  }
+
+  void place_split(variable& member, std::uint32_t index) {
+    adopted();
+    if (member.at) return;
+    manifest::split_member& made = out_.split_members.emplace_back(describe_split(member, index));
+    member.at = made.at = c_.variables.bindings().allocate({}, member.count);
+  }
+
+  std::uint32_t add_block(std::uint32_t size, std::optional<binding_point> given) {
+    return c_.variables.add({.origin = origin::added,
+                             .at = c_.variables.bindings().allocate(given),
+                             .content = &c_.variables.layouts().rows(size)});
+  }
+
+  // An entry point has one block of push constants, so the address joins the module's own.
+  std::uint32_t push_table_address(std::uint32_t offset) {
+    const auto own = std::ranges::find(c_.variables.all(), resource_kind::push_constant, &variable::kind);
+    const auto index = static_cast<std::uint32_t>(own - c_.variables.all().begin());
+    if (own == c_.variables.all().end())
+      c_.variables.add(
+          {.origin = origin::added, .kind = resource_kind::push_constant, .storage = spv::StorageClassPushConstant});
+    c_.variables.edit(index).table_address = offset;
+    return index;
+  }
+
+  // A slot now counts table entries.
+  void number_slots(variable& pointers, const manifest& table) {
+    const manifest::entry* first =
+        first_ssbo_ ? find_entry(table, resource_kind::ssbo, c_.variables[*first_ssbo_]) : nullptr;
+    if (!first || c_.views.form_of(resource_kind::ssbo) != representation::address) return;
+    pointers.count = 1;
+    for (std::uint32_t index = 0; index < c_.variables.all().size(); ++index) {
+      variable& each = c_.variables.edit(index);
+      if (each.kind != resource_kind::ssbo || each.origin != origin::declared) continue;
+      each.first_slot = (find_entry(table, each.kind, each)->offset - first->offset) / buffer_descriptor::bytes;
+      pointers.count = std::max(pointers.count, each.first_slot + each.count);
+    }
+  }
+
   context& c_;
+  manifest& out_;
+  manifest no_layout_;
+  const manifest& given_;
+  uniform_reader uniforms_;
   shlower::detail::flat_map<2, std::uint32_t> bindings_;
-  std::vector<std::vector<std::uint64_t>> initializers_;
+  std::optional<std::uint32_t> first_ssbo_;  // in the table
+  std::uint32_t first_ssbo_offset_ = UINT32_MAX;
+  bool is_adopted_ = false;
 };
 
 }  // namespace shlower::spirv::detail

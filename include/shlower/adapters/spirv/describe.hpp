@@ -42,6 +42,7 @@ inline std::string opcode_name(std::uint32_t opcode) {
   for (const auto& [known, name] : names) {
     if (known == opcode) return std::string(name);
   }
+  if (operand_mask_index(opcode) > 3 && opcode > spv::OpPtrDiff) return "a cooperative-matrix access";
   if (is_atomic(opcode)) return "an atomic";
   if (opcode >= spv::OpImageSampleImplicitLod && opcode <= spv::OpImageSampleProjDrefExplicitLod) return "a sample";
   if (is_image_op(opcode)) return opcode <= spv::OpImageQuerySamples ? "an image query" : "a sparse image access";
@@ -62,6 +63,7 @@ inline std::string describe(const module_index& module, const use& at) {
 
 inline std::string describe(const module_index& module, resource_kind kind, const variable& resource) {
   std::string text(name_of(kind));
+  if (resource.result == id::none) return text;
   std::string name = module.name(resource.result);
   if (name.empty()) name = module.name(resource.content_type);
   text += name.empty() ? " %" + std::to_string(word_of(resource.result)) : " \"" + printable(name) + "\"";

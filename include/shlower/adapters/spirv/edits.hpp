@@ -17,11 +17,15 @@ class edit_list {
 
   // `source` must live until `apply`. At one position, insertions come first, in the order made.
   void replace(std::uint32_t position, std::uint32_t erased, const words& source, std::size_t begin) {
-    edits_.push_back({position, erased, static_cast<std::uint32_t>(edits_.size()), static_cast<std::uint32_t>(begin),
-                      static_cast<std::uint32_t>(source.size()), &source});
+    edits_.push_back({position, erased, later + static_cast<std::uint32_t>(edits_.size()),
+                      static_cast<std::uint32_t>(begin), static_cast<std::uint32_t>(source.size()), &source});
   }
   void insert(std::uint32_t position, const words& source, std::size_t begin = 0) {
     if (begin != source.size()) replace(position, 0, source, begin);
+  }
+  void insert_first(std::uint32_t position, const words& source, std::size_t begin = 0) {
+    replace(position, 0, source, begin);
+    edits_.back().order -= later;
   }
   void erase(std::uint32_t position, std::uint32_t count) { replace(position, count, scratch_, scratch_.size()); }
 
@@ -52,6 +56,8 @@ class edit_list {
   }
 
  private:
+  static constexpr std::uint32_t later = 1U << 31;
+
   struct edit {
     std::uint32_t position;
     std::uint32_t erased;

@@ -47,7 +47,9 @@ class mask_operands {
 
 // The scope and the semantics of an atomic.
 inline std::array<std::uint32_t, 2> synchronization(context& c, const memory_access& access) {
-  return {word_of(c.added.word(scope_word(access.scope))),
+  // Only the Vulkan memory model knows queue families.
+  const bool widens = access.scope == memory_scope::queue_family && !c.views.uses_vulkan_model();
+  return {word_of(c.added.word(scope_word(widens ? memory_scope::device : access.scope))),
           word_of(c.added.word(semantics_word(access.order, access.host_bits)))};
 }
 
@@ -133,9 +135,9 @@ inline id emit(context& c, const load_ubo_row<id>& op) {
   const auto wanted = std::span(lanes).first(op.type.lanes);
   // The buffer may end within its last row, and a load across the end may give only zeros.
   const layout& block = *c.variables[op.buffer.id].content;
-  if (op.type.lanes < 4 && (block.size % row_bytes != 0 || block.vectors == 0) &&
+  if (op.type.lanes < 4 && (block.size % row_bytes != 0 || !block.has_fixed_size()) &&
       (c.module.info(op.row).opcode != spv::OpConstant ||
-       op.row == c.added.word(static_cast<std::uint32_t>(block.size / row_bytes)) || block.vectors == 0)) {
+       op.row == c.added.word(static_cast<std::uint32_t>(block.size / row_bytes)) || !block.has_fixed_size())) {
     for (std::uint32_t i = 0; i < wanted.size(); ++i) wanted[i] = word_of(load_lane(c.added.word(op.first_lane + i)));
     return c.code.as(c.code.value(spv::OpCompositeConstruct, loaded_type, wanted), op.type);
   }
@@ -147,68 +149,81 @@ inline id emit(context& c, const load_ubo_row<id>& op) {
                    op.type);
 }
 
+// For a pointer that is a value, chooses among what `make` gives for each buffer that it may lead into.
+id for_buffer(context& c, const resource<id>& buffer, auto&& make) {
+  if (c.variables[buffer.id].origin != origin::pointers) return make(buffer);
+  const id word = c.added.type_id(u32);
+  const auto first = std::ranges::find(c.variables.all(), resource_kind::ssbo, &variable::kind);
+  id chosen = id::none;
+  for (std::uint32_t index = 0; index < c.variables.all().size(); ++index) {
+    const variable& each = c.variables[index];
+    if (!each.is_pointed_at || each.origin != origin::declared) continue;
+    const id first_slot = c.added.word(each.first_slot);
+    const id count = c.added.word(each.count);
+    const id zero = c.added.word(0);
+    resource<id> element{index};
+    id is_this = id::none;
+    if (each.is_indexed() || chosen != id::none) {
+      const id slot = c.code.value(spv::OpISub, word, *buffer.index, first_slot);
+      is_this = c.code.value(spv::OpULessThan, c.added.type_id(boolean), slot, count);
+      if (each.is_indexed()) element.index = c.code.value(spv::OpSelect, word, is_this, slot, zero);
+    }
+    const id made = make(element);
+    if (chosen != id::none && c.module.info(c.module.type_of(made)).opcode == spv::OpTypePointer)
+      c.added.need(features::variable_pointers);
+    chosen = chosen == id::none ? made : c.code.value(spv::OpSelect, c.module.type_of(made), is_this, made, chosen);
+  }
+  // Only a null or an undefined pointer leads nowhere.
+  const auto any = static_cast<std::uint32_t>(first - c.variables.all().begin());
+  return chosen != id::none
+             ? chosen
+             : make(resource<id>{any, first->is_indexed() ? std::optional(c.added.word(0)) : std::nullopt});
+}
+
+// The type of the array that the op indexes.
+type scalar_of(const auto& op) { return op.kind == resource_kind::ssbo ? op.type : u32; }
+
 id scalar_pointer(context& c, const auto& op) {
-  const view scalars = c.views.scalars(op.buffer.id, op.type, op.access.flags);
+  const id pointee = c.added.type_id(scalar_of(op));
+  if (op.kind == resource_kind::workgroup)
+    return pointer_into(c, c.views.words_of(op.buffer.id), op.buffer, pointee, op.offset);
   const id member = c.added.word(0);
-  return pointer_into(c, scalars, op.buffer, c.added.type_id(op.type), member, op.offset);
+  if (op.kind == resource_kind::ssbo) {
+    return for_buffer(c, op.buffer, [&](const resource<id>& buffer) {
+      return pointer_into(c, c.views.scalars(buffer.id, op.type, op.access.flags), buffer, pointee, member, op.offset);
+    });
+  }
+  const std::uint32_t first = view_list::first_word(c.variables[op.buffer.id]);
+  const id index = first == 0 ? op.offset : c.code.value(spv::OpISub, pointee, op.offset, c.added.word(first));
+  return pointer_into(c, c.views.words_of(op.buffer.id), op.buffer, pointee, member, index);
 }
 
 inline id emit(context& c, const load_ssbo<id>& op) {
   const id pointer = scalar_pointer(c, op);
-  return load_through(c, pointer, c.added.type_id(op.type), op.access);
+  return c.code.as(load_through(c, pointer, c.added.type_id(scalar_of(op)), op.access), op.type);
 }
 
 inline void emit(context& c, const store_ssbo<id>& op) {
-  const id data = c.code.as(op.data, op.type);
+  const id data = c.code.as(op.data, scalar_of(op));
   store_through(c, scalar_pointer(c, op), data, op.access);
 }
 
 inline id emit(context& c, const atomic_ssbo<id>& op) {
-  return update_through(c, scalar_pointer(c, op), op.update, op.type, op.access);
+  return update_through(c, scalar_pointer(c, op), op.update, scalar_of(op), op.access);
 }
 
 inline id emit(context& c, const ssbo_size<id>& op) {
   // Offsets that are even but no more come from 16-bit data, or else from 8-bit data.
   const bool has_halves = c.module.has_capability(spv::CapabilityStorageBuffer16BitAccess) ||
                           c.module.has_capability(spv::CapabilityUniformAndStorageBuffer16BitAccess);
-  const std::uint32_t unit = op.granule == 2 && !has_halves ? 1 : op.granule;
-  const view scalars = c.views.scalars(op.buffer.id, u32.with_bits(8 * unit), qualifiers::readonly);
+  const std::uint32_t narrowest = op.granule == 2 && !has_halves ? 1 : op.granule;
+  const std::uint32_t unit = c.settings.words_only ? 4 : narrowest;
   const id word = c.added.type_id(u32);
-  const id length = c.code.value(spv::OpArrayLength, word, pointer_into(c, scalars, op.buffer, scalars.content), 0);
+  const id length = for_buffer(c, op.buffer, [&](const resource<id>& buffer) {
+    const view scalars = c.views.scalars(buffer.id, u32.with_bits(8 * unit), qualifiers::readonly);
+    return c.code.value(spv::OpArrayLength, word, pointer_into(c, scalars, buffer, scalars.content), 0);
+  });
   return unit == 1 ? length : c.code.value(spv::OpIMul, word, length, c.added.word(unit));
-}
-
-// The side of a copy that stays as it is.
-
-struct part_pointer {
-  id pointer;
-  id pointee;
-  std::uint32_t aligned;
-};
-
-inline part_pointer pointer_to(context& c, const pointer_part<id>& part, type of) {
-  const instruction pointer_type = c.module.definition(c.module.type_of(part.pointer));
-  const std::uint32_t storage = pointer_type[2];
-  part_pointer found{part.pointer, pointer_type.id_at(3),
-                     storage == spv::StorageClassPhysicalStorageBuffer ? of.scalar_bytes() : 0};
-  c.operands.clear();
-  for (const path_step<id>& step : part.path) {
-    found.pointee = part_type(c.module, found.pointee, step.constant);
-    c.operands.push_back(word_of(step.index ? c.code.resolved(*step.index) : c.added.word(step.constant)));
-  }
-  if (!c.operands.empty())
-    found.pointer = c.code.value(spv::OpAccessChain, c.added.pointer(storage, found.pointee), part.pointer, c.operands);
-  return found;
-}
-
-inline id emit(context& c, const load_part<id>& op) {
-  const part_pointer part = pointer_to(c, op.part, op.type);
-  return load_through(c, part.pointer, part.pointee, op.access, part.aligned);
-}
-
-inline void emit(context& c, const store_part<id>& op) {
-  const part_pointer part = pointer_to(c, op.part, op.type);
-  store_through(c, part.pointer, c.code.as(op.data, part.pointee), op.access, part.aligned);
 }
 
 // Texel buffers.

@@ -90,6 +90,9 @@ inline id emit(context& c, const alu<id>& op) {
     c.added.need_arithmetic(op.source);
   }
   if (op.op == alu_op::offset_address) return emit_offset_address(c, op.operands[0], op.operands[1]);
+  if (op.op == alu_op::uresize && op.source == address64 && op.type == u32 && !c.added.addresses_are_integers()) {
+    return c.code.value(spv::OpCompositeExtract, c.added.type_id(u32), op.operands[0], 0);
+  }
   if (op.op == alu_op::select) return emit_select(c, op);
   if (op.op == alu_op::bitcast) return c.code.as(op.operands[0], op.type);
 

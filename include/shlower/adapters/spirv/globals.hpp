@@ -27,6 +27,7 @@ inline constexpr std::string_view indexing = "SPV_EXT_descriptor_indexing";
 
 inline constexpr feature addresses{spv::CapabilityPhysicalStorageBufferAddresses, "bufferDeviceAddress",
                                    "SPV_KHR_physical_storage_buffer"};
+inline constexpr feature variable_pointers{spv::CapabilityVariablePointers, "variablePointers"};
 inline constexpr feature int8{spv::CapabilityInt8, "shaderInt8"};
 inline constexpr feature int16{spv::CapabilityInt16, "shaderInt16"};
 inline constexpr feature int64{spv::CapabilityInt64, "shaderInt64"};
@@ -154,6 +155,15 @@ class globals {
     append(added_.declarations, opcode, of, made, operands...);
     return made;
   }
+  // Takes a declaration out, for one who puts it elsewhere.
+  void withdraw(id declared) {
+    words& all = added_.declarations;
+    for (auto at = all.begin(); at != all.end(); at += *at >> 16) {
+      if (at[1] == word_of(declared) && (*at & 0xFFFF) == module_.info(declared).opcode)
+        return void(all.erase(at, at + (*at >> 16)));
+    }
+  }
+  void redefine(std::uint32_t opcode, const auto&... operands) { append(added_.declarations, opcode, operands...); }
   void decorate(id target, const auto&... operands) {
     append(added_.annotations, spv::OpDecorate, target, operands...);
   }
@@ -198,7 +208,9 @@ class globals {
                             case spv::OpTypeVector:
                               return known_.assign(key_of(opcode, each[2], each[3]), each.id_at(1));
                             case spv::OpTypePointer:
-                              if (each[2] != spv::StorageClassInput && each[2] != spv::StorageClassOutput)
+                              // Pointers into SSBOs may become structs.
+                              if (each[2] != spv::StorageClassInput && each[2] != spv::StorageClassOutput &&
+                                  each[2] != spv::StorageClassStorageBuffer)
                                 known_.assign(key_of(opcode, each[2], each[3]), each.id_at(1));
                               return;
                             case spv::OpTypeImage:

@@ -25,6 +25,10 @@ inline constexpr std::uint32_t max_instruction_words = 0xFFFF;
 // Newer than the oldest headers that this builds with.
 inline constexpr std::uint32_t op_untyped_variable = 4418;
 inline constexpr std::uint32_t op_ext_inst_with_forward_refs = 4433;
+inline constexpr std::uint32_t op_cooperative_load = 4457;
+inline constexpr std::uint32_t op_cooperative_store = 4458;
+inline constexpr std::uint32_t op_cooperative_load_tensor = 5367;
+inline constexpr std::uint32_t op_cooperative_store_tensor = 5368;
 inline constexpr std::uint32_t capability_descriptor_heap = 5128;
 
 constexpr std::uint32_t version(std::uint32_t major, std::uint32_t minor) { return major << 16 | minor << 8; }

@@ -44,6 +44,12 @@ constexpr std::uint32_t semantics_word(ordering order, std::uint32_t other_bits)
 static_assert(semantics_word(ordering::acquire, 0) == spv::MemorySemanticsAcquireMask &&
               ordering_of(spv::MemorySemanticsSequentiallyConsistentMask) == ordering::sequential);
 
+constexpr std::uint32_t with_counters_in_buffers(std::uint64_t semantics) {
+  const auto bits = static_cast<std::uint32_t>(semantics);
+  constexpr std::uint32_t counters = spv::MemorySemanticsAtomicCounterMemoryMask;
+  return (bits & counters) != 0 ? (bits & ~counters) | spv::MemorySemanticsUniformMemoryMask : bits;
+}
+
 // The bits of an operand mask that say how memory is accessed.
 struct mask_bits {
   std::uint32_t available;

@@ -52,6 +52,7 @@ class module_index {
     std::vector<std::uint32_t> entry_points;
     std::vector<std::uint32_t> variables;
     std::vector<std::uint32_t> global_ext_insts;
+    bool passes_handles = false;  // a function takes a pointer to an image, a sampler, a uniform or a counter
   };
 
   const std::optional<problem>& error() const { return error_; }
@@ -117,6 +118,13 @@ class module_index {
       if (note.opcode() == spv::OpMemberName && member == note[2]) found = note.string_at(3);
     });
     return found;
+  }
+
+  std::optional<std::uint32_t> storage_of(id pointer_type) const {
+    return info(pointer_type).opcode == spv::OpTypePointer ? std::optional(definition(pointer_type)[2]) : std::nullopt;
+  }
+  bool is_handle_pointer(id type) const {
+    return storage_of(type) == spv::StorageClassUniformConstant || storage_of(type) == spv::StorageClassAtomicCounter;
   }
 
   bool has_capability(std::uint32_t wanted) const {
@@ -251,6 +259,7 @@ class module_index {
       define(next, position, 1);
     } else if (next.size() > 2 && info(next.id_at(1)).is_type) {
       define(next, position, 2);
+      if (next.opcode() == spv::OpFunctionParameter && is_handle_pointer(next.id_at(1))) marks_.passes_handles = true;
     }
   }
 

@@ -12,18 +12,6 @@
 
 namespace shlower::spirv {
 
-struct options {
-  // The descriptor set for the table and the default block. By default it is the one after the
-  // last in use, or 0 in an OpenGL module.
-  std::optional<std::uint32_t> set{};
-
-  // The number of table entries for an array of resources whose length is not fixed.
-  std::uint32_t runtime_array_capacity = 128;
-
-  // Addresses are pairs of words unless the module has 64-bit integers already, or this allows them.
-  bool allow_int64 = false;
-};
-
 struct binding_point {
   std::uint32_t set = 0;
   std::uint32_t binding = 0;
@@ -31,10 +19,17 @@ struct binding_point {
   friend constexpr bool operator==(binding_point, binding_point) = default;
 };
 
+enum class block_placement : std::uint8_t {
+  free_binding,
+  first_binding,  // binding 0 of set 0, with each UBO there moved up by one
+  push_constants,
+};
+
 struct manifest {
   struct table_block {
     binding_point at;
     std::uint32_t size = 0;
+    std::optional<std::uint32_t> push_constant_offset{};  // of its address, if it is not bound
   };
 
   // `count` descriptors in a row, from `offset` in the table.
@@ -48,6 +43,8 @@ struct manifest {
   struct dimension {
     std::uint32_t count = 0;
     std::uint32_t stride = 0;
+
+    friend constexpr bool operator==(dimension, dimension) = default;
   };
 
   struct uniform {
@@ -65,6 +62,22 @@ struct manifest {
     std::uint32_t size = 0;
     std::vector<std::uint32_t> initial{};
     std::vector<uniform> members{};
+    block_placement placement = block_placement::free_binding;
+  };
+
+  // An image or a sampler that was a member of a loose uniform, with all arrays on its way as one.
+  struct split_member {
+    std::string name{};
+    std::optional<std::uint32_t> location{};  // of the uniform
+    std::uint32_t index = 0;                  // among that uniform's
+    std::uint32_t count = 1;
+    binding_point at{};
+  };
+
+  // The SSBO that the atomic counters of one binding have moved to, at the offsets that they had.
+  struct counter_buffer {
+    std::uint32_t old_binding = 0;
+    binding_point at{};
   };
 
   std::optional<table_block> table{};
@@ -73,7 +86,38 @@ struct manifest {
   std::vector<entry> images{};                                // each keeps its binding, as a texel buffer
   std::vector<entry> samplers{};
   std::optional<uniform_block> uniforms{};
+  std::vector<split_member> split_members{};
+  std::vector<counter_buffer> counters{};
   std::vector<std::string_view> required_features{};  // of Vulkan, beyond what the input needed
+};
+
+struct options {
+  // The descriptor set for what lowering adds. By default it is the one after the last in use, or 0
+  // in an OpenGL module. Bindings are taken from the first free one that is at least `first_binding`.
+  std::optional<std::uint32_t> set{};
+  std::uint32_t first_binding = 0;
+
+  block_placement default_block = block_placement::free_binding;
+
+  // The resources on these bindings stay as they are.
+  std::vector<binding_point> keep{};
+
+  // Where everything goes. A resource that it lacks is refused, unless the layout may be extended.
+  std::optional<manifest> layout{};
+  bool may_extend_layout = false;
+
+  // The number of table entries for an array of resources whose length is not fixed.
+  std::uint32_t runtime_array_capacity = 128;
+
+  // Addresses are pairs of words unless the module has 64-bit integers already, or this allows them.
+  bool allow_int64 = false;
+
+  // Access SSBOs in 32-bit words only.
+  bool words_only = false;
+
+  // Copy a function for each image, sampler, uniform or counter that it is called with. This comes
+  // before any pass is asked, so turn it off if none lowers those.
+  bool specializes_calls = true;
 };
 
 // `shlower::lower` replaces the words and adds to the manifest. A refusal changes neither.

@@ -51,7 +51,27 @@ inline id part_type(const module_index& module, id composite, std::uint32_t inde
   return declared.id_at(declared.opcode() == spv::OpTypeStruct ? 2 + index : 2);
 }
 
-enum class offsets : bool { decorated, by_std140 };
+inline bool is_array_type(const module_index& module, id type_id) {
+  return module.info(type_id).opcode == spv::OpTypeArray || module.info(type_id).opcode == spv::OpTypeRuntimeArray;
+}
+
+inline id without_arrays(const module_index& module, id type_id) {
+  for (std::uint32_t depth = 0; is_array_type(module, type_id) && depth < layout_depth_limit; ++depth)
+    type_id = part_type(module, type_id, 0);
+  return type_id;
+}
+
+inline type first_scalar(const module_index& module, id type_id) {
+  for (std::uint32_t depth = 0; value_type(module, type_id) == opaque && depth < layout_depth_limit; ++depth)
+    type_id = part_type(module, type_id, 0);
+  return value_type(module, type_id).scalar();
+}
+
+inline bool is_handle_type(const module_index& module, id type_id) {
+  return module.info(type_id).opcode >= spv::OpTypeImage && module.info(type_id).opcode <= spv::OpTypeSampledImage;
+}
+
+enum class offsets : std::uint8_t { decorated, by_std140, by_scalar };
 
 class layout_reader {
  public:
@@ -59,6 +79,18 @@ class layout_reader {
 
   // Null if the type holds something that has no place in memory, or lacks a decoration.
   const layout* read(id type_id, offsets source) { return read(type_id, {source}, 0); }
+
+  // `content` as the only member of a block.
+  const layout& at_offset(const layout& content, std::uint32_t offset) {
+    return pool_.placed_structure(std::array{member_layout{&content, offset}});
+  }
+
+  // An array of unknown length, to step through by a cast.
+  const layout& strided(const layout& element, std::uint32_t stride) {
+    const std::array<std::uint64_t, 2> key{reinterpret_cast<std::uintptr_t>(&element), std::uint64_t{1} << 32 | stride};
+    if (!cache_.find(key)) cache_.assign(key, &pool_.array(element, 0, packing::scalar, stride));
+    return **cache_.find(key);
+  }
 
   // The layout of a block that a pass declared.
   const layout& rows(std::uint32_t size) {
@@ -81,9 +113,9 @@ class layout_reader {
                    "flatten the type");
       return nullptr;
     }
-    const std::array<std::uint64_t, 2> key{std::uint64_t{word_of(type_id)} << 2 |
-                                               (from.order == matrix_order::row_major ? 2U : 0U) |
-                                               (from.source == offsets::by_std140 ? 1U : 0U),
+    const std::array<std::uint64_t, 2> key{std::uint64_t{word_of(type_id)} << 8 |
+                                               static_cast<unsigned>(from.source) << 1 |
+                                               static_cast<unsigned>(from.order),
                                            from.matrix_stride.value_or(0)};
     if (const auto* known = cache_.find(key)) return *known;
 
@@ -94,6 +126,9 @@ class layout_reader {
   }
 
   layout* build(id type_id, inherited from, std::uint32_t depth) {
+    // Images and samplers in a loose uniform take no room.
+    if (from.source == offsets::by_std140 && is_handle_type(module_, without_arrays(module_, type_id)))
+      return &pool_.placed_structure({});
     const instruction declared = module_.definition(type_id);
     switch (declared.opcode()) {
       case spv::OpTypeStruct: return build_struct(declared, from.source, depth);
@@ -118,6 +153,8 @@ class layout_reader {
     const auto stride = decorated ? module_.decoration(declared.id_at(1), spv::DecorationArrayStride) : std::nullopt;
     const std::uint64_t length = module_.constant(declared.id_at(3)).value_or(0);
     if (!element || (decorated && !stride) || length > UINT32_MAX) return nullptr;
+    if (declared.opcode() == spv::OpTypeArray && length == 0)
+      return &pool_.host_sized_array(*element, rule(from), stride);
     return &pool_.array(*element, static_cast<std::uint32_t>(length), rule(from), stride);
   }
 
@@ -146,7 +183,7 @@ class layout_reader {
     layout* made = nullptr;
     if (complete)
       made =
-          source == offsets::decorated ? &pool_.placed_structure(members) : &pool_.structure(members, packing::std140);
+          source == offsets::decorated ? &pool_.placed_structure(members) : &pool_.structure(members, rule({source}));
     members_.resize(first);
     matrices_.resize(first, {source});
     return made;

@@ -2,9 +2,12 @@
 // variables. A use that is not understood is kept as an escape, so none is ever missed.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
+#include "shlower/adapters/spirv/partial_loads.hpp"
 #include "shlower/adapters/spirv/variables.hpp"
 
 namespace shlower::spirv::detail {
@@ -17,6 +20,8 @@ struct path {
   std::uint32_t depth = 0;    // the number of indices so far
   std::uint32_t sampler = 0;  // the path of the sampler that an image is paired with
   bool non_uniform = false;
+  id base = id::none;           // the pointer that it starts from, if that is a value
+  std::uint32_t dependent = 0;  // one more than the index of its definition among those
 };
 
 struct block {
@@ -35,17 +40,27 @@ struct debug_location {
   std::uint32_t debug_line = 0;
 };
 
+enum class use_kind : std::uint8_t {
+  access,
+  escape,
+  pointer_value,  // an access chain whose result is selected, stored or passed on
+  member_handle,  // one that reaches an image or a sampler in a loose uniform
+};
+
 struct use {
   std::uint32_t position = 0;
   std::uint32_t block = 0;
   debug_location location{};
-  std::uint32_t escaped = 0;  // the path, if this use is not understood
+  std::uint32_t path = 0;
+  use_kind kind = use_kind::access;
+  std::uint32_t extract = 0;  // the position of the OpCompositeExtract that this load is for
 };
 
 // An instruction that goes when its resource is lowered.
 struct dependent {
-  std::uint32_t position;
+  use where;
   std::uint32_t variable;
+  bool is_value = false;  // it is replaced instead
 };
 
 constexpr bool is_atomic(std::uint32_t opcode) {
@@ -72,7 +87,7 @@ inline instruction_set set_of(const module_index& module, instruction extended) 
 
 class use_list {
  public:
-  use_list(module_index& module, const variable_list& variables) : module_(module), variables_(variables) {
+  use_list(module_index& module, variable_list& variables) : module_(module), variables_(variables) {
     if (module.error() || variables.all().empty()) return;
     paths_.reserve(64);
     uses_.reserve(32);
@@ -81,16 +96,27 @@ class use_list {
     paths_.emplace_back();
     blocks_.emplace_back();  // for what stands outside any
     for (std::uint32_t index = 0; index < variables.all().size(); ++index) {
-      add_path(variables[index].result, {.variable = index});
-      if (!variables[index].obstacle.empty())
-        uses_.push_back({.position = variables[index].position, .escaped = index + 1});
+      const variable& each = variables[index];
+      if (each.origin == origin::declared) module.known(each.result).path = index + 1;
+      paths_.push_back({.variable = index});
+      if (!each.obstacle.empty()) escape_at(module.info(each.result).position, index + 1);
     }
+    has_pointer_values_ = module.has_capability(spv::CapabilityVariablePointers) ||
+                          module.has_capability(spv::CapabilityVariablePointersStorageBuffer);
+    if (has_pointer_values_)
+      module.for_each_in(module.layout().globals, module.layout().functions,
+                         [&](instruction each, std::uint32_t position) { note_pointer_value(each, position); });
     for (const std::uint32_t position : module.layout().variables) suspect(position, 4, 5);
     module.for_each_in(module.layout().functions, module.all_words().size(),
                        [&](instruction next, std::uint32_t position) { read(next, position); });
     // Only now, since a phi can use an id that comes later.
     for (const suspicion& each : suspects_) check(each);
+    if (!whole_loads_.empty()) narrow_loads();
+    if (!std::ranges::is_sorted(uses_, {}, &use::position)) std::ranges::stable_sort(uses_, {}, &use::position);
   }
+
+  // The variable that stands for pointers that are values, if the module has any.
+  std::optional<std::uint32_t> pointer_variable() const { return pointers_; }
 
   const std::vector<use>& uses() const { return uses_; }
   const std::vector<block>& blocks() const { return blocks_; }
@@ -107,6 +133,7 @@ class use_list {
   };
 
   void read(instruction next, std::uint32_t position) {
+    if (has_pointer_values_) note_pointer_value(next, position);
     switch (const std::uint32_t opcode = next.opcode()) {
       case spv::OpFunction:
         ++function_;
@@ -121,17 +148,24 @@ class use_list {
       case spv::OpAccessChain:
       case spv::OpInBoundsAccessChain:
       case spv::OpCopyObject:
+      case spv::OpPtrAccessChain:
       case spv::OpImage: return derive(next, position);
       case spv::OpSampledImage: return pair(next, position);
       case spv::OpLoad: {
         const std::uint32_t source = path_of(next.id_at(3));
         if (source != 0 && owner(source).is_opaque() && !is_whole_array(source)) return derive(next, position);
+        const std::uint32_t loaded = module_.info(next.id_at(1)).opcode;
+        const bool is_volatile = (next[4] & spv::MemoryAccessVolatileMask) != 0;
+        if (source != 0 && (loaded == spv::OpTypeStruct || loaded == spv::OpTypeArray) && !is_volatile)
+          whole_loads_[next[2]];
         return access(position, source);
       }
-      case spv::OpStore:
-        if (const std::uint32_t stored = path_of(next.id_at(2))) escape_at(position, stored);
-        return access(position, path_of(next.id_at(1)));
+      case spv::OpStore: suspect(position, 2, 3); return access(position, path_of(next.id_at(1)));
       case spv::OpCopyMemory: return read_copy(next, position);
+      case op_cooperative_store:
+      case op_cooperative_store_tensor: return access(position, path_of(next.id_at(1)));
+      case op_cooperative_load:
+      case op_cooperative_load_tensor:
       case spv::OpArrayLength: return access(position, path_of(next.id_at(3)));
       case spv::OpExtInst: return read_extended(next, position);
       case spv::OpPhi: phis_.push_back(position); return suspect(position, 3, next.size());
@@ -145,7 +179,6 @@ class use_list {
       case spv::OpBitcast:
       case spv::OpConvertPtrToU:
       case spv::OpImageTexelPointer:
-      case spv::OpPtrAccessChain:
       case spv::OpInBoundsPtrAccessChain:
       case spv::OpAtomicFlagTestAndSet:
       case spv::OpPtrEqual:
@@ -154,28 +187,18 @@ class use_list {
       default:
         if (is_atomic(opcode)) return access(position, path_of(next.id_at(opcode == spv::OpAtomicStore ? 1 : 3)));
         if (is_image_op(opcode)) return read_image_op(next, position);
-        // No other core instruction takes a pointer or an image. Of any other, every word may be one.
-        if (opcode > spv::OpPtrDiff || opcode == spv::OpAtomicFlagClear) suspect(position, 1, id_operands(next));
+        // No other core instruction takes a pointer or an image. Any other may.
+        if (opcode > spv::OpPtrDiff || opcode == spv::OpAtomicFlagClear)
+          for_each_id(module_, next, [&](std::uint32_t index) { suspect(position, index, index + 1); });
     }
-  }
-
-  // Where the ids end, in the extension instructions that are known to have literals after them.
-  static std::uint32_t id_operands(instruction next) {
-    constexpr std::uint32_t cooperative_load = 4457;
-    constexpr std::uint32_t cooperative_store = 4458;
-    constexpr std::uint32_t cooperative_multiply_add = 4459;
-    if (next.opcode() >= spv::OpSDot && next.opcode() <= spv::OpSUDotAccSat) return 0;
-    if (next.opcode() == cooperative_multiply_add) return 0;
-    if (next.opcode() == cooperative_load || next.opcode() == cooperative_store) return 4;
-    return next.size();
   }
 
   const variable& owner(std::uint32_t path_index) const { return variables_[paths_[path_index].variable]; }
   bool is_whole_array(std::uint32_t path_index) const {
-    return owner(path_index).array != id::none && paths_[path_index].depth == 0;
+    return paths_[path_index].depth < owner(path_index).selectors.size();
   }
-  use here(std::uint32_t position) const {
-    return {position, static_cast<std::uint32_t>(blocks_.size() - 1), location_};
+  use here(std::uint32_t position, std::uint32_t target = 0, use_kind kind = use_kind::access) const {
+    return {position, static_cast<std::uint32_t>(blocks_.size() - 1), location_, target, kind};
   }
 
   void begin_block(std::uint32_t position) {
@@ -199,19 +222,105 @@ class use_list {
   void add_dependent(instruction next, std::uint32_t position, path how) {
     if (module_.info(next.id_at(2)).position != position) return malformed(position);
     how.non_uniform = how.non_uniform || module_.decoration(next.id_at(2), spv::DecorationNonUniform);
+    how.dependent = static_cast<std::uint32_t>(dependents_.size() + 1);
     add_path(next.id_at(2), how);
-    dependents_.push_back({position, how.variable});
+    const bool is_split = variables_[how.variable].origin == origin::split && module_.storage_of(next.id_at(1));
+    const bool is_handle = is_split && !is_whole_array(path_of(next.id_at(2)));
+    dependents_.push_back({here(position, path_of(next.id_at(2))),
+                           is_split && !is_handle ? variables_[how.variable].parent : how.variable});
+    if (is_handle && entry_ != 0) uses_.push_back(here(position, path_of(next.id_at(2)), use_kind::member_handle));
+  }
+
+  // The image or sampler in a loose uniform that the path has reached, or else the uniform itself.
+  std::uint32_t member_reached(const path& how) const {
+    words indices;
+    for (const path* part = &how; part->chain != 0; part = &paths_[part->parent]) {
+      const auto more = module_.at(part->chain).from(4);
+      indices.insert(indices.begin(), more.begin(), more.end());
+    }
+    for (std::uint32_t index = how.variable + 1; index <= how.variable + variables_[how.variable].splits; ++index) {
+      std::size_t level = 0;
+      const auto is_taken = [&](const selector& step) {
+        const std::size_t at = level++;
+        return step.stride != 0 || (at < indices.size() && module_.constant(id{indices[at]}) == step.member);
+      };
+      if (std::ranges::all_of(variables_[index].selectors, is_taken)) return index;
+    }
+    return how.variable;
+  }
+
+  // An SSBO pointer that no access chain or variable defines is a value.
+  void note_pointer_value(instruction next, std::uint32_t position) {
+    const std::uint32_t opcode = next.opcode();
+    const bool has_path = opcode == spv::OpVariable || opcode == spv::OpAccessChain ||
+                          opcode == spv::OpInBoundsAccessChain || opcode == spv::OpPtrAccessChain ||
+                          opcode == spv::OpCopyObject || opcode == spv::OpFunction;
+    if (has_path || module_.info(next.id_at(2)).position != position ||
+        module_.storage_of(next.id_at(1)) != spv::StorageClassStorageBuffer)
+      return;
+    add_path(next.id_at(2), {.variable = pointers(position), .base = next.id_at(2)});
+  }
+
+  std::uint32_t pointers(std::uint32_t position) {
+    if (!pointers_) {
+      pointers_ = variables_.add_pointer_variable();
+      paths_.push_back({.variable = *pointers_});
+      if (!variables_[*pointers_].obstacle.empty()) escape_at(position, static_cast<std::uint32_t>(paths_.size() - 1));
+    }
+    return *pointers_;
+  }
+
+  // Returns false unless the instruction only carries a pointer into one SSBO along.
+  bool carry(instruction user, std::uint32_t position, std::uint32_t used) {
+    constexpr std::array carriers{spv::OpPhi,   spv::OpSelect,   spv::OpFunctionCall,       spv::OpReturnValue,
+                                  spv::OpStore, spv::OpVariable, spv::OpCompositeConstruct, spv::OpCompositeInsert};
+    if (!has_pointer_values_ || owner(used).kind != resource_kind::ssbo ||
+        owner(used).storage != spv::StorageClassStorageBuffer || is_whole_array(used) ||
+        !owner(used).obstacle.empty() || std::ranges::find(carriers, user.opcode()) == carriers.end()) {
+      return false;
+    }
+    pointers(position);
+    const path& how = paths_[used];
+    variables_.edit(how.variable).is_pointed_at = true;
+    if (how.dependent == 0) {
+      variables_.edit(how.variable).is_value = how.base == id::none;
+    } else if (dependent& definition = dependents_[how.dependent - 1]; !std::exchange(definition.is_value, true)) {
+      uses_.emplace_back(definition.where).kind = use_kind::pointer_value;
+    }
+    return true;
+  }
+
+  // A volatile part has to be read, whether it is used or not.
+  void narrow_loads() {
+    if (has(variables_.any_qualifiers(), qualifiers::is_volatile)) return;
+    find_extracts(module_, whole_loads_);
+    for (std::size_t index = 0, end = uses_.size(); index < end; ++index) {
+      const use load = uses_[index];
+      const instruction source = module_.at(load.position);
+      const auto extracts = source.opcode() == spv::OpLoad && load.kind == use_kind::access
+                                ? whole_loads_.find(source[2])
+                                : whole_loads_.end();
+      if (extracts == whole_loads_.end() || extracts->second.empty()) continue;
+      dependents_.push_back({load, paths_[load.path].variable});
+      uses_[index].extract = extracts->second.front();
+      for (const std::uint32_t extract : std::span(extracts->second).subspan(1))
+        uses_.emplace_back(load).extract = extract;
+    }
   }
 
   void derive(instruction next, std::uint32_t position) {
     const std::uint32_t source = path_of(next.id_at(3));
     if (source == 0) return;
     path how = paths_[source];
-    if (next.size() > 4 && (next.opcode() == spv::OpAccessChain || next.opcode() == spv::OpInBoundsAccessChain)) {
+    if (next.opcode() == spv::OpPtrAccessChain && owner(source).kind != resource_kind::ssbo)
+      return escape_at(position, source);
+    if (next.size() > 4 && next.opcode() != spv::OpLoad && next.opcode() != spv::OpCopyObject &&
+        next.opcode() != spv::OpImage) {
       how.parent = source;
       how.chain = position;
       how.depth += next.size() - 4;
       if (how.depth > layout_depth_limit + 2) return malformed(position);
+      if (owner(source).splits != 0) how.variable = member_reached(how);
     }
     add_dependent(next, position, how);
   }
@@ -256,7 +365,7 @@ class use_list {
   void add_use(std::uint32_t position, std::uint32_t target) {
     if (entry_ == 0) return malformed(position);
     // A variable with an obstacle has escaped already.
-    if (owner(target).obstacle.empty()) uses_.push_back(here(position));
+    if (owner(target).obstacle.empty()) uses_.push_back(here(position, target));
   }
 
   void read_extended(instruction next, std::uint32_t position) {
@@ -269,7 +378,7 @@ class use_list {
     if (is_debug && (next[4] == debug_line || next[4] == debug_no_line)) location_.debug_line = position;
     for (const std::uint32_t operand : next.from(5)) {
       const std::uint32_t used = path_of(id{operand});
-      if (used != 0 && is_debug) return dependents_.push_back({position, paths_[used].variable});
+      if (used != 0 && is_debug) return dependents_.push_back({here(position), paths_[used].variable});
       if (used != 0) escape_at(position, used);
     }
   }
@@ -282,25 +391,33 @@ class use_list {
 
   void check(const suspicion& doubt) {
     for (std::uint32_t operand = doubt.first; operand < doubt.end; ++operand) {
-      if (const std::uint32_t used = path_of(module_.at(doubt.where.position).id_at(operand))) {
-        uses_.emplace_back(doubt.where).escaped = used;
-      }
+      const instruction user = module_.at(doubt.where.position);
+      const std::uint32_t used = path_of(user.id_at(operand));
+      if (used == 0 || module_.info(user.id_at(operand)).position == doubt.where.position ||
+          carry(user, doubt.where.position, used))
+        continue;
+      uses_.push_back({doubt.where.position, doubt.where.block, doubt.where.location, used, use_kind::escape});
     }
   }
 
-  void escape_at(std::uint32_t position, std::uint32_t used) { uses_.emplace_back(here(position)).escaped = used; }
+  void escape_at(std::uint32_t position, std::uint32_t used) {
+    uses_.push_back(here(position, used, use_kind::escape));
+  }
   void malformed(std::uint32_t position) {
     module_.malformed("the instruction at word " + std::to_string(position) + " misuses a resource");
   }
 
   module_index& module_;
-  const variable_list& variables_;
+  variable_list& variables_;
   std::vector<path> paths_;
   std::vector<use> uses_;
   std::vector<block> blocks_;
   std::vector<dependent> dependents_;
   std::vector<std::uint32_t> phis_;
   std::vector<suspicion> suspects_;
+  extract_lists whole_loads_;
+  std::optional<std::uint32_t> pointers_;
+  bool has_pointer_values_ = false;
   debug_location location_;
   std::uint32_t function_ = 0;
   std::uint32_t entry_ = 0;  // the current function's first block

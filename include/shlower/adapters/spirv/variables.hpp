@@ -4,42 +4,68 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
-#include "shlower/adapters/spirv/shader.hpp"
+#include "shlower/adapters/spirv/bindings.hpp"
 #include "shlower/adapters/spirv/type_reader.hpp"
 #include "shlower/ops/resource.hpp"
 
 namespace shlower::spirv::detail {
 
 inline constexpr std::uint64_t uniform_vectors_limit = 65536;
-inline constexpr std::string_view holds_images = "it is a struct that holds samplers or images";
+
+// One of the indices that lead from a variable to a single resource.
+struct selector {
+  std::uint32_t stride = 0;  // of an array, in resources; 0 for a member
+  std::uint32_t member = 0;
+};
+
+enum class origin : std::uint8_t {
+  declared,
+  added,     // by a pass
+  split,     // out of a loose uniform
+  pointers,  // stands for whichever SSBO a pointer that is a value leads into
+};
 
 struct variable {
   id result = id::none;
-  std::uint32_t position = 0;  // 0 for a block that a pass declared
+  std::uint32_t position = 0;
+  detail::origin origin = origin::declared;
   resource_kind kind = resource_kind::ubo;
   std::uint32_t storage = spv::StorageClassUniform;
   bool has_sampler = false;  // an image that is combined with one
 
   std::optional<binding_point> at{};
-  id array = id::none;  // its type, if it is an array of resources
+  std::vector<selector> selectors{};
+  id array = id::none;  // its type, if it is one array of resources
   std::uint32_t count = 1;
-  id content_type = id::none;  // the block, the image, or a loose uniform's whole type
+  id content_type = id::none;  // the block, the image, or the whole of anything else
+  id handle_type = id::none;   // the image as it is declared, perhaps with its sampler
   const layout* content = nullptr;
   qualifiers flags = qualifiers::none;
+
+  // A loose uniform's split members follow it in the list.
+  std::uint32_t splits = 0;
+  std::uint32_t parent = 0;
+  std::uint32_t old_binding = 0;                 // of a counter
+  std::uint32_t first_slot = 0;                  // of an SSBO, in pointers that are values
+  bool is_pointed_at = false;                    // by such a pointer
+  bool is_value = false;                         // the variable itself is one
+  std::optional<std::uint32_t> table_address{};  // its offset, if these push constants hold it
 
   std::string_view obstacle{};  // why it cannot be lowered
 
   bool is_opaque() const { return kind == resource_kind::image || kind == resource_kind::sampler; }
+  bool is_indexed() const { return std::ranges::any_of(selectors, &selector::stride); }
 };
 
 // A resource's id, to the library, is its index in this list.
 class variable_list {
  public:
   variable_list(module_index& module, const options& settings)
-      : module_(module), settings_(settings), layouts_(module) {
+      : module_(module), settings_(settings), layouts_(module), bindings_(module, settings) {
     if (module.error()) return;
     if (module.has_capability(capability_descriptor_heap)) {
       module.fail(error_code::unsupported_input, "the module reaches resources through descriptor heaps",
@@ -51,40 +77,83 @@ class variable_list {
 
   const std::vector<variable>& all() const { return all_; }
   const variable& operator[](std::uint32_t index) const { return all_[index]; }
+  variable& edit(std::uint32_t index) { return all_[index]; }
+  layout_reader& layouts() { return layouts_; }
+  binding_allocator& bindings() { return bindings_; }
 
-  // Adds a UBO on a binding that nothing else uses, and returns its index.
-  std::uint32_t add_block(std::uint32_t size) {
-    if (!free_) free_ = first_free_binding();
-    all_.push_back({.at = free_, .content = &layouts_.rows(size)});
-    ++free_->binding;
+  std::uint32_t add(const variable& made) {
+    all_.push_back(made);
     return static_cast<std::uint32_t>(all_.size() - 1);
   }
 
- private:
-  struct taken_binding {
-    binding_point last;  // OpenGL gives each element of an array a binding
-    bool is_ubo;
-  };
+  // The qualifiers that any variable or member has.
+  qualifiers any_qualifiers() const {
+    qualifiers found = qualifiers::none;
+    module_.for_each_in(module_.layout().memory_model, module_.layout().globals,
+                        [&](instruction each, std::uint32_t /*position*/) {
+                          if (each.opcode() == spv::OpDecorate || each.opcode() == spv::OpMemberDecorate)
+                            found |= qualifier_of(each[each.opcode() == spv::OpDecorate ? 2 : 3]);
+                        });
+    return found;
+  }
 
+  // Such a pointer may lead anywhere, so it is as coherent and volatile as anything is.
+  std::uint32_t add_pointer_variable() {
+    variable made{.origin = origin::pointers,
+                  .kind = resource_kind::ssbo,
+                  .storage = spv::StorageClassStorageBuffer,
+                  .count = 0,
+                  .content = &layouts_.rows(row_bytes),
+                  .flags = any_qualifiers() & (qualifiers::coherent | qualifiers::is_volatile)};
+    std::size_t buffers = 0;
+    for (variable& each : all_) {
+      if (each.kind != resource_kind::ssbo) continue;
+      each.first_slot = made.count;
+      made.count += std::min(each.count, UINT32_MAX - 1 - made.count);
+      buffers += each.storage == made.storage ? 1 : 0;
+    }
+    const auto is_buffer = [&](std::uint32_t position) { return module_.at(position)[3] == made.storage; };
+    if (buffers == 0 ||
+        static_cast<std::size_t>(std::ranges::count_if(module_.layout().variables, is_buffer)) != buffers) {
+      made.obstacle = "a pointer that is a value may lead into a buffer that is kept as it is";
+    }
+    return add(made);
+  }
+
+ private:
   void read(instruction declared, std::uint32_t position) {
     variable found{.result = declared.id_at(2), .position = position, .storage = declared[3]};
-    if (found.storage == spv::StorageClassAtomicCounter) is_opengl_ = true;
-    if (found.storage != spv::StorageClassUniform && found.storage != spv::StorageClassStorageBuffer &&
-        found.storage != spv::StorageClassUniformConstant) {
-      return;
-    }
-    if (declared.opcode() == op_untyped_variable) {
+    const bool is_bound = found.storage == spv::StorageClassUniform ||
+                          found.storage == spv::StorageClassStorageBuffer ||
+                          found.storage == spv::StorageClassUniformConstant;
+    const bool is_other = found.storage == spv::StorageClassAtomicCounter ||
+                          found.storage == spv::StorageClassPushConstant || found.storage == spv::StorageClassWorkgroup;
+    if (declared.opcode() == op_untyped_variable && is_bound) {
       return module_.fail(error_code::unsupported_input, "a buffer is declared as an untyped variable",
                           "compile without untyped pointers");
     }
+    if (declared.opcode() == op_untyped_variable || (!is_bound && !is_other)) return;
     read_decorations(found);
-    const id pointee = module_.definition(declared.id_at(1)).id_at(3);
-    read_arrays(found, pointee);
+    found.content_type = module_.definition(declared.id_at(1)).id_at(3);
+    if (is_other) return read_other(found);
+
+    const id whole = found.content_type;
+    found.array =
+        is_array_type(module_, whole) && !is_array_type(module_, part_type(module_, whole, 0)) ? whole : id::none;
+    enter_arrays(found);
     const bool is_resource =
-        found.storage == spv::StorageClassUniformConstant ? classify_constant(found, pointee) : classify_buffer(found);
-    if (found.at)
-      taken_.push_back({{found.at->set, found.at->binding + found.count - 1}, found.kind == resource_kind::ubo});
-    if (is_resource) all_.push_back(found);
+        found.storage == spv::StorageClassUniformConstant ? classify_handle(found) : classify_buffer(found);
+    const std::uint32_t content = module_.info(found.content_type).opcode;
+    if (found.storage == spv::StorageClassUniformConstant && !is_handle_type(module_, found.content_type) &&
+        content >= spv::OpTypeBool && content <= spv::OpTypeStruct) {
+      return read_uniform({.result = found.result,
+                           .position = position,
+                           .kind = resource_kind::uniform,
+                           .storage = found.storage,
+                           .content_type = whole});
+    }
+    if (found.at) bindings_.note_taken(*found.at, found.count, found.kind == resource_kind::ubo);
+    if (is_resource && std::ranges::find(settings_.keep, found.at) == settings_.keep.end()) all_.push_back(found);
   }
 
   void read_decorations(variable& found) const {
@@ -98,73 +167,126 @@ class variable_list {
     });
   }
 
-  bool is_array(id type_id) const {
-    return module_.info(type_id).opcode == spv::OpTypeArray || module_.info(type_id).opcode == spv::OpTypeRuntimeArray;
+  // Arrays of arrays of resources count as one.
+  void enter_arrays(variable& found) const {
+    for (; is_array_type(module_, found.content_type) && found.selectors.size() < layout_depth_limit;
+         found.content_type = part_type(module_, found.content_type, 0)) {
+      const instruction length = module_.definition(module_.definition(found.content_type).id_at(3));
+      const std::optional<std::uint64_t> fixed = module_.constant(length.id_at(2));
+      if (!fixed && found.array == id::none)
+        found.obstacle = "it is an array of arrays of resources, with a length that is not fixed";
+      const std::uint64_t capacity =
+          std::max(length.opcode() == spv::OpSpecConstant ? length[3] : 1, settings_.runtime_array_capacity);
+      const auto count =
+          static_cast<std::uint32_t>(std::clamp<std::uint64_t>(fixed.value_or(capacity), 1, UINT32_MAX / found.count));
+      found.count *= count;
+      for (selector& outer : found.selectors) outer.stride *= count;
+      found.selectors.push_back({1});
+    }
   }
 
-  void read_arrays(variable& found, id pointee) const {
-    found.content_type = pointee;
-    if (!is_array(pointee)) return;
-    found.array = pointee;
-    const id length = module_.definition(pointee).id_at(3);
-    const instruction length_definition = module_.definition(length);
-    const std::uint64_t at_least = length_definition.opcode() == spv::OpSpecConstant ? length_definition[3] : 1;
-    const std::uint64_t count =
-        module_.constant(length).value_or(std::max<std::uint64_t>(at_least, settings_.runtime_array_capacity));
-    found.count = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(count, 1, UINT32_MAX));
+  void read_block(variable& found) {
+    found.content = layouts_.read(found.content_type, offsets::decorated);
+    if (found.content && found.content->kind == layout_kind::structure) return;
+    found.content = nullptr;
+    found.obstacle = "its block lacks an offset or a stride, or holds a type with no layout";
+  }
 
-    for (std::uint32_t depth = 0; is_array(found.content_type) && depth < layout_depth_limit; ++depth) {
-      found.content_type = part_type(module_, found.content_type, 0);
-      if (depth > 0) found.obstacle = "it is an array of arrays of resources";
-    }
+  // One that is in its lowered form already is left alone.
+  static bool is_array_of(const layout* block, type element) {
+    if (!block || block->count != 1 || block->members[0].offset != 0) return false;
+    const layout& only = *block->members[0].content;
+    return only.kind == layout_kind::array && only.stride == element.bytes() && only.element->type == element;
   }
 
   bool classify_buffer(variable& found) {
     const bool is_ssbo = found.storage == spv::StorageClassStorageBuffer ||
                          module_.decoration(found.content_type, spv::DecorationBufferBlock);
     found.kind = is_ssbo ? resource_kind::ssbo : resource_kind::ubo;
-    found.content = layouts_.read(found.content_type, offsets::decorated);
-    if (!found.content || found.content->kind != layout_kind::structure) {
-      found.obstacle = "its block lacks an offset or a stride, or holds a type with no layout";
-      return true;
-    }
-    return is_ssbo || !is_rows(*found.content);
+    read_block(found);
+    return is_ssbo || !is_array_of(found.content, u32.with_lanes(4));
   }
 
-  // Such a UBO is in its lowered form already.
-  static bool is_rows(const layout& block) {
-    if (block.count != 1 || block.members[0].offset != 0) return false;
-    const layout& only = *block.members[0].content;
-    return only.kind == layout_kind::array && only.stride == row_bytes && only.element->type == u32.with_lanes(4);
-  }
-
-  bool classify_constant(variable& found, id pointee) {
-    if (module_.info(found.content_type).opcode == spv::OpTypeSampledImage) {
-      found.has_sampler = true;
-      found.content_type = part_type(module_, found.content_type, 0);
-    }
+  // Buffer images and input attachments are no resources of ours.
+  bool classify_handle(variable& found) const {
+    found.handle_type = found.content_type;
+    found.has_sampler = module_.info(found.content_type).opcode == spv::OpTypeSampledImage;
+    if (found.has_sampler) found.content_type = part_type(module_, found.content_type, 0);
     const instruction content = module_.definition(found.content_type);
     found.kind = content.opcode() == spv::OpTypeSampler ? resource_kind::sampler : resource_kind::image;
-    if (content.opcode() == spv::OpTypeSampler) return true;
-    if (content.opcode() == spv::OpTypeImage) return content[3] <= spv::DimRect;  // not buffers or attachments
-    if (content.opcode() < spv::OpTypeBool || content.opcode() > spv::OpTypeStruct) return false;
+    return content.opcode() == spv::OpTypeSampler ||
+           (content.opcode() == spv::OpTypeImage && content[3] <= spv::DimRect);
+  }
 
-    is_opengl_ = true;
-    found = {.result = found.result,
-             .position = found.position,
-             .kind = resource_kind::uniform,
-             .storage = found.storage,
-             .content_type = pointee,
-             .content = layouts_.read(pointee, offsets::by_std140)};
-    if (!found.content) {
-      found.obstacle = holds_images;
-    } else if (found.content->vectors == 0 || found.content->vectors > uniform_vectors_limit) {
-      found.obstacle = "it has no fixed length, or more than 65536 vectors";
+  void read_other(variable found) {
+    const std::optional<binding_point> at = std::exchange(found.at, std::nullopt);
+    if (found.storage == spv::StorageClassPushConstant) {
+      found.kind = resource_kind::push_constant;
+      read_block(found);
+      if (found.content && !found.content->has_fixed_size())
+        found.obstacle = "it holds an array whose length is not fixed";
+    } else if (found.storage == spv::StorageClassWorkgroup) {
+      found.kind = resource_kind::workgroup;
+      read_workgroup(found);
+    } else {
+      bindings_.note_opengl();
+      found.kind = resource_kind::counter;
+      found.old_binding = at.value_or(binding_point{}).binding;
+      found.storage =
+          module_.spirv_version() < version(1, 3) ? spv::StorageClassUniform : spv::StorageClassStorageBuffer;
+      const layout* counters = layouts_.read(found.content_type, offsets::by_scalar);
+      if (counters)
+        found.content =
+            &layouts_.at_offset(*counters, module_.decoration(found.result, spv::DecorationOffset).value_or(0));
+      if (!counters) found.obstacle = "it is not an integer or an array of them";
+    }
+    all_.push_back(found);
+  }
+
+  void read_workgroup(variable& found) {
+    found.content = layouts_.read(found.content_type, offsets::by_scalar);
+    const id initial = module_.at(found.position).id_at(4);
+    if (!found.content || !(found.content->host_length ? found.content->element : found.content)->has_fixed_size()) {
+      found.obstacle = "it holds a type with no layout, or an inner array whose length is not fixed";
+    } else if (module_.decoration(found.content_type, spv::DecorationBlock) ||
+               (initial != id::none && module_.info(initial).opcode != spv::OpConstantNull)) {
+      found.obstacle = "it is a block that aliases others, or has an initializer other than zero";
+    }
+  }
+
+  void read_uniform(variable found) {
+    bindings_.note_opengl();
+    found.content = layouts_.read(found.content_type, offsets::by_std140);
+    if (!found.content || !found.content->has_fixed_size() || found.content->vectors > uniform_vectors_limit) {
+      found.obstacle = "it has no fixed layout, or more than 65536 vectors";
     } else if (const id initial = module_.at(found.position).id_at(4); initial != id::none && !is_fixed(initial, 0)) {
       found.obstacle = "its initializer depends on a specialization constant";
     }
     if (!found.obstacle.empty()) found.content = nullptr;
-    return true;
+    const std::uint32_t index = add(found);
+    if (found.content)
+      split({.result = found.result,
+             .origin = origin::split,
+             .storage = found.storage,
+             .content_type = found.content_type,
+             .parent = index});
+  }
+
+  // Adds a variable for each image or sampler in the uniform.
+  void split(variable part) {
+    enter_arrays(part);
+    const instruction declared = module_.definition(part.content_type);
+    if (is_handle_type(module_, part.content_type)) {
+      if (!classify_handle(part)) all_[part.parent].obstacle = "it holds a buffer image or an input attachment";
+      ++all_[part.parent].splits;
+      return all_.push_back(part);
+    }
+    for (std::uint32_t member = 0; declared.opcode() == spv::OpTypeStruct && member + 2 < declared.size(); ++member) {
+      variable inner = part;
+      inner.content_type = declared.id_at(2 + member);
+      inner.selectors.push_back({0, member});
+      split(inner);
+    }
   }
 
   bool is_fixed(id constant, std::uint32_t depth) {
@@ -174,36 +296,12 @@ class variable_list {
     return std::ranges::all_of(defined.from(3), [&](std::uint32_t part) { return is_fixed(id{part}, depth + 1); });
   }
 
-  // OpenGL ignores sets, and nothing in a module need show that it is meant for OpenGL. So the
-  // binding is above those of all UBOs, in whatever set.
-  binding_point first_free_binding() const {
-    std::uint32_t next_set = 0;
-    for (const taken_binding& taken : taken_) next_set = std::max(next_set, taken.last.set + 1);
-    binding_point free{settings_.set.value_or(is_opengl_ || has_opengl_origin() ? 0 : next_set)};
-    for (const taken_binding& taken : taken_) {
-      if (taken.last.set == free.set || (taken.is_ubo && !settings_.set))
-        free.binding = std::max(free.binding, taken.last.binding + 1);
-    }
-    return free;
-  }
-
-  bool has_opengl_origin() const {
-    bool found = false;
-    module_.for_each_in(
-        module_.layout().memory_model, module_.layout().globals, [&](instruction each, std::uint32_t /*position*/) {
-          found |= each.opcode() == spv::OpExecutionMode && each[2] == spv::ExecutionModeOriginLowerLeft;
-        });
-    return found;
-  }
-
   module_index& module_;
   const options& settings_;
   layout_reader layouts_;
+  binding_allocator bindings_;
   std::vector<variable> all_;
-  std::vector<taken_binding> taken_;
-  std::optional<binding_point> free_;
   std::uint64_t constants_seen_ = 0;
-  bool is_opengl_ = false;
 };
 
 }  // namespace shlower::spirv::detail

@@ -31,7 +31,7 @@ class view_list {
   }
   representation form_of(resource_kind kind) const { return forms_[static_cast<std::size_t>(kind)]; }
   bool is_replaced(const variable& old) const {
-    return old.position == 0 || form_of(old.kind) != representation::unchanged;
+    return old.origin == origin::added || form_of(old.kind) != representation::unchanged;
   }
 
   view rows(std::uint32_t index) {
@@ -45,14 +45,48 @@ class view_list {
   view scalars(std::uint32_t index, type scalar, qualifiers flags) {
     const id element = globals_.type_id(scalar);
     return once(index, element, as_decorations(flags), [&] {
-      const id array = globals_.new_type(spv::OpTypeRuntimeArray, element);
-      globals_.decorate(array, spv::DecorationArrayStride, scalar.scalar_bytes());
+      const id array = runtime_array(scalar);
       const bool is_legacy = variables_[index].storage == spv::StorageClassUniform;
       // Views of one buffer alias each other, so none is restrict.
       const qualifiers kept = as_decorations(flags) & (qualifiers::readonly | qualifiers::writeonly |
                                                        qualifiers::coherent | qualifiers::is_volatile);
       return block_type(array, kept, is_legacy ? spv::DecorationBufferBlock : spv::DecorationBlock);
     });
+  }
+
+  id runtime_array(type scalar) {
+    const id array = globals_.new_type(spv::OpTypeRuntimeArray, globals_.type_id(scalar));
+    globals_.decorate(array, spv::DecorationArrayStride, scalar.scalar_bytes());
+    return array;
+  }
+
+  // A pipeline gives a stage only the push constants from its first member on, so the view starts there.
+  static std::uint32_t first_word(const variable& block) {
+    std::uint32_t start = block.table_address.value_or(UINT32_MAX);
+    for (const member_layout& member : block.content ? block.content->members : std::span<const member_layout>())
+      start = std::min(start, member.offset);
+    return block.kind == resource_kind::push_constant && start != UINT32_MAX ? start / 4 : 0;
+  }
+
+  // Push constants and workgroup memory cannot be aliased, so each is one array of words.
+  view words_of(std::uint32_t index) {
+    return once(index, id::none, qualifiers::none, [&] {
+      const variable& old = variables_[index];
+      const id word = globals_.type_id(u32);
+      if (old.content && old.content->host_length)
+        return globals_.new_type(spv::OpTypeArray, word, host_length(*old.content, 0, 4));
+      const std::uint64_t end =
+          std::max<std::uint64_t>(old.content ? old.content->size : 0, old.table_address ? *old.table_address + 8 : 0);
+      const id array = globals_.new_type(spv::OpTypeArray, word, units(end - std::uint64_t{4} * first_word(old), 4));
+      if (old.kind == resource_kind::workgroup) return array;
+      globals_.decorate(array, spv::DecorationArrayStride, 4);
+      return block_type(array, qualifiers::none, spv::DecorationBlock, 4 * first_word(old));
+    });
+  }
+
+  // The images or samplers that were a member of a loose uniform.
+  view handles(std::uint32_t index) {
+    return once(index, id::none, qualifiers::none, [&] { return variables_[index].handle_type; });
   }
 
   bool is_storage_image(const variable& image) const { return module_.definition(image.content_type)[7] == 2; }
@@ -80,10 +114,10 @@ class view_list {
   bool uses_vulkan_model() const { return module_.at(module_.layout().memory_model)[2] == spv::MemoryModelVulkan; }
 
   // A block whose only member has these qualifiers.
-  id block_type(id member, qualifiers flags, spv::Decoration kind) {
+  id block_type(id member, qualifiers flags, spv::Decoration kind, std::uint32_t offset = 0) {
     const id block = globals_.new_type(spv::OpTypeStruct, member);
     globals_.decorate(block, kind);
-    globals_.decorate_member(block, spv::DecorationOffset, 0);
+    globals_.decorate_member(block, spv::DecorationOffset, offset);
     for (const spv::Decoration each : {spv::DecorationNonWritable, spv::DecorationNonReadable, spv::DecorationCoherent,
                                        spv::DecorationVolatile, spv::DecorationRestrict}) {
       if (has(flags, qualifier_of(each))) globals_.decorate_member(block, each);
@@ -97,11 +131,16 @@ class view_list {
     for (const view& each : all_) viewed[each.variable] = true;
     for (std::uint32_t index = 0; index < viewed.size(); ++index) {
       const variable& old = variables_[index];
-      if (viewed[index] || !is_replaced(old)) continue;
+      if (viewed[index] || old.origin == origin::pointers) continue;
+      if (!is_replaced(old)) {
+        if (old.origin == origin::split && is_replaced(variables_[old.parent])) handles(index);
+        continue;
+      }
+      if (old.kind == resource_kind::push_constant || old.kind == resource_kind::workgroup) words_of(index);
       if (old.kind == resource_kind::ubo) rows(index);
       if (old.kind == resource_kind::image) texel_buffer(index);
-      if (old.kind == resource_kind::ssbo && form_of(old.kind) == representation::bytes)
-        scalars(index, u32, qualifiers::readonly);
+      const bool is_ssbo = old.kind == resource_kind::ssbo || old.kind == resource_kind::counter;
+      if (is_ssbo && form_of(resource_kind::ssbo) != representation::address) scalars(index, u32, qualifiers::readonly);
     }
     std::ranges::sort(all_, {},
                       [](const view& each) { return std::uint64_t{each.variable} << 32 | word_of(each.result); });
@@ -121,8 +160,14 @@ class view_list {
     if (old.array != id::none) {
       const instruction array = module_.definition(old.array);
       whole = globals_.new_type(array.opcode(), content, array.from(3));
+    } else if (old.is_indexed()) {
+      whole = globals_.new_type(spv::OpTypeArray, content, globals_.word(old.count));
     }
-    const view made{index, globals_.new_value(spv::OpVariable, globals_.pointer(old.storage, whole), old.storage),
+    words initial;
+    if (old.kind == resource_kind::workgroup && module_.at(old.position).size() > 4)
+      initial.push_back(word_of(globals_.new_value(spv::OpConstantNull, whole)));
+    const view made{index,
+                    globals_.new_value(spv::OpVariable, globals_.pointer(old.storage, whole), old.storage, initial),
                     content};
     known_.assign(key, made);
     return all_.emplace_back(made);
@@ -138,20 +183,26 @@ class view_list {
       start += member.offset;
       last = member.content;
     }
-    if (last->kind != layout_kind::array || last->vectors != 0) {
-      const std::uint64_t rows =
-          std::clamp<std::uint64_t>(round_up(ubo.content->size, row_bytes) / row_bytes, 1, UINT32_MAX);
-      return globals_.new_type(spv::OpTypeArray, row, globals_.word(static_cast<std::uint32_t>(rows)));
-    }
+    if (last->kind != layout_kind::array || last->count != 0)
+      return globals_.new_type(spv::OpTypeArray, row, units(ubo.content->size, row_bytes));
+    return last->host_length ? globals_.new_type(spv::OpTypeArray, row, host_length(*last, start, row_bytes))
+                             : globals_.new_type(spv::OpTypeRuntimeArray, row);
+  }
 
-    const instruction array = module_.definition(id{static_cast<std::uint32_t>(last->host_type)});
-    if (array.opcode() == spv::OpTypeRuntimeArray) return globals_.new_type(spv::OpTypeRuntimeArray, row);
+  id units(std::uint64_t bytes, std::uint32_t unit) {
+    return globals_.word(
+        static_cast<std::uint32_t>(std::clamp<std::uint64_t>(round_up(bytes, unit) / unit, 1, UINT32_MAX)));
+  }
+
+  // How many units reach to the end of an array that starts at `start`, as a specialization constant.
+  id host_length(const layout& array, std::uint32_t start, std::uint32_t unit) {
     const auto compute = [&](spv::Op opcode, id a, std::uint32_t b) {
       const id operand = globals_.word(b);
       return globals_.new_value(spv::OpSpecConstantOp, globals_.type_id(u32), opcode, a, operand);
     };
-    const id bytes = compute(spv::OpIAdd, compute(spv::OpIMul, array.id_at(3), last->stride), start + row_bytes - 1);
-    return globals_.new_type(spv::OpTypeArray, row, compute(spv::OpUDiv, bytes, row_bytes));
+    const id length = module_.definition(id{static_cast<std::uint32_t>(array.host_type)}).id_at(3);
+    return compute(spv::OpUDiv, compute(spv::OpIAdd, compute(spv::OpIMul, length, array.stride), start + unit - 1),
+                   unit);
   }
 
   module_index& module_;

@@ -44,7 +44,9 @@ class copier {
       if (to) return store_vector(b, *to, data);
       b.emit(store_part<V>{part(copy_.to), data, of, access(copy_.to)});
     } else if (b.can_loop && guide.node->is_long_array()) {
-      copy_elements(b, to, from, b.constant(u32, guide.node->count));
+      copy_elements(
+          b, to, from,
+          guide.node->host_length ? b.emit(read_host_length<V>{guide.node}) : b.constant(u32, guide.node->count));
     } else {
       for (std::uint32_t i = 0; i < guide.node->count; ++i) descend(b, to, from, {i});
     }

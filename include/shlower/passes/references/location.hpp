@@ -16,7 +16,7 @@ inline constexpr std::uint64_t whole_value_limit = 16384;
 
 template <class V>
 struct location {
-  resource_kind kind;  // ubo or ssbo
+  resource_kind kind;
   resource<V> buffer;
   resource_name name;  // as the source knows it
   memory_access access;
@@ -116,7 +116,7 @@ struct location {
       // A row-major column lies across its matrix, and its own size says nothing of that.
       const std::uint64_t reach =
           is_vector() ? std::uint64_t{node->count - 1} * node->stride + node->type.scalar_bytes() : node->size;
-      if (node->vectors != 0) range_size = static_cast<std::uint32_t>(std::min<std::uint64_t>(reach, UINT32_MAX));
+      if (node->has_fixed_size()) range_size = static_cast<std::uint32_t>(std::min<std::uint64_t>(reach, UINT32_MAX));
     }
     offset.add(index, node->stride);
   }

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "shlower/ops/buffer.hpp"
-#include "shlower/passes/references/location.hpp"
+#include "shlower/passes/references/merge.hpp"
 
 namespace shlower::detail {
 
@@ -23,8 +23,8 @@ extent extent_of_lane(const location<V>& column, unsigned index) {
 
 template <class V>
 V load_contiguous(auto& b, const location<V>& at, type of, extent whole = {}) {
-  if (at.kind == resource_kind::ssbo) {
-    return b.emit(load_ssbo<V>{at.buffer, at.offset, of, at.align(), at.access, whole});
+  if (at.kind != resource_kind::ubo) {
+    return b.emit(load_ssbo<V>{at.buffer, at.offset, of, at.align(), at.access, whole, at.kind});
   }
   const std::uint32_t start = at.is_dynamic ? at.range_start : at.offset.as_constant().value_or(0);
   return b.emit(load_ubo<V>{at.buffer, at.offset, of, at.align(), at.access.with(qualifiers::reorderable), start,
@@ -60,7 +60,19 @@ V load_value(auto& b, const location<V>& at) {
       !node.element->type.is_boolean() && node.stride == node.element->type.scalar_bytes()) {
     return load_by_rows(b, at);
   }
-  return b.aggregate(node, [&](std::uint32_t i) { return load_value(b, at.part(i)); });
+  V merged{};
+  unsigned used = 0;
+  std::uint32_t run_end = 0;
+  return b.aggregate(node, [&](std::uint32_t i) {
+    if (i >= run_end) {
+      const merged_run run = mergeable(b, at, i);
+      if (run.parts == 1) return load_value(b, at.part(i));
+      merged = load_contiguous(b, at.part(i), run.of);
+      used = 0;
+      run_end = i + run.parts;
+    }
+    return b.vector(node.part(i).content->count, [&](unsigned /*lane*/) { return lane(merged, used++); });
+  });
 }
 
 template <class V>
@@ -68,27 +80,44 @@ void store_vector(auto& b, const location<V>& at, const V& data, std::uint16_t w
   const type stored = at.vector_type().in_memory();
   const V words = at.vector_type().is_boolean() ? select(data, b.constant(u32, 1), 0) : data;
   if (!is_scattered(at)) {
-    return b.emit(store_ssbo<V>{at.buffer, at.offset, words, stored, at.align(), at.access, write_mask});
+    return b.emit(store_ssbo<V>{at.buffer, at.offset, words, stored, at.align(), at.access, write_mask, {}, at.kind});
   }
   for (unsigned i = 0; i < stored.lanes; ++i) {
     if ((write_mask >> i & 1) == 0) continue;
     const location<V> cell = at.part(i);
     b.emit(store_ssbo<V>{at.buffer, cell.offset, lane(words, i), stored.scalar(), cell.align(), at.access, all_lanes,
-                         extent_of_lane(at, i)});
+                         extent_of_lane(at, i), at.kind});
   }
 }
 
 template <class V>
 void store_value(auto& b, const location<V>& at, const V& data) {
   if (at.is_vector()) return store_vector(b, at, data);
-  for (std::uint32_t i = 0; i < at.node->count; ++i) store_value(b, at.part(i), b.part(data, *at.node, i));
+  for (std::uint32_t i = 0; i < at.node->count;) {
+    const merged_run run = mergeable(b, at, i);
+    const location<V> first = at.part(i);
+    V part = b.part(data, *at.node, i++);
+    if (run.parts == 1) {
+      store_value(b, first, part);
+      continue;
+    }
+    unsigned used = 0;
+    const V merged = b.vector(run.of.lanes, [&](unsigned /*lane*/) {
+      if (used == part.type().lanes) {
+        part = b.part(data, *at.node, i++);
+        used = 0;
+      }
+      return lane(part, used++);
+    });
+    b.emit(store_ssbo<V>{first.buffer, first.offset, merged, run.of, first.align(), first.access});
+  }
 }
 
 // Returns false, having refused, if the location is read-only by its nature.
 template <class V>
 bool is_writable(auto& b, const location<V>& at) {
-  if (at.kind == resource_kind::ssbo) return true;
-  b.refuse({error_code::invalid_access, "only an SSBO can be written", "validate the shader", at.name});
+  if (at.kind == resource_kind::ssbo || at.kind == resource_kind::workgroup) return true;
+  b.refuse({error_code::invalid_access, "it cannot be written", "validate the shader", at.name});
   return false;
 }
 

@@ -1,0 +1,73 @@
+// Lowers the stages of one pipeline so that they share one table and one default block.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "shlower/adapters/spirv/variables.hpp"
+#include "shlower/core/diagnostic.hpp"
+
+namespace shlower::spirv {
+
+namespace detail {
+
+// A set and a first binding that are free in every stage.
+inline options with_free_bindings(std::span<const shader> stages, options shared) {
+  for (const bool chooses_set : {true, false}) {
+    binding_point free{0, shared.first_binding};
+    bool is_opengl = false;
+    for (const shader& stage : stages) {
+      module_index module(stage.words);
+      variable_list variables(module, shared);
+      if (module.error()) continue;
+      const binding_point own = variables.bindings().first_free();
+      free = {std::max(free.set, own.set), std::max(free.binding, own.binding)};
+      is_opengl = is_opengl || variables.bindings().is_opengl();
+    }
+    if (chooses_set && !shared.set) shared.set = is_opengl ? 0 : free.set;
+    shared.first_binding = free.binding;
+  }
+  return shared;
+}
+
+}  // namespace detail
+
+// `lower_stage(shader&)` calls `shlower::lower` with the passes, and may be called twice for a stage.
+// The first stage's options serve all, and each ends with the same manifest. There is a result for
+// each stage; if any is a refusal, no stage has changed.
+std::vector<result> lower_program(std::span<shader> stages, auto&& lower_stage) {
+  if (stages.empty()) return {};
+  options shared = detail::with_free_bindings(stages, stages.front().options);
+  std::vector<result> results(stages.size());
+  std::vector<shader> lowered(stages.size());
+  const auto lower_all = [&] {
+    for (std::size_t index = 0; index < stages.size(); ++index) {
+      lowered[index] = {stages[index].words, shared, *shared.layout};
+      results[index] = lower_stage(lowered[index]);
+      std::vector<std::string_view> features = shared.layout->required_features;
+      for (const std::string_view each : lowered[index].manifest.required_features) {
+        if (std::ranges::find(features, each) == features.end()) features.push_back(each);
+      }
+      shared.layout = lowered[index].manifest;
+      shared.layout->required_features = features;
+    }
+    return std::ranges::all_of(results, [](const result& each) { return static_cast<bool>(each); });
+  };
+
+  // In a first round, each stage adds to the layout what the earlier ones lack.
+  if (!shared.layout || shared.may_extend_layout) {
+    if (!shared.layout) shared.layout.emplace();
+    shared.may_extend_layout = true;
+    if (!lower_all()) return results;
+  }
+  if (!lower_all()) return results;
+  for (std::size_t index = 0; index < stages.size(); ++index) {
+    stages[index].words = std::move(lowered[index].words);
+    stages[index].manifest = *shared.layout;
+  }
+  return results;
+}
+
+}  // namespace shlower::spirv

@@ -1,0 +1,101 @@
+// Lowers every module in some folders, validates the output as the input was valid, and counts.
+#include <algorithm>
+#include <filesystem>
+#include <iostream>
+#include <map>
+#include <shlower/adapters/spirv/variables.hpp>
+#include <spirv-tools/libspirv.hpp>
+#include <vector>
+
+#include "files.hpp"
+#include "options.hpp"
+
+namespace {
+
+using words = std::vector<std::uint32_t>;
+
+struct environment {
+  spv_target_env target;
+  bool scalar_layout = false;
+
+  // Empty if the module is valid.
+  std::string problem_in(const words& module) const {
+    std::string problem;
+    spvtools::SpirvTools tools(target);
+    tools.SetMessageConsumer([&](spv_message_level_t /*level*/, const char* /*source*/, const spv_position_t& /*at*/,
+                                 const char* text) { problem = text; });
+    spvtools::ValidatorOptions options;
+    options.SetScalarBlockLayout(scalar_layout);
+    return tools.Validate(module.data(), module.size(), options) ? "" : problem + " ";
+  }
+};
+
+// The strictest in which the module is valid.
+std::optional<environment> environment_of(const words& module, bool is_opengl) {
+  const std::vector<environment> vulkan{{SPV_ENV_VULKAN_1_0}, {SPV_ENV_VULKAN_1_1}, {SPV_ENV_VULKAN_1_1_SPIRV_1_4},
+                                        {SPV_ENV_VULKAN_1_2}, {SPV_ENV_VULKAN_1_3}, {SPV_ENV_VULKAN_1_3, true}};
+  for (const environment& each : is_opengl ? std::vector<environment>{{SPV_ENV_OPENGL_4_5}} : vulkan) {
+    if (each.problem_in(module).empty()) return each;
+  }
+  return std::nullopt;
+}
+
+// Whether a resource is still there that the passes should have taken away.
+bool has_leftovers(const words& lowered, const tool::settings& chosen) {
+  using shlower::resource_kind;
+  namespace spirv = shlower::spirv::detail;
+  spirv::module_index module(lowered);
+  const bool all = !chosen.references && !chosen.uniforms && !chosen.ssbo && !chosen.images;
+  return std::ranges::any_of(spirv::variable_list(module, chosen.module_options).all(),
+                             [&](const spirv::variable& each) {
+                               if (each.kind == resource_kind::ubo) return all || chosen.references;
+                               if (each.kind == resource_kind::ssbo) return all || chosen.ssbo;
+                               if (each.kind == resource_kind::uniform || each.kind == resource_kind::counter)
+                                 return all || chosen.uniforms;
+                               return each.is_opaque() && (all || chosen.images);
+                             });
+}
+
+// Gives the outcome, and for a bad one the reason.
+std::pair<std::string, std::string> try_module(const std::string& path, const tool::settings& chosen, bool is_opengl) {
+  shlower::spirv::shader shader{tool::read_module(path)};
+  const std::optional<environment> valid_in = environment_of(shader.words, is_opengl);
+  if (!valid_in) return {"skipped", ""};
+  const shlower::result result = tool::lower(shader, chosen);
+  if (!result) return {"refused", result.diagnostics.front().text()};
+  if (has_leftovers(shader.words, chosen)) return {"invalid", "a resource is left"};
+  if (!result.changed) return {"unchanged", ""};
+  const std::string problem = valid_in->problem_in(shader.words);
+  return {problem.empty() ? "lowered" : "invalid", problem};
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  tool::settings chosen;
+  std::vector<std::string> folders;
+  bool is_opengl = false;
+  CLI::App app("Lowers and validates every .spv file in some folders.", "spirv-corpus");
+  app.add_option("folders", folders, "Each is searched with its subfolders")->required()->check(CLI::ExistingDirectory);
+  app.add_flag("--opengl", is_opengl, "The modules are for OpenGL, not Vulkan");
+  tool::add_pass_options(app, chosen);
+  app.footer("Exit status: 0 if no valid module was refused or came out invalid.");
+  if (const std::optional<int> status = tool::parse(app, argc, argv)) return *status;
+
+  std::map<std::string, std::size_t> counts;
+  for (const std::string& folder : folders) {
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
+      if (entry.path().extension() != ".spv") continue;
+      const auto [outcome, reason] = try_module(entry.path(), chosen, is_opengl);
+      ++counts[outcome];
+      if (!reason.empty()) std::cout << entry.path().string() << ": " << outcome << ": " << reason << '\n';
+    }
+  }
+  std::cout << counts["lowered"] << " lowered, " << counts["refused"] << " refused, " << counts["invalid"]
+            << " invalid; " << counts["unchanged"] << " with nothing to lower, " << counts["skipped"]
+            << " not valid to begin with\n";
+  return counts["refused"] + counts["invalid"] == 0 && counts["lowered"] != 0 ? 0 : 1;
+} catch (const std::exception& error) {
+  std::cerr << "spirv-corpus: error: " << error.what() << '\n';
+  return 1;
+}
