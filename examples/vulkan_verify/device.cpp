@@ -91,6 +91,8 @@ void device::create() {
         VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME);
   chain(features_.float_atomics2, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_2_FEATURES_EXT,
         VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME);
+  chain(features_.matrices, static_cast<VkStructureType>(cooperative_matrix_features::structure_type),
+        "VK_KHR_cooperative_matrix");
   vkGetPhysicalDeviceFeatures2(physical_, &features_.all);
 
   const float priority = 1;
@@ -129,6 +131,7 @@ bool device::offers(std::uint32_t capability) const {
   const VkPhysicalDeviceFeatures& core = features_.all.features;
   const VkPhysicalDeviceVulkan11Features& v11 = features_.v11;
   const VkPhysicalDeviceVulkan12Features& v12 = features_.v12;
+  if (capability == cooperative_matrix_features::capability) return features_.matrices.supported != VK_FALSE;
   // The capabilities and the feature bits of subgroup operations are in the same order.
   if (capability >= CapabilityGroupNonUniform && capability <= CapabilityGroupNonUniformQuad) {
     return (subgroup_operations_ >> (capability - CapabilityGroupNonUniform) & 1) != 0;

@@ -25,6 +25,17 @@ T structure(VkStructureType type) {
   return made;
 }
 
+// VK_KHR_cooperative_matrix is newer than the oldest headers that this builds with.
+struct cooperative_matrix_features {
+  static constexpr std::int32_t structure_type = 1000506000;
+  static constexpr std::uint32_t capability = 6022;
+
+  VkStructureType sType;
+  void* pNext;
+  VkBool32 supported;
+  VkBool32 is_robust;
+};
+
 struct features {
   VkPhysicalDeviceFeatures2 all{};
   VkPhysicalDeviceVulkan11Features v11{};
@@ -33,6 +44,7 @@ struct features {
   VkPhysicalDeviceRobustness2FeaturesEXT robustness{};
   VkPhysicalDeviceShaderAtomicFloatFeaturesEXT float_atomics{};
   VkPhysicalDeviceShaderAtomicFloat2FeaturesEXT float_atomics2{};
+  cooperative_matrix_features matrices{};
 };
 
 class device {

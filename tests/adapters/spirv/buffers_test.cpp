@@ -1,5 +1,4 @@
 #include "support/catch.hpp"
-#include "support/process.hpp"
 #include "support/spirv.hpp"
 
 using namespace test;
@@ -273,31 +272,33 @@ TEST_CASE("push constants and workgroup memory, on request") {
 }
 
 TEST_CASE("cooperative matrices are checked over their whole extent") {
-  // No software driver runs these; the check's arithmetic is tested with `lower_ssbo`.
-  if (test::folder().run("glslangValidator --version").out.find("Glslang Version: 11:12") != std::string::npos) {
-    WARN("skipped: glslang is too old");
-    return;
-  }
+  if (!device_offers({static_cast<spv::Capability>(gpu::cooperative_matrix_features::capability)})) return;
   const spirv_module input = compile(R"(
     #pragma use_vulkan_memory_model
     #extension GL_KHR_cooperative_matrix : require
     #extension GL_KHR_memory_scope_semantics : require
-    layout(local_size_x = 32) in;
-    layout(binding = 0) coherent buffer B { uint stride; uvec4 packed[8]; float16_t halves[]; } b;
+    layout(local_size_x = 8) in;
+    layout(binding = 0) coherent buffer In { uvec4 stride; vec4 packed[]; } from;
+    layout(binding = 1) buffer Out { float cells[]; } to;
     void main() {
-      coopmat<float16_t, gl_ScopeSubgroup, 16, 8, gl_MatrixUseA> m;
-      coopMatLoad(m, b.packed, 1, b.stride, gl_CooperativeMatrixLayoutColumnMajor);
-      coopMatStore(m, b.halves, b.stride, 16, gl_CooperativeMatrixLayoutRowMajor);
+      coopmat<float, gl_ScopeSubgroup, 8, 8, gl_MatrixUseAccumulator> m;
+      coopMatLoad(m, from.packed, 1, 2 + (from.stride.x & 1), gl_CooperativeMatrixLayoutColumnMajor);
+      coopMatStore(m, to.cells, 4, 8, gl_CooperativeMatrixLayoutRowMajor);
     })",
                                      {"vulkan1.3"});
-  const std::string checked = disassemble(lower_valid(input).words);
-  CHECK_CONTAINS(checked, "OpConstantNull");
-  CHECK_CONTAINS(checked, "Aligned|MakePointerAvailable|NonPrivatePointer");
-  CHECK(checked.find("OpBranchConditional") < checked.find("OpCooperativeMatrixLoadKHR"));
-  CHECK(checked.rfind("OpBranchConditional") > checked.find("OpCooperativeMatrixLoadKHR"));
-  CHECK_FALSE(contains(disassemble(lower_valid(input, {.ssbo_options = {shlower::bounds_check::unchecked}}).words),
-                       "OpBranchConditional"));
-  CHECK_CONTAINS(disassemble(lower_valid(input, {.references = true}).words), "OpIMul");
+  check_match(input, {.references = true});
+  check_match(input, {.ssbo_options = {shlower::bounds_check::unchecked}});
+  const auto lowered = check_match(input);
+
+  // The load takes bytes 32 to 287, and the store bytes 16 to 271.
+  const auto last_cell = [&](std::uint32_t from_size, std::uint32_t to_size) {
+    return numbers_in(
+               execute(lowered, {ssbo(1, bytes_of(words(to_size / 4, 7))), ssbo(0, offsets(from_size))})[0].content)
+        .back();
+  };
+  CHECK(last_cell(288, 272) == 284);
+  CHECK(last_cell(284, 272) == 0);
+  CHECK(last_cell(288, 268) == 7);
 }
 
 TEST_CASE("fragment shaders") {
