@@ -56,6 +56,7 @@ TEST_CASE("the stages of a program share one default block") {
   const std::vector<shader> stages = lower_together(inputs, {.module_options = {.default_block = placement}});
   CHECK(stages[0].manifest.uniforms.value().members.size() == 3);
   std::vector<words> found;
+  found.reserve(stages.size());
   for (const shader& stage : stages)
     found.push_back(numbers_in(
         execute(stage, {ssbo(0, bytes(12)), {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, {0, 1}, bytes_of({7})}})[0].content));
