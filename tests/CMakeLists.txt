@@ -68,6 +68,8 @@ foreach(example minimal reflected tree-ir)
   add_test(NAME ${example} COMMAND shlower-${example})
 endforeach()
 add_test(NAME demo COMMAND shlower-demo ${PROJECT_BINARY_DIR}/filter.spv demo.png)
+# lavapipe leaks, from stacks that name no library, so no suppression could match.
+set_tests_properties(spirv demo PROPERTIES ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)
 
 # Older releases cannot read much of today's SPIR-V, so the newer one is preferred.
 find_package(SPIRV-Tools REQUIRED HINTS ${SHLOWER_CONDA_PREFIX})
