@@ -5,8 +5,10 @@ add_subdirectory(spirv_tool)
 add_subdirectory(vulkan_verify)
 add_subdirectory(demo)
 
-add_library(tree_ir STATIC tree_ir/print.cpp)
+add_library(tree_ir STATIC tree_ir/print.cpp tree_ir/ssa/interpreter.cpp tree_ir/ssa/lowering.cpp tree_ir/translate.cpp)
 target_link_libraries(tree_ir PUBLIC shlower::shlower)
+# The passes take far longer to optimize than to run; the interpreter does not.
+set_source_files_properties(tree_ir/ssa/lowering.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
 add_executable(shlower-tree-ir tree_ir/main.cpp)
 target_link_libraries(shlower-tree-ir PRIVATE tree_ir)
 

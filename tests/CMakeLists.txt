@@ -1,12 +1,14 @@
 find_package(Boost 1.81 REQUIRED)
 find_package(Catch2 REQUIRED)
 
-add_library(test_support STATIC support/eager_host.cpp support/process.cpp)
-target_include_directories(test_support PUBLIC .)
-target_compile_definitions(test_support 
-  PUBLIC SHLOWER_CATCH_MAJOR=${Catch2_VERSION_MAJOR} SHLOWER_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-  PRIVATE SHLOWER_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
-target_link_libraries(test_support PUBLIC shlower::shlower Catch2::Catch2)
+add_library(test_process STATIC support/process.cpp)
+target_include_directories(test_process PUBLIC .)
+target_compile_features(test_process PUBLIC cxx_std_20)
+target_compile_definitions(test_process PRIVATE SHLOWER_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+
+add_library(test_support STATIC support/eager_host.cpp)
+target_compile_definitions(test_support PUBLIC SHLOWER_CATCH_MAJOR=${Catch2_VERSION_MAJOR} SHLOWER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC test_process shlower::shlower Catch2::Catch2)
 if(Catch2_VERSION_MAJOR EQUAL 2)
   file(CONFIGURE OUTPUT catch_main.cpp CONTENT "#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>\n")
   target_sources(test_support PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/catch_main.cpp)
@@ -16,6 +18,13 @@ endif()
 # Tests take far longer to optimize than to run.
 target_compile_options(test_support PUBLIC $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
 
+# These run long enough to be worth optimizing.
+add_library(test_textures STATIC
+  support/reference_formats.cpp support/reference_sampler.cpp support/texture_cases.cpp support/texture_sweep.cpp)
+target_link_libraries(test_textures PUBLIC test_support)
+set_source_files_properties(support/reference_formats.cpp support/reference_sampler.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU,Clang>:-O2>)
+
 add_executable(library-tests
   core/access_limits_test.cpp
   core/builder_test.cpp
@@ -24,17 +33,20 @@ add_executable(library-tests
   data/descriptor_test.cpp
   data/packing_test.cpp
   examples/reflected_test.cpp
+  examples/translator_test.cpp
   examples/tree_ir_test.cpp
+  passes/lower_alu_test.cpp
   passes/lower_images_test.cpp
   passes/lower_references_test.cpp
   passes/lower_ssbo_test.cpp
   passes/lower_uniforms_test.cpp
+  passes/texture_unit_test.cpp
   reflect/block_test.cpp
   reflect/fields_test.cpp
   testing/conformance_test.cpp)
 target_include_directories(library-tests PRIVATE ../examples)
 target_compile_definitions(library-tests PRIVATE SHLOWER_BOOST_DIR="${Boost_INCLUDE_DIR}")
-target_link_libraries(library-tests PRIVATE test_support Boost::headers)
+target_link_libraries(library-tests PRIVATE test_textures tree_ir Boost::headers)
 add_test(NAME library COMMAND library-tests ~[compilers])
 add_test(NAME compile-errors COMMAND library-tests [compilers])
 
@@ -47,12 +59,14 @@ add_executable(spirv-tests
   adapters/spirv/pointers_test.cpp
   adapters/spirv/program_test.cpp
   adapters/spirv/random_blocks_test.cpp
+  adapters/spirv/semantics_test.cpp
+  adapters/spirv/texture_unit_test.cpp
   adapters/spirv/uniforms_test.cpp
   adapters/spirv/whole_values_test.cpp
   examples/spirv_tool_test.cpp
   examples/vulkan_verify_test.cpp
   support/spirv.cpp)
-target_link_libraries(spirv-tests PRIVATE test_support vulkan_runner nlohmann_json::nlohmann_json)
+target_link_libraries(spirv-tests PRIVATE test_textures vulkan_runner nlohmann_json::nlohmann_json)
 add_dependencies(spirv-tests shlower-spirv shlower-verify)
 add_test(NAME spirv COMMAND spirv-tests)
 
@@ -77,7 +91,6 @@ find_package(SPIRV-Tools-opt REQUIRED HINTS ${SHLOWER_CONDA_PREFIX})
 add_executable(spirv-corpus corpus/spirv_corpus.cpp)
 target_link_libraries(spirv-corpus PRIVATE spirv_tool SPIRV-Tools-opt)
 
-add_subdirectory(bench)
 include(docs.cmake)
 
 add_executable(minimal-from-single-header ${PROJECT_SOURCE_DIR}/examples/minimal/main.cpp)
@@ -99,3 +112,5 @@ if(SHLOWER_MESA_BUILD_DIR)
   target_link_libraries(nir-tests PRIVATE test_support mesa::nir)
   add_test(NAME nir COMMAND nir-tests)
 endif()
+
+add_subdirectory(bench)

@@ -92,7 +92,12 @@ std::vector<float> filter_on_vulkan(const shlower::spirv::shader& lowered, const
   const auto after =
       gpu::execute(device, {.words = lowered.words, .groups = {size / 8, size / 8, 1}}, lowered.manifest,
                    {{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, {0, 2}, gpu::bytes(pixels.size() * sizeof(float))},
-                    {VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, {0, 1}, source, 0, picture, shlower::filter::linear},
+                    {VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER,
+                     {0, 1},
+                     source,
+                     0,
+                     picture,
+                     {shlower::filter::linear, shlower::filter::linear}},
                     {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, {0, 0}, kernel},
                     {gpu::default_block, {}, uniforms}});
   std::memcpy(pixels.data(), after[0].content.data(), after[0].content.size());

@@ -13,16 +13,17 @@ struct lowering : llvm::PassInfoMixin<lowering> {
   shlower::llvm_ir::options spaces;
   std::optional<shlower::lower_uniforms> uniforms = shlower::lower_uniforms{};
   std::optional<shlower::lower_images> images = shlower::lower_images{};
+  std::optional<shlower::lower_alu> alu;
+  std::optional<shlower::lower_atomics> atomics;
   shlower::lower_ssbo ssbo;
-  bool keeps_ssbos = false;
   shlower::lower_descriptors table;
 
   static bool isRequired() { return true; }
 
   llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& /*analyses*/) const {
     shlower::llvm_ir::shader shader{module, spaces};
-    const shlower::result result = shlower::lower(shader, shlower::lower_references{}, uniforms, images,
-                                                  shlower::lower_texels{}, shlower::when(!keeps_ssbos, ssbo), table);
+    const shlower::result result = shlower::lower(shader, alu, shlower::lower_references{}, uniforms, images,
+                                                  shlower::lower_texels{}, atomics, ssbo, table);
     std::string problems;
     for (const shlower::diagnostic& each : result.diagnostics) problems += "\n  " + each.text();
     if (!result) module.getContext().emitError("shlower refused the module:" + problems);
@@ -56,8 +57,12 @@ struct lowering : llvm::PassInfoMixin<lowering> {
       ssbo.bounds = shlower::bounds_check::unchecked;
     else if (name == "check-by-branch")
       ssbo.bounds = shlower::bounds_check::branch;
+    else if (name == "alu")
+      alu.emplace();
+    else if (name == "atomics")
+      atomics.emplace();
     else if (name == "no-ssbo")
-      keeps_ssbos = true;
+      ssbo.ssbos = false;
     else if (name == "no-uniforms")
       uniforms.reset();
     else if (name == "no-images")
@@ -77,9 +82,10 @@ bool parse(llvm::StringRef name, llvm::ModulePassManager& passes,
   lowering pass;
   for (const llvm::StringRef option : options) {
     if (pass.set(option)) continue;
-    llvm::errs() << "shlower has no option '" << option
-                 << "'. It has ssbo=N, ubo=N, uniform=N, image-capacity=N, table-limit=N, "
-                 << "buffer-alignment=N, unchecked, check-by-branch, no-ssbo, no-uniforms and no-images.\n";
+    llvm::errs()
+        << "shlower has no option '" << option
+        << "'. It has ssbo=N, ubo=N, uniform=N, image-capacity=N, table-limit=N, "
+        << "buffer-alignment=N, unchecked, check-by-branch, alu, atomics, no-ssbo, no-uniforms and no-images.\n";
     return false;
   }
   passes.addPass(lowering(pass));

@@ -73,7 +73,7 @@ struct shlower::ir_traits<toy::Shader> {
   void insert_before(instruction at) { cursor_ = at; }
   value constant(type /*of*/, std::uint64_t bits) { return add("constant", {}, bits); }
   value emit(const alu<value>& op) { return add(name_of(op.op), {op.operands.begin(), op.operands.end()}); }
-  static bool supports(alu_op /*op*/) { return true; }
+  static bool supports(alu_op /*op*/, type /*of*/) { return true; }
   value emit(const compose_vector<value>& op) { return add("vector", {op.lanes.begin(), op.lanes.end()}); }
   value emit(const extract_lane<value>& op) { return add("lane", {op.vector}, op.lane); }
   value emit(const load_ubo<value>& op) { return add(op.name, {op.offset}, op.buffer.id); }

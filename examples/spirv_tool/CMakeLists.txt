@@ -2,11 +2,10 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(SPIRV-Headers REQUIRED)
 
-add_library(spirv_tool STATIC files.cpp lowering.cpp manifest_json.cpp)
+add_library(spirv_tool STATIC files.cpp known_json.cpp lowering.cpp manifest_json.cpp)
 target_include_directories(spirv_tool PUBLIC .)
 target_link_libraries(spirv_tool
-  PUBLIC shlower::shlower SPIRV-Headers::SPIRV-Headers CLI11::CLI11
-  PRIVATE nlohmann_json::nlohmann_json)
+  PUBLIC shlower::shlower SPIRV-Headers::SPIRV-Headers CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_executable(shlower-spirv main.cpp)
 target_link_libraries(shlower-spirv PRIVATE spirv_tool)

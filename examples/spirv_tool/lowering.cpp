@@ -5,31 +5,33 @@
 namespace tool {
 namespace {
 
-bool runs_all(const settings& chosen) {
-  return !chosen.references && !chosen.uniforms && !chosen.ssbo && !chosen.images;
-}
-
 shlower::spirv::options module_options(const settings& chosen) {
   shlower::spirv::options options = chosen.module_options;
-  options.specializes_calls = runs_all(chosen) || chosen.uniforms || chosen.images;
+  options.specializes_calls = chosen.runs_all() || chosen.uniforms || chosen.images;
+  options.buffer_images = chosen.plain_memory;
   return options;
 }
 
 shlower::result run_passes(shlower::spirv::shader& shader, const settings& chosen, const shlower::trace_hook& trace) {
-  const bool all = runs_all(chosen);
+  const bool all = chosen.runs_all();
   shlower::lower_descriptors table = chosen.table_options;
   shlower::lower_ssbo ssbo = chosen.ssbo_options;
+  ssbo.ssbos = all || chosen.ssbo;
   if (const auto& layout = shader.options.layout; layout && layout->table) {
     table.push_constant_offset = layout->table->push_constant_offset;
     ssbo.base_alignment = layout->buffer_alignment;
   }
   const shlower::lower_references references{.ubos = all || chosen.references,
-                                             .ssbos = all || chosen.references || chosen.ssbo,
+                                             .ssbos = all || chosen.references || chosen.ssbo || chosen.atomics,
                                              .push_constants = chosen.push_constants || table.push_constant_offset,
                                              .workgroup = chosen.workgroup};
-  return shlower::lower_traced(shader, trace, references, shlower::when(all || chosen.uniforms, chosen.uniform_options),
+  return shlower::lower_traced(shader, trace, shlower::when(chosen.demote, shlower::lower_demote{}),
+                               shlower::when(chosen.alu, shlower::lower_alu{}), references,
+                               shlower::when(all || chosen.uniforms, chosen.uniform_options),
                                shlower::when(all || chosen.images, chosen.image_options),
-                               shlower::when(all || chosen.ssbo, ssbo), table);
+                               shlower::when(chosen.plain_memory, shlower::lower_texels{}),
+                               shlower::when(chosen.atomics, shlower::lower_atomics{}),
+                               shlower::when(ssbo.ssbos || chosen.plain_memory, ssbo), table);
 }
 
 }  // namespace

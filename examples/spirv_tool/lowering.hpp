@@ -9,21 +9,27 @@
 namespace tool {
 
 struct settings {
-  // With none chosen, all four run.
+  // With none chosen, the first four run.
   bool references = false;
   bool uniforms = false;
   bool ssbo = false;
   bool images = false;
+  bool alu = false;
+  bool atomics = false;
+  bool demote = false;
 
   // In addition to those.
   bool push_constants = false;
   bool workgroup = false;
+  bool plain_memory = false;  // for images
 
   shlower::lower_ssbo ssbo_options{};
   shlower::lower_uniforms uniform_options{};
   shlower::lower_images image_options{};
   shlower::lower_descriptors table_options{};
   shlower::spirv::options module_options{};
+
+  bool runs_all() const { return !references && !uniforms && !ssbo && !images && !alu && !atomics && !demote; }
 };
 
 // Uses the settings' module options in place of the shader's own.

@@ -1,15 +1,14 @@
 #include "manifest_json.hpp"
 
-#include <nlohmann/json.hpp>
 #include <stdexcept>
 #include <vector>
 
-#include "files.hpp"
+#include "json_object.hpp"
+#include "known_json.hpp"
 
 namespace tool {
 namespace {
 
-using json = nlohmann::ordered_json;
 using shlower::spirv::binding_point;
 using shlower::spirv::block_placement;
 using shlower::spirv::manifest;
@@ -22,6 +21,9 @@ json describe(const manifest::entry& entry) {
   json described = describe(entry.at);
   described["count"] = entry.count;
   described["offset"] = entry.offset;
+  for (const json& known : {tool::describe(entry.image), tool::describe(entry.sampler)}) {
+    if (!known.empty()) described["known"] = known;
+  }
   return described;
 }
 
@@ -45,62 +47,22 @@ json describe(const manifest::uniform& member) {
   return described;
 }
 
-// Reads one object, and names what is wrong with it.
-class object {
- public:
-  object(const json& from, std::string where, std::initializer_list<std::string_view> keys)
-      : from_(from), where_(std::move(where)) {
-    if (!from.is_object()) fail("is not an object");
-    for (const auto& item : from.items()) {
-      if (std::ranges::find(keys, item.key()) == keys.end()) fail("has the unknown key " + json(item.key()).dump());
-    }
-  }
-
-  bool has(const char* key) const { return from_.contains(key); }
-  const json& at(const char* key) const {
-    if (!has(key)) fail(std::string("lacks \"") + key + "\"");
-    return from_[key];
-  }
-
-  std::uint32_t word(const json& value, const char* key) const {
-    if (!value.is_number_unsigned() || value > UINT32_MAX)
-      fail(std::string("has a \"") + key + "\" that is not a 32-bit whole number");
-    return value;
-  }
-  std::uint32_t number(const char* key) const { return word(at(key), key); }
-  std::optional<std::uint32_t> maybe(const char* key) const {
-    return has(key) ? std::optional(number(key)) : std::nullopt;
-  }
-  binding_point binding() const { return {number("set"), number("binding")}; }
-
-  std::string text(const char* key, std::initializer_list<std::string_view> choices = {}) const {
-    if (!has(key)) return "";
-    if (!at(key).is_string() ||
-        (choices.size() != 0 && std::ranges::find(choices, at(key).get<std::string>()) == choices.end()))
-      fail(std::string("has a bad \"") + key + "\"");
-    return at(key);
-  }
-
-  void for_each(const char* key, auto&& read) const {
-    if (!has(key)) return;
-    if (!at(key).is_array()) fail(std::string("has a \"") + key + "\" that is not a list");
-    std::size_t index = 0;
-    for (const json& each : at(key)) read(each, key + ("[" + std::to_string(index++) + "]"));
-  }
-
-  [[noreturn]] void fail(const std::string& problem) const { throw std::runtime_error(where_ + " " + problem); }
-
- private:
-  const json& from_;
-  std::string where_;
-};
-
 std::vector<manifest::entry> read_entries(const object& root, const char* key) {
   std::vector<manifest::entry> entries;
   root.for_each(key, [&](const json& each, const std::string& where) {
-    const object entry(each, where, {"set", "binding", "count", "offset", "type", "new_set", "new_binding"});
+    const object entry(each, where,
+                       {"set", "binding", "count", "offset", "type", "new_set", "new_binding", "memory", "known"});
     entries.push_back({entry.binding(), entry.maybe("count").value_or(1), entry.number("offset"),
                        entry.text("type", {"uniform_texel_buffer", "storage_texel_buffer"}) == "storage_texel_buffer"});
+    manifest::entry& made = entries.back();
+    const std::string memory = entry.text("memory", {"sampled", "storage"});
+    made.is_plain = !memory.empty();
+    made.is_storage = made.is_storage || memory == "storage";
+    if (!entry.has("known")) return;
+    if (std::string_view(key) == "images")
+      made.image = read_known_image(entry.at("known"), where + ".known");
+    else
+      made.sampler = read_known_sampler(entry.at("known"), where + ".known");
   });
   return entries;
 }
@@ -164,9 +126,13 @@ std::string to_json(const manifest& manifest) {
   if (!manifest.buffers.empty()) root["buffer_alignment"] = manifest.buffer_alignment;
   for (const manifest::entry& image : manifest.images) {
     json described = describe(image);
-    described["type"] = image.is_storage ? "storage_texel_buffer" : "uniform_texel_buffer";
-    described["new_set"] = image.at.set;
-    described["new_binding"] = image.at.binding;
+    if (image.is_plain) {
+      described["memory"] = image.is_storage ? "storage" : "sampled";
+    } else {
+      described["type"] = image.is_storage ? "storage_texel_buffer" : "uniform_texel_buffer";
+      described["new_set"] = image.at.set;
+      described["new_binding"] = image.at.binding;
+    }
     root["images"].push_back(described);
   }
   for (const manifest::entry& sampler : manifest.samplers) root["samplers"].push_back(describe(sampler));
@@ -198,14 +164,6 @@ std::string to_json(const manifest& manifest) {
   return root.dump(2, ' ', false, json::error_handler_t::replace) + "\n";
 }
 
-manifest read_manifest(const std::string& path) {
-  const std::string text = read_file(path);
-  try {
-    if (text.find('\0') != std::string::npos) throw std::runtime_error("it is not UTF-8 text; save it as UTF-8");
-    return from_json(json::parse(text, nullptr, true, true));
-  } catch (const std::exception& error) {
-    throw std::runtime_error(path + ": " + error.what());
-  }
-}
+manifest read_manifest(const std::string& path) { return read_json(path, from_json); }
 
 }  // namespace tool

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "known_json.hpp"
 #include "lowering.hpp"
 #include "manifest_json.hpp"
 
@@ -24,11 +25,15 @@ inline shlower::spirv::binding_point parse_binding(const std::string& text) {
 }
 
 inline void add_pass_options(CLI::App& app, settings& chosen) {
-  const std::string passes = "Passes (with none named, all four)";
+  const std::string passes = "Passes (with none named, the first four)";
   app.add_flag("--lower-references", chosen.references, "Turn paths into UBOs and SSBOs into offsets")->group(passes);
   app.add_flag("--lower-uniforms", chosen.uniforms, "Move loose uniforms into a UBO")->group(passes);
   app.add_flag("--lower-ssbo", chosen.ssbo, "Turn SSBOs into bounds-checked device addresses")->group(passes);
   app.add_flag("--lower-images", chosen.images, "Turn images into texel buffers")->group(passes);
+  app.add_flag("--lower-alu", chosen.alu, "Expand bit scans, saturation, averages, half packing and arctangents")
+      ->group(passes);
+  app.add_flag("--lower-atomics", chosen.atomics, "Turn float atomics into compare-and-swap loops")->group(passes);
+  app.add_flag("--lower-demote", chosen.demote, "Turn demote-to-helper into a discard at the end")->group(passes);
   app.add_flag("--lower-push-constants", chosen.push_constants, "Also turn paths into push constants into offsets")
       ->group(passes);
   app.add_flag("--lower-workgroup", chosen.workgroup, "Also turn paths into workgroup memory into offsets")
@@ -47,6 +52,13 @@ inline void add_pass_options(CLI::App& app, settings& chosen) {
       ->group(tuning)
       ->excludes(unchecked);
   app.add_flag("--allow-int64", module.allow_int64, "Compute addresses with 64-bit integers")->group(tuning);
+  app.add_flag("--plain-memory", chosen.plain_memory, "Put images in plain memory, and convert formats in the shader")
+      ->group(tuning);
+  app.add_option_function<std::string>(
+         "--known", [&](const std::string& path) { read_known(path, module); },
+         "Take the sampler states and image formats in this file as fixed")
+      ->group(tuning)
+      ->type_name("FILE");
   app.add_flag("--words-only", module.words_only, "Access SSBOs in 32-bit words only")->group(tuning);
   app.add_option_function<std::vector<std::string>>(
          "--keep",

@@ -30,14 +30,20 @@ struct shlower::ir_traits<tree::Shader> {
     const auto texel = [&] { return image_place<value>{{slot}, at->shape, in[0], in[0]->type}; };
     switch (at->kind) {
       case Kind::load: return found(load_reference<value>{place(in[0])});
-      case Kind::store: return found(store_reference<value>{place(in[0]), in[1]});
+      case Kind::store:
+        if (in.size() == 2 && at->write_mask == all_lanes) return found(store_reference<value>{place(in[0]), in[1]});
+        [[fallthrough]];
+      case Kind::copy:
+        return found(escape{
+            {resource_kind::ssbo}, "the tree has no masked or conditional store by address", "translate it to SSA"});
+      case Kind::image_atomic: return found(escape{{resource_kind::image, slot}});
       case Kind::length: return found(array_length<value>{place(in[0])});
       case Kind::atomic:
         return found(atomic_reference<value>{
             place(in[0]), {at->atomic, in[1], in.size() > 2 ? std::optional(in[2]) : std::nullopt}, at->type});
       case Kind::uniform: return found(load_uniform<value>{slot, in[0], at->type});
-      case Kind::image_load: return found(load_image<value>{texel(), at->type});
-      case Kind::image_store: return found(store_image<value>{texel(), in[1], in[1]->type});
+      case Kind::image_load: return found(load_image<value>{texel(), at->type, {}, false, access_of_image(*at)});
+      case Kind::image_store: return found(store_image<value>{texel(), in[1], in[1]->type, {}, access_of_image(*at)});
       case Kind::image_sample: return found(sample_image<value>{texel(), {slot}, at->type});
       case Kind::intrinsic:
         if (at->name == load_ubo<value>::name) found(load_ubo<value>{{slot}, in[0], at->type});
@@ -119,9 +125,7 @@ struct shlower::ir_traits<tree::Shader> {
 
   // Temporaries were shared while they were used; a tree gives each use a node of its own.
   void finish() {
-    for_each_instruction([&](value node) {
-      for (value& operand : node->operands) operand = shader_.make(*operand);
-    });
+    unshare(shader_.body);
     for (tree::Expr& node : shader_.nodes) {
       if (shifts_ubos_ && node.kind == Kind::resource && node.resource == resource_kind::ubo) ++node.number;
     }
@@ -139,14 +143,19 @@ struct shlower::ir_traits<tree::Shader> {
     visit(node);
   }
 
+  void unshare(std::vector<tree::Statement>& body) {
+    for (tree::Statement& each : body) {
+      unshare(each.expression);
+      unshare(each.body);
+    }
+  }
+  void unshare(value node) {
+    for (value& operand : node->operands) unshare(operand = shader_.make(*operand));
+  }
+
   reference<value> place(value pointer) {
     path_.clear();
-    for (; pointer->kind != Kind::resource; pointer = pointer->operands[0]) {
-      path_step<value> step{static_cast<std::uint32_t>(pointer->number)};
-      if (pointer->kind == Kind::element) step.index = pointer->operands[1];
-      path_.insert(path_.begin(), step);
-    }
-    return {pointer->resource, {static_cast<std::uint32_t>(pointer->number)}, pointer->layout, path_};
+    return place_of(*pointer, path_, [](value index) { return index; });
   }
 
   // Each operand runs once and in order, even if the passes turn out not to need it. Its node then

@@ -1,7 +1,9 @@
-// Lowers a loop whose condition has a side effect in an index.
+// Lowers a loop whose condition has a side effect in an index: in the tree itself, and by way of SSA.
 #include <iostream>
 
 #include "adapter.hpp"
+#include "ssa/interpreter.hpp"
+#include "translate.hpp"
 
 int main() {  // NOLINT(bugprone-exception-escape)
   using shlower::alu_op, shlower::boolean, shlower::u32, tree::Kind;
@@ -19,6 +21,17 @@ int main() {  // NOLINT(bugprone-exception-escape)
   s.body.push_back({s.make({Kind::logical_and, boolean, {s.make(c), is_positive}}),
                     tree::Statement::Kind::while_loop,
                     {{s.make({Kind::post_increment, u32, {s.make(n)}})}}});
+
+  s.variables[c.number].initializer = {1};
+  s.variables[i.number].initializer = s.variables[n.number].initializer = {0};
+
+  ssa::Shader translated = translate(s);
+  if (!ssa::lower(translated, {})) return 1;
+  shlower::testing::machine memory;
+  memory.ssbos[0] = {7, 0, 0, 0, 9, 0, 0, 0};
+  ssa::Interpreter machine(translated, memory);
+  machine.run();
+  std::cout << "as SSA, over the array {7, 9}: n = " << machine.local(n.number)[0] << '\n';
 
   std::cout << "before:\n" << to_text(s);
   const shlower::result result = shlower::lower(s, shlower::lower_references{}, shlower::lower_ssbo{});

@@ -21,13 +21,21 @@ std::string text_of(const Shader& shader, const Expr& node) {
                                           {Kind::image_load, "imageLoad"},
                                           {Kind::image_store, "imageStore"},
                                           {Kind::image_sample, "texture"},
+                                          {Kind::image_atomic, "imageAtomic"},
+                                          {Kind::copy, "copy"},
+                                          {Kind::barrier, "barrier"},
+                                          {Kind::demote, "demote"},
+                                          {Kind::is_helper, "isHelper"},
                                           {Kind::intrinsic, std::string(node.name) + "<" + number + ">"},
                                           {Kind::alu, std::string(name_of(node.alu))}};
   switch (node.kind) {
     case Kind::constant: return number;
-    case Kind::variable: return shader.variables[node.number];
+    case Kind::variable: return shader.variables[node.number].name;
     case Kind::store:
-    case Kind::assign: return operand(0) + " = " + operand(1);
+    case Kind::assign: {
+      const std::string mask = node.write_mask == shlower::all_lanes ? "" : ".mask" + std::to_string(node.write_mask);
+      return operand(0) + mask + " = " + operand(1) + (node.operands.size() > 2 ? " if " + operand(2) : "");
+    }
     case Kind::post_increment: return operand(0) + "++";
     case Kind::conditional: return "(" + operand(0) + " ? " + operand(1) + " : " + operand(2) + ")";
     case Kind::logical_and: return operand(0) + " && " + operand(1);

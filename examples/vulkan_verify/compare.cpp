@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <set>
 #include <shlower/testing/evaluate.hpp>
 #include <sstream>
 
 #include "driver.hpp"
+#include "known_json.hpp"
 #include "mirror.hpp"
 #include "seeding.hpp"
+#include "variation.hpp"
 
 namespace verify {
 namespace {
@@ -17,7 +20,7 @@ using shlower::testing::from_double;
 using shlower::testing::to_double;
 using resources = std::vector<gpu::resource>;
 
-// Two seeds with each filter. Before a difference is blamed on lowering, the original runs this often again.
+// Before a difference is blamed on lowering, the original runs this often again.
 constexpr std::uint32_t seed_count = 4;
 constexpr int race_repeats = 4;
 
@@ -29,6 +32,14 @@ std::uint64_t bits_at(const gpu::bytes& content, const scalar& at) {
 
 // A NaN's payload is the device's choice. With a tolerance, rounding to a narrow format may differ too.
 bool agree(const scalar& at, std::uint64_t a, std::uint64_t b, double tolerance) {
+  if (at.packed) {
+    return std::ranges::all_of(std::array{0U, 1U, 2U, 3U}, [&](unsigned i) {
+      const auto channel = [&](std::uint64_t texel) {
+        return texel >> at.packed->offsets[i] & shlower::low_bits(at.packed->widths[i]);
+      };
+      return channel(a) == channel(b) || agree({0, at.type, at.is_normalized}, channel(a), channel(b), tolerance);
+    });
+  }
   if (at.is_normalized) return tolerance > 0 && std::max(a, b) - std::min(a, b) <= 1;
   if (!at.type.is_float()) return false;
   const double x = to_double(a, at.type.bits);
@@ -86,6 +97,9 @@ struct run {
 // Whether both runs wrote some scalar, and wrote different numbers. A NaN says nothing of its inputs.
 bool output_follows_seed(const interface& wanted, const run& a, const run& b) {
   for (std::size_t index = 0; index < wanted.slots.size(); ++index) {
+    if (a.after[index].image.format != b.after[index].image.format ||
+        a.after[index].content.size() != b.after[index].content.size())
+      continue;
     for (const scalar& at : wanted.slots[index].scalars) {
       const std::uint64_t x = bits_at(a.after[index].content, at);
       const std::uint64_t y = bits_at(b.after[index].content, at);
@@ -151,51 +165,91 @@ resources run_lowered(const gpu::device& on, const interface& wanted, const shlo
   return after;
 }
 
-}  // namespace
+class comparison {
+ public:
+  comparison(const gpu::device& on, const shlower::spirv::shader& lowered, const run_options& options,
+             const std::function<void(bool)>& on_lowered)
+      : device_(on), lowered_(lowered), options_(options), on_lowered_(on_lowered) {}
 
-verdict compare(const gpu::device& on, std::span<const std::uint32_t> original, const shlower::spirv::shader& lowered,
-                const run_options& options, const std::function<void(bool)>& on_lowered) try {
-  const interface wanted = read_interface(original, options.entry_point, options.array_bytes);
-  const double tolerance = wanted.samples && !lowered.manifest.samplers.empty() ? options.tolerance : 0;
-  const auto run_original = [&](const inputs& given) {
-    on_lowered(false);
-    try {
-      return gpu::execute(on, given.program, {}, given.resources);
-    } catch (const gpu::unsupported&) {
-      throw;
-    } catch (const std::runtime_error& failure) {
-      throw gpu::unsupported(std::string("the original does not run: ") + failure.what());
+  bool follows_seed() const { return follows_seed_; }
+
+  // Nothing if both modules agree.
+  std::optional<verdict> run_round(const variation& states, std::uint32_t seed) {
+    const interface& wanted = states.varied;
+    const bool has_sampled = wanted.samples && !lowered_.manifest.samplers.empty();
+    const double tolerance =
+        lowered_.manifest.images.empty() ? 0 : std::max(states.tolerance, has_sampled ? options_.tolerance : 0);
+    run next{make_inputs(wanted, options_, seed), {}};
+    next.after = run_original(next.before);
+    on_lowered_(true);
+    const auto difference =
+        first_difference(wanted, next.after, run_lowered(device_, wanted, lowered_, next.before), tolerance);
+    if ((difference || runs_.size() < seed_count) && races(wanted, next, difference ? race_repeats : 1)) {
+      return verdict{outcome::not_compared, "the original races: its result depends on the order of invocations"};
     }
-  };
-  const auto races = [&](const run& first, int repeats) {
+    if (difference) {
+      std::string with = states.format.empty() ? "" : ", " + states.format;
+      const auto sampler = std::ranges::find_if(
+          next.after, [](const gpu::resource& each) { return each.type <= VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER; });
+      if (has_sampled && sampler != next.after.end()) with += ", " + tool::to_text(sampler->sampler);
+      return verdict{outcome::failed, "differs at " + *difference + " (seed " + std::to_string(seed) + with + ")"};
+    }
+    follows_seed_ = follows_seed_ || std::ranges::any_of(runs_, [&](const run& earlier) {
+                      return output_follows_seed(wanted, earlier, next);
+                    });
+    if (runs_.size() < seed_count) runs_.push_back(std::move(next));
+    return std::nullopt;
+  }
+
+ private:
+  resources run_original(const inputs& given) const try {
+    on_lowered_(false);
+    return gpu::execute(device_, given.program, {}, given.resources);
+  } catch (const gpu::unsupported&) {
+    throw;
+  } catch (const std::runtime_error& failure) {
+    throw gpu::unsupported(std::string("the original does not run: ") + failure.what());
+  }
+
+  bool races(const interface& wanted, const run& first, int repeats) const {
     inputs again = first.before;
     again.program.words = mirror_invocations(again.program).value_or(again.program.words);
     for (int i = 0; i < repeats; ++i) {
       if (first_difference(wanted, first.after, run_original(again), 0)) return true;
     }
     return false;
-  };
-
-  std::vector<run> runs;
-  bool follows_seed = false;
-  for (std::uint32_t index = 0; index < seed_count; ++index) {
-    const std::uint32_t seed = options.seed + index;
-    run next{make_inputs(wanted, options, seed), {}};
-    next.after = run_original(next.before);
-    on_lowered(true);
-    const auto difference =
-        first_difference(wanted, next.after, run_lowered(on, wanted, lowered, next.before), tolerance);
-    if (races(next, difference ? race_repeats : 1)) {
-      return {outcome::not_compared, "the original races: its result depends on the order of invocations"};
-    }
-    if (difference) return {outcome::failed, "differs at " + *difference + " (seed " + std::to_string(seed) + ")"};
-    follows_seed = follows_seed || std::ranges::any_of(runs, [&](const run& earlier) {
-                     return output_follows_seed(wanted, earlier, next);
-                   });
-    runs.push_back(std::move(next));
   }
-  if (!follows_seed) return {outcome::not_compared, "the original writes nothing that changes with the seed"};
-  return {outcome::matched};
+
+  const gpu::device& device_;
+  const shlower::spirv::shader& lowered_;
+  const run_options& options_;
+  const std::function<void(bool)>& on_lowered_;
+  std::vector<run> runs_;
+  bool follows_seed_ = false;
+};
+
+}  // namespace
+
+verdict compare(const gpu::device& on, std::span<const std::uint32_t> original, const shlower::spirv::shader& lowered,
+                const run_options& options, const std::function<void(bool)>& on_lowered) try {
+  const interface wanted = read_interface(original, options.entry_point, options.array_bytes);
+  comparison both(on, lowered, options, on_lowered);
+  const bool sweeps = options.sweeps && !lowered.manifest.images.empty();
+  std::set<std::string> formats;
+  std::uint32_t states = 0;
+  for (std::uint32_t round = 0; round < seed_count + (sweeps ? sweep_rounds : 0);
+       round += round < seed_count ? 1 : options.sweep_stride)
+    try {
+      const variation next = vary(wanted, on, lowered.manifest, round, options.seed + round, round >= seed_count);
+      if (const std::optional<verdict> found = both.run_round(next, options.seed + round)) return *found;
+      formats.insert(next.format);
+      ++states;
+    } catch (const gpu::lacks_format&) {
+      if (round < seed_count) throw;
+    }
+  if (!both.follows_seed()) return {outcome::not_compared, "the original writes nothing that changes with the seed"};
+  return {outcome::matched,
+          sweeps ? std::to_string(states) + " states, " + std::to_string(formats.size()) + " formats" : ""};
 } catch (const gpu::unsupported& reason) {
   return {outcome::not_compared, reason.what()};
 } catch (const std::runtime_error& failure) {

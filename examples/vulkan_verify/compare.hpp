@@ -23,7 +23,9 @@ struct run_options {
   std::uint32_t seed = 0;
   std::uint32_t max_integer = 15;
   std::uint32_t array_bytes = 65536;
-  double tolerance = 1e-4;  // for floats, and only if sampling was lowered
+  bool sweeps = false;             // through sampler states and formats
+  std::uint32_t sweep_stride = 1;  // take only each n-th round of it
+  double tolerance = 1e-4;         // for floats, and only if sampling was lowered
 };
 
 enum class outcome : std::uint8_t { matched, failed, not_compared };

@@ -1,6 +1,7 @@
 #include "device.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <spirv/unified1/spirv.hpp>
 #include <string_view>
 #include <utility>
@@ -26,6 +27,8 @@ void check(VkResult result, const char* call) {
 }
 
 device::device(const std::string& name) {
+  // Else lavapipe filters 8-bit texels in 8 bits, and takes short cuts to a level of detail.
+  setenv("GALLIVM_PERF", "no_aos_sampling,no_rho_approx,no_quad_lod", 0);  // NOLINT(concurrency-mt-unsafe)
   auto application = structure<VkApplicationInfo>(VK_STRUCTURE_TYPE_APPLICATION_INFO);
   application.apiVersion = VK_API_VERSION_1_3;
   auto info = structure<VkInstanceCreateInfo>(VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO);
@@ -91,6 +94,10 @@ void device::create() {
         VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME);
   chain(features_.float_atomics2, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_2_FEATURES_EXT,
         VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME);
+  chain(features_.borders, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_CUSTOM_BORDER_COLOR_FEATURES_EXT,
+        VK_EXT_CUSTOM_BORDER_COLOR_EXTENSION_NAME);
+  chain(features_.separate_faces, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_NON_SEAMLESS_CUBE_MAP_FEATURES_EXT,
+        VK_EXT_NON_SEAMLESS_CUBE_MAP_EXTENSION_NAME);
   chain(features_.matrices, static_cast<VkStructureType>(cooperative_matrix_features::structure_type),
         "VK_KHR_cooperative_matrix");
   vkGetPhysicalDeviceFeatures2(physical_, &features_.all);
@@ -124,6 +131,23 @@ std::uint32_t device::memory_type(std::uint32_t allowed, VkMemoryPropertyFlags w
     if ((allowed >> index & 1) != 0 && (memory.memoryTypes[index].propertyFlags & wanted) == wanted) return index;
   }
   throw unsupported("the device has no memory that the host can map");
+}
+
+VkFormatProperties device::format_properties(std::uint32_t format) const {
+  VkFormatProperties offered{};
+  vkGetPhysicalDeviceFormatProperties(physical_, static_cast<VkFormat>(format), &offered);
+  return offered;
+}
+
+VkPipeline device::compute_pipeline(const std::vector<std::uint32_t>& key,
+                                    const VkComputePipelineCreateInfo& info) const {
+  constexpr std::size_t kept = 8;
+  if (pipelines_.contains(key)) return pipelines_[key].get();
+  if (pipelines_.size() >= kept) pipelines_.clear();
+  VkPipeline made = VK_NULL_HANDLE;
+  check(vkCreateComputePipelines(handle(), VK_NULL_HANDLE, 1, &info, nullptr, &made), "vkCreateComputePipelines");
+  pipelines_[key].reset(made, [on = handle()](VkPipeline old) { vkDestroyPipeline(on, old, nullptr); });
+  return made;
 }
 
 bool device::offers(std::uint32_t capability) const {
@@ -161,6 +185,9 @@ bool device::offers(std::uint32_t capability) const {
       {CapabilitySampledCubeArray, core.imageCubeArray},
       {CapabilitySampleRateShading, core.sampleRateShading},
       {CapabilityInterpolationFunction, core.sampleRateShading},
+      {CapabilitySparseResidency, core.shaderResourceResidency},
+      {CapabilityStorageImageMultisample, core.shaderStorageImageMultisample},
+      {CapabilityImageMSArray, core.shaderStorageImageMultisample},
       {CapabilityMinLod, core.shaderResourceMinLod},
       {CapabilityStorageImageReadWithoutFormat, core.shaderStorageImageReadWithoutFormat},
       {CapabilityStorageImageWriteWithoutFormat, core.shaderStorageImageWriteWithoutFormat},

@@ -4,15 +4,21 @@
 #include <vulkan/vulkan.h>
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace gpu {
 
 // The module, or the device, is not fit for what was asked. Any other exception is a failure.
 struct unsupported : std::runtime_error {
   using std::runtime_error::runtime_error;
+};
+
+struct lacks_format : unsupported {
+  using unsupported::unsupported;
 };
 
 void check(VkResult result, const char* call);
@@ -44,6 +50,8 @@ struct features {
   VkPhysicalDeviceRobustness2FeaturesEXT robustness{};
   VkPhysicalDeviceShaderAtomicFloatFeaturesEXT float_atomics{};
   VkPhysicalDeviceShaderAtomicFloat2FeaturesEXT float_atomics2{};
+  VkPhysicalDeviceCustomBorderColorFeaturesEXT borders{};
+  VkPhysicalDeviceNonSeamlessCubeMapFeaturesEXT separate_faces{};
   cooperative_matrix_features matrices{};
 };
 
@@ -61,6 +69,11 @@ class device {
 
   std::uint32_t memory_type(std::uint32_t allowed, VkMemoryPropertyFlags wanted) const;
 
+  VkFormatProperties format_properties(std::uint32_t format) const;
+
+  // Compiling takes far longer than running, so a pipeline is kept for the next job with the same key.
+  VkPipeline compute_pipeline(const std::vector<std::uint32_t>& key, const VkComputePipelineCreateInfo& info) const;
+
   // Whether a module may declare this SPIR-V capability.
   bool offers(std::uint32_t capability) const;
 
@@ -70,6 +83,7 @@ class device {
 
   std::shared_ptr<VkInstance_T> instance_;
   std::shared_ptr<VkDevice_T> device_;
+  mutable std::map<std::vector<std::uint32_t>, std::shared_ptr<VkPipeline_T>> pipelines_;
   VkPhysicalDevice physical_ = VK_NULL_HANDLE;
   VkPhysicalDeviceProperties properties_{};
   gpu::features features_;

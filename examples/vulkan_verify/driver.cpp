@@ -40,8 +40,7 @@ class binder {
     const manifest::entry* sampler = find_entry(manifest_.samplers, bound);
     if (sampler) {
       write(*sampler, bound,
-            shlower::make_sampler_descriptor(
-                {.magnify = bound.filter, .minify = bound.filter, .compares = bound.image.is_depth}));
+            shlower::make_sampler_descriptor(bound.sampler, shlower::portable_images, sampler->sampler));
     }
 
     if (const manifest::entry* entry = find_entry(manifest_.buffers, bound)) {
@@ -51,18 +50,8 @@ class binder {
       return memory.memory;
     }
 
-    if (const manifest::entry* entry = find_entry(manifest_.images, bound)) {
-      const image_info& image = bound.image;
-      write(*entry, bound,
-            shlower::make_image_descriptor({.width = image.width,
-                                            .height = image.height,
-                                            .depth = image.depth,
-                                            .has_alpha = image.format->texel.lanes == 4}));
-      resource texels = bound;
-      texels.type =
-          entry->is_storage ? VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER : VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER;
-      return job_.bind(texels);
-    }
+    const manifest::entry* image = bound.image.format ? find_entry(manifest_.images, bound) : nullptr;
+    if (image) return bind_image(*image, bound);
 
     return sampler ? std::span<const std::uint8_t>() : job_.bind(bound);
   }
@@ -85,6 +74,23 @@ class binder {
   }
 
  private:
+  std::span<const std::uint8_t> bind_image(const manifest::entry& entry, const resource& bound) {
+    const shlower::image_layout layout = bound.image.layout();
+    if (!layout.error().empty()) throw unsupported(std::string(layout.error()));
+    shlower::image_view view = layout.view(bound.image.range);
+    view.swizzle = bound.image.swizzle;
+    if (entry.is_plain) {
+      const buffer memory = job_.make_buffer(bound.content);
+      view.address = memory.address;
+      write(entry, bound, shlower::make_image_descriptor(view, shlower::portable_images, entry.image));
+      return memory.memory;
+    }
+    write(entry, bound, shlower::make_image_descriptor(view, shlower::portable_images, entry.image));
+    resource texels = bound;
+    texels.type = entry.is_storage ? VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER : VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER;
+    return job_.bind(texels);
+  }
+
   template <std::size_t Words>
   void write(const manifest::entry& entry, const resource& bound, const shlower::descriptor<Words>& descriptor) {
     if (bound.element >= entry.count)

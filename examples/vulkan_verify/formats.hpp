@@ -1,67 +1,39 @@
-// The texel formats that can be seeded and compared.
+// Texel formats by their SPIR-V names, and how their texels are seeded and compared.
 #pragma once
 
-#include <vulkan/vulkan.h>
-
-#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <shlower/data/texel_format.hpp>
 #include <shlower/data/type.hpp>
 #include <spirv/unified1/spirv.hpp>
 
 namespace gpu {
 
-struct format {
-  spv::ImageFormat in_spirv;
-  VkFormat in_vulkan;
-  shlower::type texel;  // as it lies in memory
-  bool is_normalized = false;
-};
-
-namespace detail {
-
-using shlower::f16, shlower::f32, shlower::i32, shlower::u16, shlower::u32, shlower::u8;
-
-inline constexpr auto formats = std::to_array<format>({
-    {spv::ImageFormatRgba32f, VK_FORMAT_R32G32B32A32_SFLOAT, f32.with_lanes(4)},
-    {spv::ImageFormatRg32f, VK_FORMAT_R32G32_SFLOAT, f32.with_lanes(2)},
-    {spv::ImageFormatR32f, VK_FORMAT_R32_SFLOAT, f32},
-    {spv::ImageFormatRgba16f, VK_FORMAT_R16G16B16A16_SFLOAT, f16.with_lanes(4)},
-    {spv::ImageFormatRg16f, VK_FORMAT_R16G16_SFLOAT, f16.with_lanes(2)},
-    {spv::ImageFormatR16f, VK_FORMAT_R16_SFLOAT, f16},
-    {spv::ImageFormatRgba16, VK_FORMAT_R16G16B16A16_UNORM, u16.with_lanes(4), true},
-    {spv::ImageFormatRg16, VK_FORMAT_R16G16_UNORM, u16.with_lanes(2), true},
-    {spv::ImageFormatR16, VK_FORMAT_R16_UNORM, u16, true},
-    {spv::ImageFormatRgba8, VK_FORMAT_R8G8B8A8_UNORM, u8.with_lanes(4), true},
-    {spv::ImageFormatRg8, VK_FORMAT_R8G8_UNORM, u8.with_lanes(2), true},
-    {spv::ImageFormatR8, VK_FORMAT_R8_UNORM, u8, true},
-    {spv::ImageFormatRgba8Snorm, VK_FORMAT_R8G8B8A8_SNORM, u8.with_lanes(4), true},
-    {spv::ImageFormatRgba32ui, VK_FORMAT_R32G32B32A32_UINT, u32.with_lanes(4)},
-    {spv::ImageFormatRg32ui, VK_FORMAT_R32G32_UINT, u32.with_lanes(2)},
-    {spv::ImageFormatR32ui, VK_FORMAT_R32_UINT, u32},
-    {spv::ImageFormatRgba16ui, VK_FORMAT_R16G16B16A16_UINT, u16.with_lanes(4)},
-    {spv::ImageFormatR16ui, VK_FORMAT_R16_UINT, u16},
-    {spv::ImageFormatRgba8ui, VK_FORMAT_R8G8B8A8_UINT, u8.with_lanes(4)},
-    {spv::ImageFormatR8ui, VK_FORMAT_R8_UINT, u8},
-    {spv::ImageFormatRgba32i, VK_FORMAT_R32G32B32A32_SINT, i32.with_lanes(4)},
-    {spv::ImageFormatRg32i, VK_FORMAT_R32G32_SINT, i32.with_lanes(2)},
-    {spv::ImageFormatR32i, VK_FORMAT_R32_SINT, i32},
-    {spv::ImageFormatRgba16i, VK_FORMAT_R16G16B16A16_SINT, u16.with_lanes(4)},
-    {spv::ImageFormatRgba8i, VK_FORMAT_R8G8B8A8_SINT, u8.with_lanes(4)},
-});
-
-}  // namespace detail
-
-// Null for a format that is not in the table.
-constexpr const format* find_format(std::uint32_t in_spirv) {
-  const auto* found = std::ranges::find(detail::formats, in_spirv, &format::in_spirv);
-  return found == detail::formats.end() ? nullptr : found;
+// Null for an image whose format the shader leaves open.
+constexpr const shlower::texel_format* find_format(std::uint32_t in_spirv) {
+  constexpr std::array<std::uint32_t, spv::ImageFormatR64i + 1> in_vulkan{
+      0,   109, 97, 100, 37,  38, 103, 83, 122, 76,  91, 64, 77, 16, 70,  9,  92, 78, 17, 71,  10,
+      108, 96,  42, 99,  102, 82, 21,  75, 14,  107, 95, 41, 98, 68, 101, 81, 20, 74, 13, 110, 111};
+  return in_spirv < in_vulkan.size() ? shlower::find_format(in_vulkan[in_spirv]) : nullptr;
 }
 
-// For an image whose format the shader leaves open.
-constexpr const format& widest_format(shlower::scalar_kind kind) {
-  if (kind == shlower::scalar_kind::floating) return *find_format(spv::ImageFormatRgba32f);
-  return *find_format(kind == shlower::scalar_kind::sint ? spv::ImageFormatRgba32i : spv::ImageFormatRgba32ui);
+constexpr const shlower::texel_format* widest_format(shlower::scalar_kind kind) {
+  if (kind == shlower::scalar_kind::floating) return shlower::rgba32f;
+  return find_format(kind == shlower::scalar_kind::sint ? spv::ImageFormatRgba32i : spv::ImageFormatRgba32ui);
+}
+
+// What a shader reads the format as.
+constexpr shlower::scalar_kind kind_of(const shlower::texel_format& format) {
+  if (!format.is_integer()) return shlower::scalar_kind::floating;
+  return format.encoding == shlower::texel_encoding::sint ? shlower::scalar_kind::sint : shlower::scalar_kind::uint;
+}
+
+// The type of each channel in memory; or of the whole, if they are packed.
+constexpr shlower::type channel_of(const shlower::texel_format& format) {
+  if (format.is_compressed()) return shlower::u8;
+  const unsigned bits = format.widths[0];
+  if (!std::has_single_bit(bits) || bits < 8) return shlower::u32.with_bits(8U * format.bytes);
+  return (format.encoding == shlower::texel_encoding::floating ? shlower::f32 : shlower::u32).with_bits(bits);
 }
 
 }  // namespace gpu

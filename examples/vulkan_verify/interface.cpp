@@ -63,18 +63,31 @@ class interface_reader {
   }
 
   void read_instructions() {
-    module_.for_each_in(
-        spirv::header_words, module_.all_words().size(), [&](spirv::instruction each, std::uint32_t /*position*/) {
-          const std::uint32_t opcode = each.opcode();
-          if (opcode == spv::OpExecutionMode && each[2] == spv::ExecutionModeOriginLowerLeft)
-            throw unsupported("it is an OpenGL fragment shader");
-          if (opcode == spv::OpDecorate && each[2] == spv::DecorationSpecId)
-            found_.specialization[each[3]] = spirv::value_type(module_, module_.type_of(each.id_at(1)));
-          if (opcode >= spv::OpImageSampleImplicitLod && opcode <= spv::OpImageSampleProjDrefExplicitLod) {
-            found_.samples = true;
-            found_.samples_integers |= spirv::value_type(module_, each.id_at(1)).is_integer();
-          }
-        });
+    module_.for_each_in(spirv::header_words, module_.all_words().size(),
+                        [&](spirv::instruction each, std::uint32_t /*position*/) {
+                          const std::uint32_t opcode = each.opcode();
+                          if (opcode == spv::OpExecutionMode && each[2] == spv::ExecutionModeOriginLowerLeft)
+                            throw unsupported("it is an OpenGL fragment shader");
+                          if (opcode == spv::OpDecorate && each[2] == spv::DecorationSpecId)
+                            found_.specialization[each[3]] = spirv::value_type(module_, module_.type_of(each.id_at(1)));
+                          if (opcode >= spv::OpImageSampleImplicitLod && opcode <= spv::OpImageQueryLod)
+                            read_image_op(each);
+                        });
+  }
+
+  void read_image_op(spirv::instruction op) {
+    const std::uint32_t opcode = op.opcode();
+    const bool gathers = opcode == spv::OpImageGather || opcode == spv::OpImageDrefGather;
+    if (opcode > spv::OpImageSampleProjDrefExplicitLod && !gathers && opcode != spv::OpImageQueryLod) return;
+    const std::uint32_t variant = gathers ? 1 : opcode - spv::OpImageSampleImplicitLod;
+    const bool compares = (variant & 2) != 0 || opcode == spv::OpImageDrefGather;
+    const std::uint32_t operands = op[compares || gathers ? 6 : 5];
+    found_.samples = true;
+    found_.samples_integers |= spirv::value_type(module_, op.id_at(1)).is_integer();
+    found_.compares |= compares && opcode != spv::OpImageQueryLod;
+    found_.gathers |= gathers;
+    found_.has_gradients |= (variant & 1) == 0 || (operands & spv::ImageOperandsGradMask) != 0;
+    found_.needs_normalized |= opcode != spv::OpImageSampleExplicitLod || operands != spv::ImageOperandsLodMask;
   }
 
   // An array of unknown length gets as many elements as `array_bytes` holds.
@@ -112,11 +125,9 @@ class interface_reader {
     return block;
   }
 
-  static slot image_slot(VkDescriptorType type, const gpu::image_info& image) {
-    slot made{{.type = type, .content = gpu::bytes(image.size()), .image = image}};
-    const shlower::type channel = image.format->texel.scalar();
-    for (std::uint32_t offset = 0; offset < image.size(); offset += channel.bytes())
-      made.scalars.push_back({offset, channel, image.format->is_normalized});
+  static slot image_slot(VkDescriptorType type, const gpu::image_info& image, bool has_open_format = false) {
+    slot made{{.type = type}, {}, has_open_format};
+    made.set_image(image);
     return made;
   }
 
@@ -125,11 +136,10 @@ class interface_reader {
     const bool is_array = type[5] != 0;
     const bool is_storage = type[7] == 2;
     if (type[6] != 0) throw unsupported("a multisampled image cannot be seeded");
-    gpu::image_info image{.format = type[8] == spv::ImageFormatUnknown ? &gpu::widest_format(channel.kind)
-                                                                       : gpu::find_format(type[8])};
+    const bool is_open = type[8] == spv::ImageFormatUnknown;
+    gpu::image_info image{.format = is_open ? gpu::widest_format(channel.kind) : gpu::find_format(type[8])};
     if (!image.format || channel.bits != 32) throw unsupported("an image has a format that cannot be seeded");
-    image.is_depth = is_combined && type[4] == 1;
-    if (image.is_depth) image.format = gpu::find_format(spv::ImageFormatR32f);
+    if (type[4] == 1) image.format = shlower::find_format("d32_sfloat");
 
     // Sizes differ from axis to axis, so that a mix-up shows.
     const auto shaped = [&](VkImageViewType single, VkImageViewType arrayed, std::uint32_t width, std::uint32_t height,
@@ -138,8 +148,9 @@ class interface_reader {
       image.width = width;
       image.height = height;
       image.depth = is_array ? 3 * depth : depth;
-      if (is_combined) return image_slot(VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, image);
-      return image_slot(is_storage ? VK_DESCRIPTOR_TYPE_STORAGE_IMAGE : VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE, image);
+      if (is_combined) return image_slot(VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, image, is_open);
+      return image_slot(is_storage ? VK_DESCRIPTOR_TYPE_STORAGE_IMAGE : VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE, image,
+                        is_open);
     };
     switch (type[3]) {
       case spv::Dim1D: return shaped(VK_IMAGE_VIEW_TYPE_1D, VK_IMAGE_VIEW_TYPE_1D_ARRAY, 37, 1, 1);
@@ -149,7 +160,8 @@ class interface_reader {
       case spv::DimBuffer:
         image.width = 256;
         return image_slot(
-            is_storage ? VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER : VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER, image);
+            is_storage ? VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER : VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER, image,
+            is_open);
       case spv::DimSubpassData:
         image.width = image.height = gpu::framebuffer_size;
         image.attachment = module_.decoration(variable, spv::DecorationInputAttachmentIndex).value_or(0);
@@ -266,7 +278,7 @@ class interface_reader {
     if (is_known) return;
     slot made = image_slot(
         gpu::color_output,
-        {.format = &gpu::widest_format(vector.kind), .width = gpu::framebuffer_size, .height = gpu::framebuffer_size});
+        {.format = gpu::widest_format(vector.kind), .width = gpu::framebuffer_size, .height = gpu::framebuffer_size});
     made.resource.at.binding = location;
     found_.slots.push_back(made);
   }
@@ -278,6 +290,17 @@ class interface_reader {
 };
 
 }  // namespace
+
+void slot::set_image(const gpu::image_info& image) {
+  resource.image = image;
+  resource.content.assign(image.layout().bytes(), 0);
+  const shlower::type channel = gpu::channel_of(*image.format);
+  const bool is_normalized = !image.format->is_integer() && !channel.is_float();
+  scalars.clear();
+  for (std::uint32_t offset = 0; offset < resource.content.size(); offset += channel.bytes())
+    scalars.push_back(
+        {offset, channel, is_normalized, channel.bits != image.format->widths[0] ? image.format : nullptr});
+}
 
 interface read_interface(std::span<const std::uint32_t> words, const std::string& entry_point,
                          std::uint32_t array_bytes) {

@@ -15,12 +15,16 @@ struct scalar {
   std::uint32_t offset = 0;
   shlower::type type;
   bool is_normalized = false;
+  const shlower::texel_format* packed = nullptr;  // if it is a whole texel of such a format
 };
 
 // A resource with content of the right size, and the scalars in it.
 struct slot {
   gpu::resource resource;
   std::vector<scalar> scalars{};
+  bool has_open_format = false;  // an image that the shader declares none for
+
+  void set_image(const gpu::image_info& image);
 };
 
 struct named_member {
@@ -37,6 +41,10 @@ struct interface {
   std::map<std::string, named_member> default_uniforms{};  // of a module built with glslang's -R
   bool samples = false;
   bool samples_integers = false;
+  bool compares = false;
+  bool gathers = false;
+  bool has_gradients = false;     // explicit or implicit
+  bool needs_normalized = false;  // Vulkan forbids one of its samples with unnormalized coordinates
 };
 
 // `array_bytes` is what a runtime array gets. With no name, the first entry point is taken. Throws

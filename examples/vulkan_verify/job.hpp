@@ -51,7 +51,7 @@ class job {
     VkImage handle;
     VkImageView view;
     VkBuffer staging;
-    VkBufferImageCopy region;
+    std::vector<VkBufferImageCopy> regions;
     VkFormat format;
     VkDescriptorType type;
     std::uint32_t attachment;

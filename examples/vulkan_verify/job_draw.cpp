@@ -131,7 +131,7 @@ void job::draw(VkCommandBuffer commands, const program& shader, VkPipelineLayout
   std::vector<VkVertexInputAttributeDescription> attributes{{0, 0, VK_FORMAT_R32G32B32A32_SFLOAT, 0}};
   for (const varying& each : shader.varyings) {
     const auto index = static_cast<std::uint32_t>(attributes.size());
-    attributes.push_back({index, 0, widest_format(each.kind).in_vulkan, 16 * index});
+    attributes.push_back({index, 0, static_cast<VkFormat>(widest_format(each.kind)->vulkan), 16 * index});
   }
   const auto attribute_count = static_cast<std::uint32_t>(attributes.size());
   const VkVertexInputBindingDescription stream{0, 16 * attribute_count, VK_VERTEX_INPUT_RATE_VERTEX};

@@ -102,10 +102,18 @@ void job::dispatch(VkCommandBuffer commands, const program& shader, VkPipelineLa
                    const VkPipelineShaderStageCreateInfo& stage) {
   const VkComputePipelineCreateInfo info{
       VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO, nullptr, 0, stage, layout, VK_NULL_HANDLE, 0};
-  VkPipeline pipeline = VK_NULL_HANDLE;
-  check(vkCreateComputePipelines(device_.handle(), VK_NULL_HANDLE, 1, &info, nullptr, &pipeline),
-        "vkCreateComputePipelines");
-  vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, own(pipeline, vkDestroyPipeline));
+  std::vector<std::uint32_t> key = shader.words;
+  key.insert(key.end(), shader.entry_point.begin(), shader.entry_point.end());
+  key.push_back(count_of(shader.push_constants));
+  for (const auto& [number, value] : shader.specialization) {
+    key.push_back(number);
+    key.insert(key.end(), value.begin(), value.end());
+  }
+  for (const auto& [set, bindings] : sets_) {
+    for (const auto& [number, slot] : bindings)
+      key.insert(key.end(), {set, number, static_cast<std::uint32_t>(slot.type), count_of(slot.elements)});
+  }
+  vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, device_.compute_pipeline(key, info));
   vkCmdDispatch(commands, shader.groups[0], shader.groups[1], shader.groups[2]);
 }
 
@@ -115,10 +123,12 @@ void job::upload_images(VkCommandBuffer commands) const {
     barrier.dstAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT;
     barrier.newLayout = VK_IMAGE_LAYOUT_GENERAL;
     barrier.image = each.handle;
-    barrier.subresourceRange = {each.region.imageSubresource.aspectMask, 0, 1, 0, VK_REMAINING_ARRAY_LAYERS};
+    barrier.subresourceRange = {each.regions[0].imageSubresource.aspectMask, 0, VK_REMAINING_MIP_LEVELS, 0,
+                                VK_REMAINING_ARRAY_LAYERS};
     vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, VK_PIPELINE_STAGE_TRANSFER_BIT, 0, 0, nullptr, 0,
                          nullptr, 1, &barrier);
-    vkCmdCopyBufferToImage(commands, each.staging, each.handle, VK_IMAGE_LAYOUT_GENERAL, 1, &each.region);
+    vkCmdCopyBufferToImage(commands, each.staging, each.handle, VK_IMAGE_LAYOUT_GENERAL, count_of(each.regions),
+                           each.regions.data());
   }
 }
 
@@ -164,8 +174,11 @@ void job::run(const program& shader) {
     dispatch(commands, shader, layout, stage);
   }
   full_barrier(commands);
-  for (const image& each : images_)
-    vkCmdCopyImageToBuffer(commands, each.handle, VK_IMAGE_LAYOUT_GENERAL, each.staging, 1, &each.region);
+  for (const image& each : images_) {
+    if (each.type != color_output && each.type != VK_DESCRIPTOR_TYPE_STORAGE_IMAGE) continue;
+    vkCmdCopyImageToBuffer(commands, each.handle, VK_IMAGE_LAYOUT_GENERAL, each.staging, count_of(each.regions),
+                           each.regions.data());
+  }
   full_barrier(commands);
   submit(commands);
 

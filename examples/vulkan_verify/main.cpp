@@ -102,6 +102,8 @@ void add_run_options(CLI::App& app, verify::run_options& run) {
       ->type_name("ID=VALUE")
       ->allow_extra_args(false);
   app.add_option("--seed", run.seed, "The first of four seeds")->group(group)->capture_default_str();
+  app.add_flag("--sweep", run.sweeps, "Go through sampler states, views and every format that the device has")
+      ->group(group);
   app.add_option("--max-integer", run.max_integer, "The largest seeded 32- or 64-bit integer")
       ->group(group)
       ->capture_default_str();

@@ -23,13 +23,24 @@ class source {
     gpu::bytes made(wanted.resource.content.size());
     for (std::uint8_t& byte : made) byte = static_cast<std::uint8_t>(engine_());
     for (const verify::scalar& each : wanted.scalars) {
+      if (each.packed) continue;
       const std::uint64_t bits = scalar(each.type);
       std::memcpy(&made[each.offset], &bits, each.type.bytes());
     }
+    if (const shlower::texel_format* format = wanted.resource.image.format) tame(*format, made);
     return made;
   }
 
  private:
+  // Keeps packed floats below 2, and so finite.
+  static void tame(const shlower::texel_format& format, gpu::bytes& texels) {
+    const bool is_shared = format.encoding == shlower::texel_encoding::shared_exponent;
+    if (!is_shared && format.widths[0] != 11) return;
+    const std::uint32_t high_exponent_bits = is_shared ? 0x80000000 : 0x80200400;
+    for (std::size_t i = 0; i < texels.size(); ++i)
+      texels[i] &= static_cast<std::uint8_t>(~high_exponent_bits >> i % 4 * 8);
+  }
+
   std::mt19937_64 engine_;
   std::uint32_t max_integer_;
 };
@@ -47,13 +58,7 @@ inputs seed_inputs(const interface& wanted, std::uint32_t seed, std::uint32_t ma
     }
   }
   for (const slot& each : wanted.slots) {
-    gpu::resource& resource = made.resources.emplace_back(each.resource);
-    resource.content = random.content(each);
-    // Vulkan cannot filter integers, and a separate sampler might meet any image.
-    const bool may_meet_integers =
-        resource.image.format ? !resource.image.format->texel.is_float() && !resource.image.format->is_normalized
-                              : wanted.samples_integers;
-    if (seed % 2 == 1 && !may_meet_integers) resource.filter = shlower::filter::linear;
+    made.resources.emplace_back(each.resource).content = random.content(each);
   }
   return made;
 }

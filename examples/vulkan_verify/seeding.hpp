@@ -14,8 +14,7 @@ struct inputs {
 };
 
 // Floats lie in [-0.25, 1.25), which reaches past an image's edges. Integers of 32 and 64 bits are
-// often indices or loop counts, so they lie in [0, max_integer]. All other bytes are random. Odd seeds
-// filter linearly where they can.
+// often indices or loop counts, so they lie in [0, max_integer]. All other bytes are random.
 inputs seed_inputs(const interface& wanted, std::uint32_t seed, std::uint32_t max_integer);
 
 }  // namespace verify

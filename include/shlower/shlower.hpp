@@ -3,8 +3,13 @@
 
 #include "shlower/core/lower.hpp"
 #include "shlower/data/layout_pool.hpp"
+#include "shlower/passes/lower_alu.hpp"
+#include "shlower/passes/lower_atomics.hpp"
+#include "shlower/passes/lower_barriers.hpp"
+#include "shlower/passes/lower_demote.hpp"
 #include "shlower/passes/lower_descriptors.hpp"
 #include "shlower/passes/lower_images.hpp"
+#include "shlower/passes/lower_initializers.hpp"
 #include "shlower/passes/lower_references.hpp"
 #include "shlower/passes/lower_ssbo.hpp"
 #include "shlower/passes/lower_texels.hpp"

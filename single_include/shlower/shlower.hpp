@@ -412,6 +412,7 @@ struct [[nodiscard]] result {
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -424,22 +425,28 @@ enum class alu_op : std::uint8_t {
   udiv,
   iand,  // also of booleans
   ior,   // also of booleans
+  ixor,
   ishl,  // the count has 32 bits, and is less than the width
   ushr,
-  ieq,
-  ine,
+  sshr,
+  ieq,  // also of booleans
+  ine,  // also of booleans
   ult,
+  slt,
   select,   // condition, if true, if false
   uresize,  // truncates or zero-extends
   sresize,  // truncates or sign-extends
   bitcast,  // keeps the total number of bits; lane 0 holds the lowest
+
   fadd,
   fsub,
   fmul,
   fdiv,
+  fsqrt,
   fmin,  // if one operand is NaN, gives the other
   fmax,
-  feq,
+  feq,  // false if an operand is NaN
+  flt,
   floor,
   round_even,
   fresize,
@@ -448,24 +455,55 @@ enum class alu_op : std::uint8_t {
   f2u,  // of a value in range; rounds toward zero
 
   // Only a host that `supports` one of these is asked for it.
+  umin,
   umax,
   usub_sat,
   ceil,
+  fabs,
   ffma,            // a * b + c, fused or not
+  flog2,           // of a positive, normal 32-bit number
+  fexp2,           // of a 32-bit number from -126 to 127
   offset_address,  // an address plus an unsigned 32-bit offset
+
+  clz,        // the width, for zero
+  ctz,        // likewise
+  ufind_msb,  // all ones, for zero
+  sfind_msb,  // the highest bit that differs from the sign; all ones if none does
+  uadd_sat,
+  sadd_sat,
+  ssub_sat,
+  uabs_diff,
+  sabs_diff,  // the result is unsigned
+  uhadd,      // the average, rounded down
+  shadd,
+  urhadd,  // the average, rounded up
+  srhadd,
+  umul_32x16,  // takes only the low 16 bits of the second operand
+  smul_32x16,
+  half_to_float,     // from the low 16 bits of an integer, to 32 bits
+  float_to_half,     // the reverse; rounds to nearest even
+  unpack_half_2x16,  // one word to two floats
+  pack_half_2x16,
+  atan,
+  atan2,  // y, x
 };
 
-constexpr bool is_optional(alu_op op) { return op >= alu_op::umax; }
+inline constexpr std::size_t alu_op_count = static_cast<std::size_t>(alu_op::atan2) + 1;
 
-constexpr std::string_view name_of(alu_op op) {
-  constexpr auto names = std::to_array<std::string_view>(
-      {"iadd", "isub", "imul",     "udiv",    "iand",    "ior",           "ishl",    "ushr", "ieq",
-       "ine",  "ult",  "select",   "uresize", "sresize", "bitcast",       "fadd",    "fsub", "fmul",
-       "fdiv", "fmin", "fmax",     "feq",     "floor",   "round_even",    "fresize", "u2f",  "s2f",
-       "f2u",  "umax", "usub_sat", "ceil",    "ffma",    "offset_address"});
-  static_assert(names.size() == static_cast<std::size_t>(alu_op::offset_address) + 1);
-  return names[static_cast<std::size_t>(op)];
-}
+constexpr bool is_optional(alu_op op) { return op >= alu_op::umin; }
+
+// clang-format off
+inline constexpr std::array<std::string_view, alu_op_count> alu_op_names{
+    "iadd", "isub", "imul", "udiv", "iand", "ior", "ixor", "ishl", "ushr", "sshr", "ieq", "ine", "ult", "slt", "select",
+    "uresize", "sresize", "bitcast", "fadd", "fsub", "fmul", "fdiv", "fsqrt", "fmin", "fmax", "feq", "flt", "floor",
+    "round_even", "fresize", "u2f", "s2f", "f2u", "umin", "umax", "usub_sat", "ceil", "fabs", "ffma", "flog2", "fexp2",
+    "offset_address", "clz", "ctz", "ufind_msb", "sfind_msb", "uadd_sat", "sadd_sat", "ssub_sat", "uabs_diff", "sabs_diff",
+    "uhadd", "shadd", "urhadd", "srhadd", "umul_32x16", "smul_32x16", "half_to_float", "float_to_half",
+    "unpack_half_2x16", "pack_half_2x16", "atan", "atan2"};
+// clang-format on
+static_assert(alu_op_names.back() == "atan2");
+
+constexpr std::string_view name_of(alu_op op) { return alu_op_names[static_cast<std::size_t>(op)]; }
 
 template <class V>
 struct alu {
@@ -478,6 +516,24 @@ struct alu {
   shlower::type source;  // the first operand's type, which conversions and comparisons need
 };
 
+// An optional op in the host's own code, for `lower_alu`.
+template <class V>
+struct arithmetic {
+  static constexpr std::string_view name = "arithmetic";
+  using result = V;
+
+  alu_op op;
+  shlower::type type;
+  shlower::type source;  // of the operands
+  V first;
+  std::optional<V> second{};
+
+  template <class To>
+  arithmetic<target_t<To>> convert(To& to) const {
+    return {op, type, source, to(first, source), convert_optional(to, second, source)};
+  }
+};
+
 }  // namespace shlower
 
 // ---- shlower/core/traits.hpp
@@ -486,6 +542,7 @@ struct alu {
 #include <concepts>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <type_traits>
 
@@ -540,11 +597,19 @@ concept has_branches = requires(Host& host, value_t<Host> value) {
   { host.phi(type{}, value, value) } -> std::convertible_to<value_t<Host>>;
 };
 
-// Long arrays are unrolled, up to a limit; a copy of run-time length is refused.
+// Long arrays and a filter's taps are unrolled; what has no bound is refused.
 template <class Host>
-concept has_loops = requires(Host& host, value_t<Host> count) {
-  { host.begin_loop(count) } -> std::convertible_to<value_t<Host>>;  // gives 0, 1 and so on, while below the count
-  host.end_loop();
+concept has_loops = has_branches<Host> && requires(Host& host, std::span<value_t<Host>> carried) {
+  host.begin_loop(std::span<const type>(), carried);  // takes the first values, and gives each round's
+  host.end_loop(carried, carried[0]);                 // the next values, and whether to go round again
+};
+
+// Each sample gets its own copy of the code.
+template <class Host>
+concept has_functions = requires(Host& host, std::span<value_t<Host>> operands) {
+  host.begin_function(std::span<const type>(), operands, type{});  // takes one call's arguments, and gives parameters
+  { host.end_function(operands[0]) } -> std::convertible_to<value_t<Host>>;  // takes the result, and gives the function
+  { host.call(operands[0], operands, type{}) } -> std::convertible_to<value_t<Host>>;
 };
 
 // Arithmetic is done lane by lane.
@@ -554,7 +619,7 @@ concept has_vector_alu = Host::has_vector_alu;
 // The optional ALU ops are built from the others.
 template <class Host>
 concept has_native_alu = requires(Host& host) {
-  { host.supports(alu_op::umax) } -> std::convertible_to<bool>;
+  { host.supports(alu_op::umax, type{}) } -> std::convertible_to<bool>;
 };
 
 // The builder remembers the constants that it has asked for.
@@ -566,6 +631,10 @@ template <class Host>
 concept has_access_limits = requires(Host& host) {
   { host.limits(memory_space::ssbo) } -> std::convertible_to<access_limits>;
 };
+
+// A texel of floats can be compared and swapped as an integer.
+template <class Host>
+concept has_typed_texels = Host::has_typed_texels;
 
 // Values are reused only within the code for one instruction.
 template <class Host>
@@ -675,6 +744,9 @@ consteval bool check_traits() {
 
 namespace shlower {
 
+// A base of the builders' values, by which a rule in any namespace finds these functions.
+struct with_operators {};
+
 template <class V>
 concept builder_value = requires {
   typename V::symbolic_offset;
@@ -715,7 +787,7 @@ V apply(alu_op op, type of, const V& a, const V& b) {
 }
 
 template <builder_value V>
-V arithmetic(alu_op op, const V& a, const auto& b) {
+V binary(alu_op op, const V& a, const auto& b) {
   return apply(op, a.type(), a, as_value(a, a.type(), b));
 }
 
@@ -729,39 +801,66 @@ V convert(alu_op op, type to, const V& a) {
   return a.builder().alu(op, to.with_lanes(a.type().lanes), a);
 }
 
+// An optional op. Its expansion stands where it is used, so that a pipeline holds only those it needs.
+template <builder_value V>
+V native_or(alu_op op, type to, auto&& expansion, const V& a, const std::same_as<V> auto&... more) {
+  if (!a.builder().supports(op, a.type())) return expansion();
+  return a.builder().alu(op, to.with_lanes(std::max({to.lanes, more.type().lanes...})), a, more...);
+}
+
 }  // namespace detail
+
+// The number as a scalar constant of the same type as `beside`.
+template <builder_value V, class Number>
+V like(const V& beside, Number n) {
+  return number(beside.builder(), beside.type().scalar(), n);
+}
 
 template <builder_value V>
 V operator+(const V& a, const operand_for<V> auto& b) {
   if (a.type().kind == scalar_kind::address) {
-    return detail::apply(alu_op::offset_address, a.type(), a, detail::as_value(a, u32, b));
+    const V offset = detail::as_value(a, u32, b);
+    const auto widened = [&] {
+      return detail::apply(alu_op::iadd, a.type(), a, detail::convert(alu_op::uresize, a.type(), offset));
+    };
+    return detail::native_or(alu_op::offset_address, a.type(), widened, a, offset);
   }
-  return detail::arithmetic(a.type().is_float() ? alu_op::fadd : alu_op::iadd, a, b);
+  return detail::binary(a.type().is_float() ? alu_op::fadd : alu_op::iadd, a, b);
 }
 template <builder_value V>
 V operator-(const V& a, const operand_for<V> auto& b) {
-  return detail::arithmetic(a.type().is_float() ? alu_op::fsub : alu_op::isub, a, b);
+  return detail::binary(a.type().is_float() ? alu_op::fsub : alu_op::isub, a, b);
 }
 template <builder_value V>
 V operator-(double a, const V& b) {
-  return number(b.builder(), b.type().scalar(), a) - b;
+  return like(b, a) - b;
 }
 template <builder_value V>
 V operator*(const V& a, const operand_for<V> auto& b) {
-  return detail::arithmetic(a.type().is_float() ? alu_op::fmul : alu_op::imul, a, b);
+  return detail::binary(a.type().is_float() ? alu_op::fmul : alu_op::imul, a, b);
 }
 template <builder_value V>
 V operator/(const V& a, const operand_for<V> auto& b) {
-  return detail::arithmetic(a.type().is_float() ? alu_op::fdiv : alu_op::udiv, a, b);
+  return detail::binary(a.type().is_float() ? alu_op::fdiv : alu_op::udiv, a, b);
 }
 template <builder_value V>
 V operator&(const V& a, const operand_for<V> auto& b) {
-  return detail::arithmetic(alu_op::iand, a, b);
+  return detail::binary(alu_op::iand, a, b);
 }
 template <builder_value V>
 V operator|(const V& a, const operand_for<V> auto& b) {
-  return detail::arithmetic(alu_op::ior, a, b);
+  return detail::binary(alu_op::ior, a, b);
 }
+template <builder_value V>
+V operator^(const V& a, const operand_for<V> auto& b) {
+  return detail::binary(alu_op::ixor, a, b);
+}
+
+template <builder_value V>
+V operator!(const V& condition) {
+  return detail::compare(alu_op::ieq, condition, 0);
+}
+
 template <builder_value V>
 V operator<<(const V& a, const operand_for<V> auto& count) {
   return detail::apply(alu_op::ishl, a.type(), a, detail::as_value(a, u32, count));
@@ -771,10 +870,24 @@ V operator>>(const V& a, const operand_for<V> auto& count) {
   return detail::apply(alu_op::ushr, a.type(), a, detail::as_value(a, u32, count));
 }
 
-// For integers only.
+template <builder_value V>
+V sshr(const V& a, const operand_for<V> auto& count) {
+  return detail::apply(alu_op::sshr, a.type(), a, detail::as_value(a, u32, count));
+}
+
 template <builder_value V>
 V operator<(const V& a, const operand_for<V> auto& b) {
-  return detail::compare(alu_op::ult, a, b);
+  return detail::compare(a.type().is_float() ? alu_op::flt : alu_op::ult, a, b);
+}
+
+template <builder_value V>
+V operator>(const V& a, const operand_for<V> auto& b) {
+  return detail::as_value(a, a.type(), b) < a;
+}
+
+template <builder_value V>
+V slt(const V& a, const operand_for<V> auto& b) {
+  return detail::compare(alu_op::slt, a, b);
 }
 template <builder_value V>
 V equal(const V& a, const operand_for<V> auto& b) {
@@ -787,31 +900,66 @@ V is_nonzero(const V& a) {
 
 template <builder_value V>
 V select(const V& condition, const V& if_true, const operand_for<V> auto& if_false) {
-  const type of = if_true.type().with_lanes(std::max(condition.type().lanes, if_true.type().lanes));
-  return condition.builder().alu(alu_op::select, of, condition, if_true, detail::as_value(if_true, of, if_false));
+  const V& other = detail::as_value(if_true, if_true.type(), if_false);
+  const unsigned lanes = std::max({condition.type().lanes, if_true.type().lanes, other.type().lanes});
+  return condition.builder().alu(alu_op::select, if_true.type().with_lanes(lanes), condition, if_true, other);
+}
+
+// For alternatives that are cheap and harmless. Unless the condition is known, both are computed.
+template <builder_value V>
+V either(const V& condition, auto&& if_true, auto&& if_false) {
+  if (const auto known = condition.literal()) return *known != 0 ? if_true() : if_false();
+  const V first = if_true();
+  return select(condition, first, if_false());
+}
+
+// `value`, or where the condition holds, what `make` gives.
+template <builder_value V>
+V replaced(const V& value, const V& condition, auto&& make) {
+  return either(condition, make, [&] { return value; });
+}
+
+// Both conditions. The second is not computed if the first is known to be false.
+template <builder_value V>
+V and_then(const V& condition, auto&& make) {
+  return condition.literal() == 0U ? condition : condition & make();
 }
 
 template <builder_value V>
-V umax(const V& a, const operand_for<V> auto& b) {
-  return detail::arithmetic(alu_op::umax, a, b);
+V umin(const V& a, const operand_for<V> auto& other) {
+  const V b = detail::as_value(a, a.type(), other);
+  return detail::native_or(
+      alu_op::umin, a.type(), [&] { return select(a < b, a, b); }, a, b);
 }
+
 template <builder_value V>
-V usub_sat(const V& a, const operand_for<V> auto& b) {
-  return detail::arithmetic(alu_op::usub_sat, a, b);
+V umax(const V& a, const operand_for<V> auto& other) {
+  const V b = detail::as_value(a, a.type(), other);
+  return detail::native_or(
+      alu_op::umax, a.type(), [&] { return select(a < b, b, a); }, a, b);
 }
+
+template <builder_value V>
+V usub_sat(const V& a, const operand_for<V> auto& other) {
+  const V b = detail::as_value(a, a.type(), other);
+  return detail::native_or(
+      alu_op::usub_sat, a.type(), [&] { return umax(a, b) - b; }, a, b);
+}
+
 template <builder_value V>
 V fmin(const V& a, const operand_for<V> auto& b) {
-  return detail::arithmetic(alu_op::fmin, a, b);
+  return detail::binary(alu_op::fmin, a, b);
 }
 template <builder_value V>
 V fmax(const V& a, const operand_for<V> auto& b) {
-  return detail::arithmetic(alu_op::fmax, a, b);
+  return detail::binary(alu_op::fmax, a, b);
 }
 
 // `a` has the result's type.
 template <builder_value V>
 V ffma(const V& a, const V& b, const V& c) {
-  return a.builder().alu(alu_op::ffma, a.type(), a, b, c);
+  return detail::native_or(
+      alu_op::ffma, a.type(), [&] { return a * b + c; }, a, b, c);
 }
 
 template <builder_value V>
@@ -820,7 +968,23 @@ V floor(const V& a) {
 }
 template <builder_value V>
 V ceil(const V& a) {
-  return detail::convert(alu_op::ceil, a.type(), a);
+  return detail::native_or(
+      alu_op::ceil, a.type(), [&] { return -0.0 - floor(-0.0 - a); }, a);
+}
+
+template <builder_value V>
+V fclamp(const V& a, const operand_for<V> auto& low, const operand_for<V> auto& high) {
+  return fmin(fmax(a, low), high);
+}
+
+template <builder_value V>
+V fsqrt(const V& a) {
+  return detail::convert(alu_op::fsqrt, a.type(), a);
+}
+
+template <builder_value V>
+V nan_to_zero(const V& a) {
+  return select(equal(a, a), a, 0);
 }
 template <builder_value V>
 V round_even(const V& a) {
@@ -857,6 +1021,22 @@ V bitcast(const V& a, type to) {
 }
 
 template <builder_value V>
+V as_bits(const V& a) {
+  return bitcast(a, a.type().with_kind(scalar_kind::uint));
+}
+
+template <builder_value V>
+V as_float(const V& a) {
+  return bitcast(a, a.type().with_kind(scalar_kind::floating));
+}
+
+template <builder_value V>
+V fabs(const V& a) {
+  const auto masked = [&] { return as_float(as_bits(a) & ~std::uint64_t{0} >> (65 - a.type().bits)); };
+  return detail::native_or(alu_op::fabs, a.type(), masked, a);
+}
+
+template <builder_value V>
 V lane(const V& vector, unsigned index) {
   return vector.builder().lane(vector, index);
 }
@@ -888,7 +1068,14 @@ constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t multiple) {
 struct bit_field {
   std::uint8_t word = 0;
   std::uint8_t shift = 0;
-  std::uint8_t bits = 32;
+  std::uint8_t bits = 0;  // with none, there is no such field
+
+  friend constexpr bool operator==(bit_field, bit_field) = default;
+
+  constexpr bool exists() const { return bits != 0; }
+  constexpr std::uint32_t read(std::span<const std::uint32_t> words) const {
+    return static_cast<std::uint32_t>(words[word] >> shift & low_bits(bits));
+  }
 
   constexpr bool holds(std::uint64_t value) const { return value <= low_bits(bits); }
   constexpr void write(std::span<std::uint32_t> words, std::uint32_t value) const {
@@ -971,8 +1158,10 @@ enum class atomic_op : std::uint8_t {
   fadd,
   fmin,
   fmax,
-  increment_wrap,
-  decrement_wrap,
+  increment_wrap,  // old >= data ? 0 : old + 1
+  decrement_wrap,  // old == 0 || old > data ? data : old - 1
+  min,             // of whatever kind the op's type is; for `lower_atomics`
+  max,
 };
 
 template <class V>
@@ -1656,133 +1845,6 @@ struct [[nodiscard]] descriptor {
 
 }  // namespace shlower
 
-// ---- shlower/data/image_descriptor.hpp
-// Image and sampler descriptors. One preset says where each field lies, both to `lower_images` and
-// to the functions that a driver fills descriptors with.
-
-#include <algorithm>
-#include <array>
-#include <cstdint>
-#include <optional>
-
-namespace shlower {
-
-using image_descriptor = descriptor<8>;
-using sampler_descriptor = descriptor<4>;
-
-// No texel buffer is this long, so hardware that checks elements rejects it.
-inline constexpr std::uint32_t rejected_element = 0xFFFFFFFF;
-
-struct image_preset {
-  bit_field width{4, 0, 16};
-  bit_field height{4, 16, 16};
-  bit_field depth{5, 0, 16};  // or the number of layers
-  bit_field first_layer{5, 16, 16};
-  bit_field row_pitch{6};
-  bit_field slice_pitch{7};
-  bit_field linear{2, 20, 1};  // in the sampler's descriptor
-
-  // With this field the shader checks texel coordinates itself, and needs to know what alpha a texel
-  // out of range has. Without it, the hardware is trusted to reject `rejected_element`.
-  std::optional<bit_field> lacks_alpha{};
-
-  std::uint8_t address_word = 2;  // and the next one, for `lower_texels`; not where the hardware checks
-
-  constexpr bool hardware_checks() const { return !lacks_alpha; }
-};
-
-// AMD CDNA: words 0 to 3 are the hardware's typed-buffer descriptor.
-inline constexpr image_preset cdna_images{};
-
-// The same fields, for any target with texel buffers.
-inline constexpr image_preset portable_images{.lacks_alpha = bit_field{0, 0, 1}};
-
-// Pitches count elements; 0 stands for tightly packed.
-struct image_view {
-  std::uint32_t width = 1;
-  std::uint32_t height = 1;
-  std::uint32_t depth = 1;  // or the number of layers
-  std::uint32_t first_layer = 0;
-  std::uint32_t row_pitch = 0;
-  std::uint32_t slice_pitch = 0;
-  std::uint32_t levels = 1;
-  std::uint32_t samples = 1;
-  bool has_alpha = true;
-  std::array<std::uint32_t, 4> typed_buffer{};  // words 0 to 3, where the hardware checks
-  std::uint64_t address = 0;                    // of element 0, for `lower_texels`
-};
-
-// For `lower_texels`, each texel is four 32-bit channels.
-inline constexpr std::uint32_t plain_texel_bytes = 16;
-
-constexpr image_descriptor make_image_descriptor(const image_view& view, const image_preset& preset = portable_images) {
-  if (view.levels != 1) return {.error = "the descriptor holds exactly one level"};
-  if (view.samples != 1) return {.error = "the descriptor cannot hold a multisampled image"};
-  if (view.address % plain_texel_bytes != 0) return {.error = "the texels' address is not a multiple of 16"};
-  if (view.width == 0 || view.height == 0 || view.depth == 0) return {.error = "the image is empty"};
-  if (!preset.width.holds(view.width) || !preset.height.holds(view.height) || !preset.depth.holds(view.depth) ||
-      !preset.first_layer.holds(view.first_layer)) {
-    return {.error = "a size or the first layer is too large for its field"};
-  }
-
-  const std::uint64_t row = view.row_pitch != 0 ? view.row_pitch : view.width;
-  const std::uint64_t slice = view.slice_pitch != 0 ? view.slice_pitch : row * view.height;
-  const std::uint64_t slice_used = row * (view.height - 1) + view.width;
-  if (row < view.width || slice < slice_used) return {.error = "a pitch is smaller than what it spans"};
-  const std::uint64_t limit = view.address != 0 ? (std::uint64_t{1} << 32) / plain_texel_bytes : rejected_element;
-  if (!preset.row_pitch.holds(row) || !preset.slice_pitch.holds(slice) ||
-      slice * (std::uint64_t{view.first_layer} + view.depth - 1) + slice_used > limit) {
-    return {.error = "the image is too large for a 32-bit index or offset"};
-  }
-
-  image_descriptor entry;
-  if (preset.lacks_alpha) {
-    preset.lacks_alpha->write(entry.words, view.has_alpha ? 0 : 1);
-    entry.write_address(preset.address_word, view.address);
-  } else {
-    std::copy(view.typed_buffer.begin(), view.typed_buffer.end(), entry.words.begin());
-  }
-  preset.width.write(entry.words, view.width);
-  preset.height.write(entry.words, view.height);
-  preset.depth.write(entry.words, view.depth);
-  preset.first_layer.write(entry.words, view.first_layer);
-  preset.row_pitch.write(entry.words, static_cast<std::uint32_t>(row));
-  preset.slice_pitch.write(entry.words, static_cast<std::uint32_t>(slice));
-  return entry;
-}
-
-enum class filter : std::uint8_t { nearest, linear };
-enum class wrap : std::uint8_t { repeat, mirrored_repeat, clamp_to_edge, clamp_to_border, mirror_clamp_to_edge };
-enum class reduction : std::uint8_t { weighted_average, minimum, maximum };
-
-struct sampler_state {
-  filter magnify = filter::nearest;
-  filter minify = filter::nearest;
-  std::array<wrap, 3> wraps{wrap::clamp_to_edge, wrap::clamp_to_edge, wrap::clamp_to_edge};
-  reduction reduce = reduction::weighted_average;
-  float max_anisotropy = 1;
-  bool compares = false;
-  bool unnormalized = false;
-};
-
-constexpr sampler_descriptor make_sampler_descriptor(const sampler_state& state,
-                                                     const image_preset& preset = portable_images) {
-  if (state.magnify != state.minify) return {.error = "the descriptor holds one filter for both directions"};
-  if (std::ranges::any_of(state.wraps, [](wrap mode) { return mode != wrap::clamp_to_edge; })) {
-    return {.error = "the descriptor holds no wrap mode but clamp-to-edge"};
-  }
-  if (state.reduce != reduction::weighted_average) return {.error = "the descriptor holds no reduction mode"};
-  if (state.max_anisotropy > 1) return {.error = "the descriptor holds no anisotropy"};
-  if (state.compares) return {.error = "the descriptor holds no depth comparison"};
-  if (state.unnormalized) return {.error = "the descriptor cannot ask for unnormalized coordinates"};
-
-  sampler_descriptor entry;
-  preset.linear.write(entry.words, state.magnify == filter::linear ? 1 : 0);
-  return entry;
-}
-
-}  // namespace shlower
-
 // ---- shlower/data/buffer_descriptor.hpp
 // The entries of a descriptor table that `lower_ssbo`'s output reads.
 
@@ -1931,6 +1993,9 @@ struct read_sampler_word {
   }
 };
 
+inline constexpr std::uint32_t whole_image_words = 8;
+inline constexpr std::uint32_t whole_sampler_words = 4;
+
 // For a host that reads descriptors whole. It then needs no emitter for their words, and gets words
 // 0 to 3 of an image's as its texel buffer.
 template <class V>
@@ -2037,22 +2102,25 @@ class legalize {
 
   template <class V>
   V rewrite(auto& b, const read_image_word<V>& read) const requires reads_descriptors {
-    return lane(whole(b, read.source, resource_kind::image, image_descriptor::bytes), read.word);
+    return word_of(b, read, resource_kind::image, whole_image_words);
   }
   template <class V>
   V rewrite(auto& b, const read_sampler_word<V>& read) const requires reads_descriptors {
-    return lane(whole(b, read.source, resource_kind::sampler, sampler_descriptor::bytes), read.word);
+    return word_of(b, read, resource_kind::sampler, whole_sampler_words);
   }
   template <class V>
   V rewrite(auto& b, const read_texel_buffer<V>& read) const requires reads_descriptors {
-    const V descriptor = whole(b, read.source, resource_kind::image, image_descriptor::bytes);
+    const V descriptor =
+        b.emit(read_descriptor<V>{read.source, resource_kind::image, u32.with_lanes(whole_image_words)});
     return b.vector(4, [&](unsigned i) { return lane(descriptor, i); });
   }
 
  private:
-  template <class V>
-  static V whole(auto& b, const resource<V>& source, resource_kind kind, std::uint32_t bytes) {
-    return b.emit(read_descriptor<V>{source, kind, u32.with_lanes(bytes / 4)});
+  template <template <class> class Op, class V>
+  static V word_of(auto& b, const Op<V>& read, resource_kind kind, std::uint32_t words) {
+    if (read.word < words) return lane(b.emit(read_descriptor<V>{read.source, kind, u32.with_lanes(words)}), read.word);
+    return b.refuse(
+        {error_code::invalid_option, "the preset's descriptors are longer than the host's", "use cdna_images"});
   }
 
   access_limits limits([[maybe_unused]] memory_space space) const {
@@ -2069,32 +2137,11 @@ class legalize {
 
 }  // namespace shlower::detail
 
-// ---- shlower/core/expand.hpp
-// The optional ALU ops, in terms of the required ones.
-
-#include <span>
-
-namespace shlower::detail {
-
-template <builder_value V>
-V expand(alu_op op, std::span<const V> operands) {
-  const V& a = operands.front();
-  const V& b = operands.back();
-  switch (op) {
-    case alu_op::umax: return select(a < b, b, a);
-    case alu_op::usub_sat: return umax(a, b) - b;
-    case alu_op::ceil: return -0.0 - floor(-0.0 - a);
-    case alu_op::ffma: return a * operands[1] + operands[2];
-    default: return apply(alu_op::iadd, a.type(), a, uresize(b, a.type()));
-  }
-}
-
-}  // namespace shlower::detail
-
 // ---- shlower/core/fold.hpp
 // Constant folding. Floating-point arithmetic is left to the target, whose rounding may differ.
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <optional>
 
@@ -2110,11 +2157,13 @@ constexpr std::optional<std::uint64_t> fold_binary(alu_op op, std::uint64_t a, s
     case alu_op::udiv: return b == 0 ? std::nullopt : std::optional(a / b);
     case alu_op::iand: return a & b;
     case alu_op::ior: return a | b;
+    case alu_op::ixor: return a ^ b;
     case alu_op::ishl: return a << (b & 63);
     case alu_op::ushr: return a >> (b & 63);
     case alu_op::ieq: return a == b;
     case alu_op::ine: return a != b;
     case alu_op::ult: return a < b;
+    case alu_op::umin: return std::min(a, b);
     case alu_op::umax: return std::max(a, b);
     case alu_op::usub_sat: return a > b ? a - b : 0;
     default: return std::nullopt;
@@ -2124,6 +2173,8 @@ constexpr std::optional<std::uint64_t> fold_binary(alu_op op, std::uint64_t a, s
 constexpr std::optional<std::uint64_t> fold_unary(alu_op op, type to, type from, std::uint64_t a) {
   if (op == alu_op::uresize || (op == alu_op::bitcast && to.bits == from.bits)) return a;
   if (op == alu_op::sresize) return sign_extended(a, from.bits);
+  if (op == alu_op::u2f && a <= 1U << 24) return std::bit_cast<std::uint32_t>(static_cast<float>(a));
+  if (op == alu_op::f2u && a == 0) return 0;
   return std::nullopt;
 }
 
@@ -2138,20 +2189,24 @@ constexpr bool is_identity(alu_op op, unsigned bits, std::uint64_t b) {
     case alu_op::isub:
     case alu_op::ior:
     case alu_op::ishl:
+    case alu_op::ixor:
     case alu_op::ushr:
+    case alu_op::sshr:
     case alu_op::umax:
     case alu_op::usub_sat:
     case alu_op::offset_address: return b == 0;
     case alu_op::imul:
     case alu_op::udiv: return b == 1;
     case alu_op::iand: return b == low_bits(bits);
+    case alu_op::fmul: return bits == 32 && b == std::bit_cast<std::uint32_t>(1.0F);
     default: return false;
   }
 }
 
-// Whether `x op b` is zero, or false.
-constexpr bool is_annihilator(alu_op op, std::uint64_t b) {
-  return b == 0 && (op == alu_op::imul || op == alu_op::iand || op == alu_op::ult);
+// Whether `x op b` is `b`, or for a comparison false.
+constexpr bool is_annihilator(alu_op op, unsigned bits, std::uint64_t b) {
+  if (op == alu_op::ior) return b == low_bits(bits);
+  return b == 0 && (op == alu_op::imul || op == alu_op::iand || op == alu_op::umin || op == alu_op::ult);
 }
 
 // Whether the conversion changes no bit, and at most the kind of integer.
@@ -2163,6 +2218,77 @@ constexpr bool is_identity_conversion(alu_op op, type to, type from) {
 }
 
 }  // namespace shlower::detail
+
+// ---- shlower/core/routine.hpp
+// What a rule needs to share code as a function of the host's.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace shlower {
+
+// Everything that a routine's code depends on, but for its operands' values.
+class routine_key {
+ public:
+  static constexpr std::size_t size = 24;
+
+  constexpr void add(std::uint32_t word) {
+    words_[count_ / 2] |= std::uint64_t{word} << 32 * (count_ % 2);
+    ++count_;
+  }
+
+  // Up to four small things in one word.
+  constexpr void add_bytes(auto... each) {
+    std::uint32_t word = 0;
+    ((word = word << 8 | static_cast<std::uint8_t>(each)), ...);
+    add(word);
+  }
+
+  constexpr void add(const memory_access& access) {
+    add_bytes(access.flags, access.scope, access.order);
+    add(access.host_bits);
+  }
+
+  constexpr const std::array<std::uint64_t, size>& words() const { return words_; }
+
+ private:
+  std::array<std::uint64_t, size> words_{};
+  std::size_t count_ = 0;
+};
+
+// The variables that hold a routine's operands.
+template <class V>
+class routine_operands {
+ public:
+  void add(V& operand) {
+    operands_[count_++] = &operand;
+    skip(1);
+  }
+
+  void add(std::optional<V>& operand) { operand ? add(*operand) : skip(0); }
+
+  template <class T, std::size_t N>
+  void add(std::array<T, N>& several) {
+    for (T& each : several) add(each);
+  }
+
+  // Which were there, for the key.
+  std::uint64_t presence() const { return presence_; }
+
+  V* const* begin() const { return operands_.data(); }
+  V* const* end() const { return operands_.data() + count_; }
+
+ private:
+  void skip(std::uint64_t is_present) { presence_ = presence_ << 1 | is_present; }
+
+  std::array<V*, 64> operands_{};
+  std::size_t count_ = 0;
+  std::uint64_t presence_ = 0;
+};
+
+}  // namespace shlower
 
 // ---- shlower/core/offset.hpp
 // A byte offset, kept as a constant plus scaled terms until it leaves the pipeline. That shows its
@@ -2287,7 +2413,7 @@ enum class reuse : std::uint8_t {
 };
 
 template <class Host>
-class value {
+class value : with_operators {
  public:
   using symbolic_offset = basic_offset<value>;
 
@@ -2464,6 +2590,43 @@ class value_cache {
 
 }  // namespace shlower::detail
 
+// ---- shlower/data/enum_set.hpp
+// A set of enumerators, each of which is below 64.
+
+#include <cstdint>
+#include <initializer_list>
+
+namespace shlower {
+
+template <class Enum>
+class enum_set {
+ public:
+  constexpr enum_set() = default;
+  constexpr enum_set(std::initializer_list<Enum> members) {
+    for (const Enum each : members) insert(each);
+  }
+
+  // All from `first` to `last`.
+  static constexpr enum_set range(Enum first, Enum last) {
+    enum_set made;
+    made.bits_ = (bit(last) - bit(first)) | bit(last);
+    return made;
+  }
+
+  constexpr bool contains(Enum member) const { return (bits_ & bit(member)) != 0; }
+  constexpr void insert(Enum member) { bits_ |= bit(member); }
+  constexpr void erase(Enum member) { bits_ &= ~bit(member); }
+
+  friend constexpr bool operator==(enum_set, enum_set) = default;
+
+ private:
+  static constexpr std::uint64_t bit(Enum member) { return std::uint64_t{1} << static_cast<unsigned>(member); }
+
+  std::uint64_t bits_ = 0;
+};
+
+}  // namespace shlower
+
 // ---- shlower/ops/composite.hpp
 // Building vectors and whole structs, arrays and matrices, and taking them apart.
 
@@ -2540,7 +2703,7 @@ class builder {
   using handle = value_t<Host>;
   static constexpr bool is_survey = false;
 
-  explicit builder(Host& host) : host_(host) {}
+  builder(Host& host, enum_set<alu_op> lacking) : host_(host), lacking_(lacking) {}
 
   Host& host() const { return host_; }
 
@@ -2588,7 +2751,7 @@ class builder {
       return alu(op, to, b, a);
     } else if (right && a.lanes_ == to.lanes) {
       if (is_identity(op, to.bits, *right)) return a;
-      if (is_annihilator(op, *right)) return constant(to, 0);
+      if (is_annihilator(op, to.bits, *right)) return constant(to, *right);
       if ((op == alu_op::imul || op == alu_op::udiv) && std::has_single_bit(*right)) {
         const value count = constant(u32, static_cast<unsigned>(std::countr_zero(*right)));
         return unfolded(op == alu_op::imul ? alu_op::ishl : alu_op::ushr, to, std::array{a, count});
@@ -2599,7 +2762,16 @@ class builder {
 
   value alu(alu_op op, type to, const value& a, const value& b, const value& c) {
     if (op == alu_op::select && a.literal()) return repeated(a.literal() != 0U ? b : c, to.lanes);
+    if (op == alu_op::select && b.literal() && b.literal() == c.literal()) return repeated(b, to.lanes);
     return unfolded(op, to, std::array{a, b, c});
+  }
+
+  // Whether the host has this optional op, for operands of this type.
+  bool supports([[maybe_unused]] alu_op op, [[maybe_unused]] type of) const {
+    if constexpr (has_native_alu<Host>) {
+      return !lacking_.contains(op) && host_.supports(op, has_vector_alu<Host> ? of : of.scalar());
+    }
+    return false;
   }
 
   // Moves what is constant in `index` into the result, sign-extended, and leaves the rest.
@@ -2687,13 +2859,47 @@ class builder {
     }
   }
 
-  void loop([[maybe_unused]] const value& count, [[maybe_unused]] auto&& body) {
+  // Runs `body(state)`, which updates the state and says whether to go round again.
+  template <std::size_t N>
+  std::array<value, N> repeat(std::array<value, N> state, [[maybe_unused]] auto&& body) {
     if constexpr (has_loops<Host>) {
-      const value index = adopt(host_.begin_loop(materialize(count)), u32);
+      const auto types = std::apply([](const auto&... each) { return std::array{each.type()...}; }, state);
+      const auto adopt_all = [&](const std::array<handle, N>& handles) {
+        for (std::size_t i = 0; i < N; ++i) state[i] = adopt(handles[i], types[i]);
+      };
+      std::array<handle, N> carried = materialize_all(state);
+      host_.begin_loop(std::span<const type>(types), std::span<handle>(carried));
+      adopt_all(carried);
       cache_.enter_branch();
-      body(index);
+      const handle again = materialize(body(state));
+      carried = materialize_all(state);
       cache_.leave_branch();
-      host_.end_loop();
+      host_.end_loop(std::span<const handle>(carried), again);
+      adopt_all(carried);
+    }
+    return state;
+  }
+
+  // Calls the function that `name` stands for. The first time, `body` defines it: it must read no
+  // value from outside but `operands`, which then hold the parameters.
+  value call([[maybe_unused]] routine_key name, [[maybe_unused]] const routine_operands<value>& operands,
+             [[maybe_unused]] type result, auto&& body) {
+    if constexpr (has_functions<Host>) {
+      std::vector<handle> arguments = std::move(spare_arguments_);
+      arguments.clear();
+      for (const value* each : operands) {
+        arguments.push_back(materialize(*each));
+        if constexpr (requires { host_.opaque_type_of(arguments.back()); }) {
+          if (each->type() == opaque) name.add(host_.opaque_type_of(arguments.back()));
+        }
+      }
+      if (!routines_.find(name.words())) routines_.assign(name.words(), define(operands, arguments, result, body));
+      const handle made =
+          host_.call(routines_.find(name.words())->handle(), std::span<const handle>(arguments), result);
+      spare_arguments_ = std::move(arguments);
+      return adopt(made, result);
+    } else {
+      return body();
     }
   }
 
@@ -2737,10 +2943,30 @@ class builder {
   }
 
   template <std::size_t N>
-  value unfolded(alu_op op, type to, std::array<value, N> operands) {
-    if (is_optional(op) && !supports(op)) return expand<value>(op, operands);
+  std::array<handle, N> materialize_all(const std::array<value, N>& all) {
+    return std::apply([&](const auto&... each) { return std::array{materialize(each)...}; }, all);
+  }
 
-    const bool by_lane = op != alu_op::bitcast || to.lanes == operands[0].lanes_;
+  value define(const routine_operands<value>& operands, std::vector<handle> parameters, type result, auto&& body) {
+    std::vector<type> types;
+    for (const value* each : operands) types.push_back(each->type());
+    host_.begin_function(std::span<const type>(types), std::span<handle>(parameters), result);
+    std::vector<value> outer;
+    for (value* each : operands)
+      outer.push_back(std::exchange(*each, share(adopt(parameters[outer.size()], each->type()))));
+
+    cache outer_cache = std::exchange(cache_, {});
+    const bool was_in_routine = std::exchange(in_routine_, true);
+    const handle function = host_.end_function(materialize(body()));
+    in_routine_ = was_in_routine;
+    cache_ = std::move(outer_cache);
+    for (std::size_t i = 0; i < outer.size(); ++i) *operands.begin()[i] = outer[i];
+    return adopt(function, opaque);
+  }
+
+  template <std::size_t N>
+  value unfolded(alu_op op, type to, std::array<value, N> operands) {
+    const bool by_lane = (op != alu_op::bitcast && op != alu_op::unpack_half_2x16) || to.lanes == operands[0].lanes_;
     if (to.lanes > 1 && by_lane) {
       if constexpr (has_vector_alu<Host>) {
         for (value& operand : operands) operand = repeated(operand, to.lanes);
@@ -2754,17 +2980,12 @@ class builder {
     }
 
     const auto make = [&] {
-      const auto handles = std::apply([&](const auto&... each) { return std::array{materialize(each)...}; }, operands);
+      const std::array<handle, N> handles = materialize_all(operands);
       return adopt(host_.emit(shlower::alu<handle>{op, to, handles, operands[0].type()}), to);
     };
     reuse least = reuse::function;
     for (const value& operand : operands) least = std::min(least, operand.reuse_);
     return least == reuse::none ? make() : reused(key_of(static_cast<unsigned>(op), to, operands), least, make);
-  }
-
-  bool supports([[maybe_unused]] alu_op op) const {
-    if constexpr (has_native_alu<Host>) return host_.supports(op);
-    return false;
   }
 
   template <std::size_t N>
@@ -2789,7 +3010,7 @@ class builder {
       return made;
     };
     if constexpr (has_entry_cursor<Host>) {
-      if (extent == reuse::function) {
+      if (extent == reuse::function && !in_routine_) {
         value made{};
         at_entry([&] { made = make_for(reuse::function); });
         cache_.remember_everywhere(name, made);
@@ -2847,10 +3068,14 @@ class builder {
   }
 
   Host& host_;
+  enum_set<alu_op> lacking_;
   cache cache_;
+  flat_map<routine_key::size, value> routines_;
+  std::vector<handle> spare_arguments_;
   std::vector<value> loose_lanes_;
   std::vector<handle> parts_;
   bool at_entry_ = false;
+  bool in_routine_ = false;
 };
 
 }  // namespace shlower::detail
@@ -2858,6 +3083,7 @@ class builder {
 // ---- shlower/ops/reference.hpp
 // Accesses through a path such as `lights[i].m[2]`.
 
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -2906,6 +3132,19 @@ constexpr type type_at(const reference<V>& place) {
     if (!is_lane) node = node->part(step.constant).content;
   }
   return is_lane ? node->type.scalar() : node->type;
+}
+
+// The variable's qualifiers, and those of each member on the path: for an op on an image in a struct.
+template <class V>
+constexpr qualifiers qualifiers_at(const reference<V>& place) {
+  qualifiers found = place.access.flags;
+  const layout* node = place.root;
+  for (const path_step<V>& step : place.path) {
+    if (!node || (node->kind == layout_kind::structure && step.constant >= node->count)) break;
+    found |= node->part(step.constant).flags;
+    node = node->part(step.constant).content;
+  }
+  return found;
 }
 
 template <class V>
@@ -3004,10 +3243,11 @@ struct copy_side {
   V pointer;
   std::optional<reference<V>> place{};
   memory_access access{};  // used when there is no place
+  bool is_shared = false;  // likewise: other invocations can see it
 
   template <class To>
   copy_side<target_t<To>> convert(To& to) const {
-    if (!place) return {to(pointer, opaque), std::nullopt, access};
+    if (!place) return {to(pointer, opaque), std::nullopt, access, is_shared};
     return {to(pointer, opaque), place->convert(to), access};
   }
 };
@@ -3102,6 +3342,25 @@ struct store_part {
   store_part<target_t<To>> convert(To& to) const {
     return {part.convert(to), to(data, type), type, access};
   }
+};
+
+// Whether a path of the op leads into a resource of this kind.
+template <class Op>
+requires std::same_as<decltype(Op::place.kind), resource_kind>
+constexpr bool reaches(const Op& op, resource_kind kind) { return op.place.kind == kind; }
+
+template <class V>
+constexpr bool reaches(const copy_reference<V>& op, resource_kind kind) {
+  return (op.to.place && op.to.place->kind == kind) || (op.from.place && op.from.place->kind == kind);
+}
+
+template <class Op>
+requires requires(Op op) { op.part.within; }
+constexpr bool reaches(const Op& op, resource_kind kind) { return op.part.within && op.part.within->kind == kind; }
+
+template <class Op>
+concept takes_path = requires(const Op& op) {
+  reaches(op, resource_kind::ssbo);
 };
 
 }  // namespace shlower
@@ -3287,6 +3546,10 @@ namespace shlower {
 struct pipeline_facts {
   std::uint32_t buffer_alignment = default_buffer_alignment;
   bool ssbos_are_unchecked = false;
+  std::uint8_t address_bits = 64;
+  bool texels_are_plain = false;   // they lie in plain memory, where the shader converts formats
+  bool texels_are_typed = false;   // the host's atomics on a texel must have the type of its format
+  enum_set<alu_op> lacking_alu{};  // whatever the host says
 };
 
 // Stages plan in order, so each sees what the earlier ones decided.
@@ -3294,7 +3557,9 @@ template <class Host>
 class planner {
  public:
   planner(Host& host, std::span<resource_declaration> resources, detail::report<Host>& problems)
-      : host_(host), resources_(resources), problems_(problems) {}
+      : host_(host), resources_(resources), problems_(problems) {
+    facts.texels_are_typed = has_typed_texels<Host>;
+  }
 
   // For reading only.
   Host& host() const { return host_; }
@@ -3326,9 +3591,11 @@ enum class participation : bool { withdraw, take_part };
 }  // namespace shlower
 
 // ---- shlower/core/survey_builder.hpp
-// The builder that rules run on during the survey. It neither folds nor emits, so a rule takes its
-// most general path, and everything that could refuse the shader does so before anything changes.
+// The builder that rules run on during the survey. It emits nothing and knows none of the shader's
+// constants, so a rule takes its most general path, and everything that could refuse the shader
+// does so before anything changes.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -3345,23 +3612,25 @@ class survey_builder {
   using handle = value_t<Host>;
   static constexpr bool is_survey = true;
 
-  class value {
+  class value : with_operators {
    public:
     using symbolic_offset = basic_offset<value>;
 
     value() = default;
-    value(survey_builder& owner, shlower::type of, std::optional<bool> truth = {})
-        : builder_(&owner), type_(of), truth_(truth) {}
+    value(survey_builder& owner, shlower::type of) : builder_(&owner), type_(of) {}
+    value(survey_builder& owner, shlower::type of, std::uint64_t bits)
+        : builder_(&owner), type_(of), is_known_(true), bits_(static_cast<std::uint32_t>(bits & low_bits(of.bits))) {}
 
     shlower::type type() const { return type_; }
     survey_builder& builder() const { return *builder_; }
-    // Only a rule's own true or false is known, so that a check which is off asks for no branch.
-    std::optional<std::uint64_t> literal() const { return truth_; }
+    // Only a rule's own booleans and words are known, so that a path which options rule out asks for nothing.
+    std::optional<std::uint64_t> literal() const { return is_known_ ? std::optional(bits_) : std::nullopt; }
 
    private:
     survey_builder* builder_ = nullptr;
     shlower::type type_;
-    std::optional<bool> truth_;
+    bool is_known_ = false;
+    std::uint32_t bits_ = 0;
   };
 
   explicit survey_builder(report<Host>& problems) : problems_(problems) {}
@@ -3371,11 +3640,26 @@ class survey_builder {
   value placeholder(type of) { return {*this, of}; }
   value lift(handle /*operand*/, type of) { return placeholder(of); }
   value constant(type of, std::uint64_t bits) {
-    return of == boolean ? value(*this, of, bits != 0) : vector_result(of);
+    return of == boolean || of == u32 ? value(*this, of, bits) : vector_result(of);
   }
-  value alu(alu_op /*op*/, type to, const auto&... /*operands*/) { return vector_result(to); }
+  value alu(alu_op /*op*/, type to, const value& /*a*/) { return vector_result(to); }
 
-  static std::uint64_t split_constant(value& /*index*/) { return 0; }
+  value alu(alu_op op, type to, const value& a, const value& b) {
+    const auto left = a.literal();
+    const auto right = b.literal();
+    if (const auto folded = left && right ? fold_binary(op, *left, *right) : std::nullopt) return constant(to, *folded);
+    const auto known = left && is_commutative(op) ? left : right;
+    return known && is_annihilator(op, to.bits, *known) ? constant(to, *known) : vector_result(to);
+  }
+
+  value alu(alu_op op, type to, const value& a, const value& b, const value& c) {
+    if (op == alu_op::select && a.literal() && to.lanes == 1) return a.literal() != 0U ? b : c;
+    return vector_result(to);
+  }
+
+  static bool supports(alu_op /*op*/, type /*of*/) { return true; }
+
+  static std::uint64_t split_constant(value& index) { return sign_extended(index.literal().value_or(0), 32); }
   static value share(value operand) { return operand; }
   static value unshare(value operand) { return operand; }
 
@@ -3412,12 +3696,24 @@ class survey_builder {
     return if_true();
   }
 
-  void loop(const value& /*count*/, auto&& body) {
+  template <std::size_t N>
+  std::array<value, N> repeat(std::array<value, N> state, auto&& body) {
     if constexpr (!has_loops<Host>) {
       refuse({error_code::missing_capability, "this needs a loop, and the host cannot add one",
               "add begin_loop and end_loop to the adapter"});
     }
-    body(placeholder(u32));
+    for (value& each : state) each = placeholder(each.type());
+    std::array<value, N> next = state;
+    body(next);
+    return state;
+  }
+
+  // A routine asks the same of the host each time.
+  value call(const routine_key& name, const routine_operands<value>& operands, type result, auto&& body) {
+    if (has_functions<Host> && routines_.find(name.words())) return placeholder(result);
+    routines_.assign(name.words(), true);
+    for (value* each : operands) *each = placeholder(each->type());
+    return body();
   }
 
   value read_once(const auto& /*read*/, std::size_t /*stage*/, auto&& make) { return make(); }
@@ -3443,6 +3739,7 @@ class survey_builder {
   }
 
   report<Host>& problems_;
+  flat_map<routine_key::size, bool> routines_;
 };
 
 }  // namespace shlower::detail
@@ -3481,6 +3778,7 @@ class rule_builder {
  public:
   using value = typename base::value;
   static constexpr bool can_branch = has_branches<typename base::host_type>;
+  static constexpr bool can_call = has_functions<typename base::host_type>;
   static constexpr bool can_loop = has_loops<typename base::host_type>;
 
   explicit rule_builder(Pipeline& pipeline) : pipeline_(pipeline) {}
@@ -3528,13 +3826,57 @@ class rule_builder {
     branch(condition, action, [] {});
   }
 
-  void loop(const value& count, auto&& body) { core().loop(count, body); }
+  // Runs `body(state)` on an array of values at least once. It updates them, and says whether to go on.
+  template <std::size_t N>
+  std::array<value, N> repeat(const std::array<value, N>& state, auto&& body) {
+    return core().repeat(state, body);
+  }
+
+  // Runs `body(index)` for each index below `count`.
+  void loop(const value& count, auto&& body) {
+    when(is_nonzero(count), [&] {
+      repeat(std::array{constant(u32, 0)}, [&](auto& index) {
+        body(index[0]);
+        index[0] = index[0] + 1;
+        return index[0] < count;
+      });
+    });
+  }
+
+  // `total = step(index, total)` for each index below `count`, which is from 1 to `most`. On a host
+  // with neither loops nor branches all `most` steps are computed, so each must be harmless.
+  value accumulate(const value& count, unsigned most, value total, auto&& step) {
+    if (count.literal() == 1U) return step(constant(u32, 0), total);
+    if constexpr (can_loop) {
+      return repeat(std::array{constant(u32, 0), total}, [&](auto& state) {
+        state[1] = step(state[0], state[1]);
+        state[0] = state[0] + 1;
+        return state[0] < count;
+      })[1];
+    } else {
+      for (unsigned i = 0; i < most; ++i) {
+        const value is_due = i == 0 ? constant(boolean, 1) : count > i;
+        total = choose(
+            is_due, [&] { return step(constant(u32, i), total); }, [&] { return total; });
+      }
+      return total;
+    }
+  }
+
+  // Shares what `body` emits among the calls with an equal key, if the host has functions.
+  value routine(routine_key key, const routine_operands<value>& operands, type result, auto&& body) {
+    key.add(static_cast<std::uint32_t>(operands.presence()));
+    key.add(static_cast<std::uint32_t>(operands.presence() >> 32));
+    key.add_bytes(Stage, result.kind, result.bits, result.lanes);
+    return core().call(key, operands, result, body);
+  }
 
   // Like `branch`, for sides that are harmless to compute when they are not wanted.
   value choose(const value& condition, auto&& if_true, auto&& if_false) {
-    if (can_branch || condition.literal()) return branch(condition, if_true, if_false);
-    const value first = if_true();
-    return select(condition, first, if_false());
+    if constexpr (can_branch)
+      return branch(condition, if_true, if_false);
+    else
+      return either(condition, if_true, if_false);
   }
 
  private:
@@ -3816,7 +4158,7 @@ class lowering {
   }
 
   std::size_t rewrite(const trace_hook& trace) {
-    builder<Host> b(host_);
+    builder<Host> b(host_, plan_.facts.lacking_alu);
     pipeline<builder<Host>, Stages> rules(b, stages_, plan_.facts);
     std::size_t rewritten = 0;
     std::string text;
@@ -3968,6 +4310,1495 @@ class layout_pool {
   detail::arena<layout> nodes_;
   detail::arena<member_layout> members_;
 };
+
+}  // namespace shlower
+
+// ---- shlower/core/expand/half.hpp
+// Floats with five exponent bits, to and from 32-bit floats. No step makes a 32-bit subnormal, so
+// the results are the same on a target that flushes those.
+
+#include <cstdint>
+
+namespace shlower {
+
+// The exponent and `mantissa_bits` of the magnitude, rounded to nearest even.
+template <builder_value V>
+V small_float_bits(const V& number, const V& mantissa_bits) {
+  constexpr std::uint32_t bias_difference = 112U << 23;
+  constexpr std::uint32_t least_normal = 113U << 23;
+  const V dropped = 23 - mantissa_bits;
+  const V infinity = like(mantissa_bits, 31) << mantissa_bits;
+  const V magnitude = as_bits(number) & 0x7FFFFFFF;
+
+  const V rebiased = magnitude - bias_difference;
+  const V below_half = (like(dropped, 1) << (dropped - 1)) - 1;
+  const V is_odd = (rebiased >> dropped) & 1;
+  const V normal = umin((rebiased + below_half + is_odd) >> dropped, infinity);
+
+  const V steps_in_one = as_float((mantissa_bits + 127 + 14) << 23);
+  const V subnormal = f2u(round_even(as_float(umin(magnitude, least_normal)) * steps_in_one));
+  const V finite = select(magnitude < least_normal, subnormal, normal);
+  const V quiet_nan = infinity | (infinity >> 1);
+  return select(magnitude > 0x7F800000, quiet_nan, finite);
+}
+
+template <builder_value V>
+V float_to_half(const V& number, type to = u32) {
+  const auto by_bits = [&] {
+    const V sign = (as_bits(number) >> 16) & 0x8000;
+    return uresize(small_float_bits(number, number.builder().constant(u32, 10)) | sign, to);
+  };
+  return detail::native_or(alu_op::float_to_half, to.with_lanes(number.type().lanes), by_bits, number);
+}
+
+template <builder_value V>
+V half_to_float(const V& half) {
+  const auto by_bits = [&] {
+    const V word = uresize(half, u32);
+    const V magnitude = word & 0x7FFF;
+    const V rebias = select(magnitude < 0x7C00, like(word, 112U << 23), 224U << 23);
+    const V normal = (magnitude << 13) + rebias;
+    const V subnormal = as_bits(u2f(magnitude) * 0x1p-24);
+    const V sign = (word & 0x8000) << 16;
+    return as_float(select(magnitude < 0x400, subnormal, normal) | sign);
+  };
+  return detail::native_or(alu_op::half_to_float, f32.with_lanes(half.type().lanes), by_bits, half);
+}
+
+template <builder_value V>
+V pack_half_2x16(const V& pair) {
+  const auto by_halves = [&] {
+    const V halves = float_to_half(pair);
+    const V high = lane(halves, 1) << 16;
+    return lane(halves, 0) | high;
+  };
+  return detail::native_or(alu_op::pack_half_2x16, u32, by_halves, pair);
+}
+
+template <builder_value V>
+V unpack_half_2x16(const V& word) {
+  const auto by_halves = [&] {
+    return half_to_float(word.builder().vector(2, [&](unsigned i) { return word >> 16 * i; }));
+  };
+  return detail::native_or(alu_op::unpack_half_2x16, f32.with_lanes(2), by_halves, word);
+}
+
+}  // namespace shlower
+
+// ---- shlower/core/expand/integer.hpp
+// The optional integer ops, for lanes of any width. Each is the host's own op if it has one.
+
+namespace shlower {
+
+enum class signedness : bool { is_unsigned, is_signed };
+
+namespace detail {
+
+template <builder_value V>
+V sign_mask(const V& a) {
+  return sshr(a, a.type().bits - 1);
+}
+
+template <builder_value V>
+V halved(const V& a, signedness kind) {
+  return kind == signedness::is_signed ? sshr(a, 1) : a >> 1;
+}
+
+// Where `overflow` is negative, the limit on the side of `a`.
+template <builder_value V>
+V saturated(const V& wrapped, const V& a, const V& overflow) {
+  const V limit = sign_mask(a) ^ low_bits(a.type().bits - 1U);
+  return select(slt(overflow, 0), limit, wrapped);
+}
+
+constexpr alu_op by_sign(signedness kind, alu_op for_unsigned, alu_op for_signed) {
+  return kind == signedness::is_signed ? for_signed : for_unsigned;
+}
+
+}  // namespace detail
+
+// The low `bits` of `a`, as a signed number.
+template <builder_value V>
+V sign_extend(const V& a, const operand_for<V> auto& bits) {
+  const V unused = a.type().bits - detail::as_value(a, u32, bits);
+  return sshr(a << unused, unused);
+}
+
+template <builder_value V>
+V ufind_msb(const V& a) {
+  const auto search = [&] {
+    if (a.builder().supports(alu_op::clz, a.type()))
+      return a.type().bits - 1 - detail::convert(alu_op::clz, a.type(), a);
+    V rest = a;
+    V position = like(a, 0);
+    for (unsigned step = a.type().bits / 2U; step != 0; step /= 2) {
+      const V upper = rest >> step;
+      const V is_higher = is_nonzero(upper);
+      rest = select(is_higher, upper, rest);
+      position = select(is_higher, like(a, step), 0) | position;
+    }
+    return position + rest - 1;
+  };
+  return detail::native_or(alu_op::ufind_msb, a.type(), search, a);
+}
+
+template <builder_value V>
+V sfind_msb(const V& a) {
+  return detail::native_or(
+      alu_op::sfind_msb, a.type(), [&] { return ufind_msb(a ^ detail::sign_mask(a)); }, a);
+}
+
+template <builder_value V>
+V clz(const V& a) {
+  return detail::native_or(
+      alu_op::clz, a.type(), [&] { return a.type().bits - 1 - ufind_msb(a); }, a);
+}
+
+template <builder_value V>
+V ctz(const V& a) {
+  const auto by_mask = [&] {
+    const V below = a - 1;
+    return ufind_msb(below & (a ^ below)) + 1;
+  };
+  return detail::native_or(alu_op::ctz, a.type(), by_mask, a);
+}
+
+template <builder_value V>
+V add_sat(const V& a, const V& b, signedness kind) {
+  const auto checked = [&] {
+    const V sum = a + b;
+    if (kind == signedness::is_unsigned) return select(sum < a, like(a, -1), sum);
+    const V differs = a ^ sum;
+    return detail::saturated(sum, a, differs & (b ^ sum));
+  };
+  return detail::native_or(detail::by_sign(kind, alu_op::uadd_sat, alu_op::sadd_sat), a.type(), checked, a, b);
+}
+
+template <builder_value V>
+V ssub_sat(const V& a, const V& b) {
+  const auto checked = [&] {
+    const V difference = a - b;
+    const V differs = a ^ difference;
+    return detail::saturated(difference, a, differs & (a ^ b));
+  };
+  return detail::native_or(alu_op::ssub_sat, a.type(), checked, a, b);
+}
+
+template <builder_value V>
+V abs_diff(const V& a, const V& b, signedness kind) {
+  const auto ordered = [&] {
+    return either(
+        kind == signedness::is_signed ? slt(a, b) : a < b, [&] { return b - a; }, [&] { return a - b; });
+  };
+  return detail::native_or(detail::by_sign(kind, alu_op::uabs_diff, alu_op::sabs_diff), a.type(), ordered, a, b);
+}
+
+// The bits that both have count in full, and the others by half, so no sum can overflow.
+template <builder_value V>
+V average_down(const V& a, const V& b, signedness kind) {
+  const auto by_bits = [&] {
+    const V half = detail::halved(a ^ b, kind);
+    return (a & b) + half;
+  };
+  return detail::native_or(detail::by_sign(kind, alu_op::uhadd, alu_op::shadd), a.type(), by_bits, a, b);
+}
+
+template <builder_value V>
+V average_up(const V& a, const V& b, signedness kind) {
+  const auto by_bits = [&] {
+    const V half = detail::halved(a ^ b, kind);
+    return (a | b) - half;
+  };
+  return detail::native_or(detail::by_sign(kind, alu_op::urhadd, alu_op::srhadd), a.type(), by_bits, a, b);
+}
+
+template <builder_value V>
+V mul_32x16(const V& a, const V& b, signedness kind) {
+  const auto in_full = [&] {
+    const unsigned bits = std::min<unsigned>(a.type().bits, 16);
+    return a * (kind == signedness::is_signed ? sign_extend(b, bits) : b & low_bits(bits));
+  };
+  return detail::native_or(detail::by_sign(kind, alu_op::umul_32x16, alu_op::smul_32x16), a.type(), in_full, a, b);
+}
+
+}  // namespace shlower
+
+// ---- shlower/core/expand/transcendental.hpp
+// Logarithm, exponential and arctangent, as polynomials. Each is the host's own op if it has one.
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+namespace shlower {
+namespace detail {
+
+inline constexpr double pi = 3.14159265358979323846;
+inline constexpr double ln2 = 0.69314718055994530942;
+
+// (atan(t) / t - 1) / t^2 in powers of t^2, interpolated at the Chebyshev nodes of [0, 1].
+inline constexpr std::array atan_in_32_bits{-0.333333317, 0.199997393,  -0.142785687, 0.110337641,   -0.0865688043,
+                                            0.0625016944, -0.035871539, 0.0135077714, -0.00238699732};
+inline constexpr std::array atan_in_64_bits{-0.33333333333333331,    0.19999999999999554,    -0.14285714285648404,
+                                            0.11111111107234799,     -0.090909089695574027,  0.076923053546786552,
+                                            -0.066666364357776925,   0.058820749563712943,   -0.052612657357094542,
+                                            0.04752086773576656,     -0.04308119655330471,   0.038726402140426323,
+                                            -0.033750132001619734,   0.027567942297344678,   -0.020238706986393518,
+                                            0.012756172907694298,    -0.006575683344151699,  0.0026229778919060892,
+                                            -0.00075184725269738227, 0.00013687248531481222, -1.1832505417555695e-05};
+
+// The constant term comes first.
+template <builder_value V>
+V polynomial(const V& x, std::span<const double> coefficients) {
+  V sum = like(x, coefficients.back());
+  for (std::size_t i = coefficients.size() - 1; i-- != 0;) sum = ffma(x, sum, like(x, coefficients[i]));
+  return sum;
+}
+
+// The angle of a slope from 0 to 1, or of its reciprocal where `is_steep`.
+template <builder_value V>
+V angle_of(const V& slope, const V& is_steep) {
+  const V square = slope * slope;
+  const V rest = slope.type().bits == 64 ? polynomial(square, atan_in_64_bits) : polynomial(square, atan_in_32_bits);
+  const V angle = ffma(slope * square, rest, slope);
+  return select(is_steep, pi / 2 - angle, angle);
+}
+
+// `magnitude` has no sign yet.
+template <builder_value V>
+V with_sign_of(const V& source, const V& magnitude) {
+  const V sign = as_bits(source) & ~low_bits(source.type().bits - 1U);
+  return as_float(as_bits(magnitude) | sign);
+}
+
+// Halves lack the precision for the steps between.
+template <builder_value V>
+V at_least_single(const V& a) {
+  return a.type().bits < 32 ? fresize(a, f32) : a;
+}
+
+}  // namespace detail
+
+template <builder_value V>
+V flog2(const V& a) {
+  const auto by_series = [&] {
+    using detail::ln2;
+    constexpr std::uint32_t root_of_half = 0x3F3504F3;
+    const V exponent = sshr(as_bits(a) - root_of_half, 23);
+    const V scaled = exponent << 23;
+    const V mantissa = as_float(as_bits(a) - scaled);
+    const V above_one = mantissa - 1;
+    const V t = above_one / (mantissa + 1);
+    const V sum = detail::polynomial(t * t, std::array{2 / ln2, 2 / ln2 / 3, 2 / ln2 / 5, 2 / ln2 / 7, 2 / ln2 / 9});
+    return ffma(t, sum, s2f(exponent));
+  };
+  return detail::native_or(alu_op::flog2, a.type(), by_series, a);
+}
+
+template <builder_value V>
+V fexp2(const V& a) {
+  const auto by_series = [&] {
+    constexpr std::array reciprocal_factorials{1.0, 1.0, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720, 1.0 / 5040};
+    const V whole = round_even(a);
+    const V power = as_float(f2u(whole + 127) << 23);
+    return detail::polynomial((a - whole) * detail::ln2, reciprocal_factorials) * power;
+  };
+  return detail::native_or(alu_op::fexp2, a.type(), by_series, a);
+}
+
+template <builder_value V>
+V atan(const V& a) {
+  const auto reduced = [&] {
+    const V wide = detail::at_least_single(a);
+    const V magnitude = fabs(wide);
+    const V is_steep = magnitude > 1;
+    const V slope = select(is_steep, like(wide, 1) / magnitude, magnitude);
+    return fresize(detail::with_sign_of(wide, detail::angle_of(slope, is_steep)), a.type());
+  };
+  return detail::native_or(alu_op::atan, a.type(), reduced, a);
+}
+
+template <builder_value V>
+V atan2(const V& y, const V& x) {
+  const auto reduced = [&] {
+    const V wide_y = detail::at_least_single(y);
+    const V wide_x = detail::at_least_single(x);
+    const V rise = fabs(wide_y);
+    const V run = fabs(wide_x);
+    // Selected, so that a NaN stays one.
+    const V is_steep = run < rise;
+    const V smaller = select(is_steep, run, rise);
+    const V larger = select(is_steep, rise, run);
+
+    // A GPU multiplies by the reciprocal, which has to be a normal number.
+    const V up = select(larger < 0x1p-100, like(run, 0x1p60), 1);
+    const V scale = select(larger > 0x1p100, like(run, 0x1p-8), up);
+    const V divisor = larger * scale;
+    const V quotient = smaller * scale / divisor;
+    const V on_diagonal = select(equal(larger, 0), like(run, 0), 1);  // 0 / 0, or infinity / infinity
+    const V angle = detail::angle_of(select(equal(smaller, larger), on_diagonal, quotient), is_steep);
+
+    const V leftward = detail::pi - angle;
+    return fresize(detail::with_sign_of(wide_y, select(slt(as_bits(wide_x), 0), leftward, angle)), y.type());
+  };
+  return detail::native_or(alu_op::atan2, y.type(), reduced, y, x);
+}
+
+}  // namespace shlower
+
+// ---- shlower/passes/lower_alu.hpp
+// Builds the arithmetic that a target lacks from the ops that every target has. The expansions are
+// those that the other passes use.
+
+#include <string_view>
+
+namespace shlower {
+
+inline constexpr enum_set<alu_op> expandable_alu_ops = [] {
+  auto all = enum_set<alu_op>::range(alu_op::clz, alu_op::atan2);
+  all.insert(alu_op::usub_sat);
+  return all;
+}();
+
+struct lower_alu {
+  static constexpr std::string_view name = "lower_alu";
+
+  enum_set<alu_op> ops = expandable_alu_ops;  // no pass emits these either
+
+  lower_alu start(auto& plan) const {
+    plan.facts.lacking_alu = ops;
+    return *this;
+  }
+
+  template <class V>
+  bool matches(const arithmetic<V>& op) const {
+    return ops.contains(op.op) && expandable_alu_ops.contains(op.op);
+  }
+
+  template <class V>
+  static V rewrite(auto& b, const arithmetic<V>& op) {
+    if (!is_well_typed(op)) {
+      return b.refuse(
+          {error_code::invalid_access, "the operands or the result do not fit the op", "validate the shader"}, op.type);
+    }
+    const V& x = op.first;
+    const V y = op.second.value_or(x);
+    constexpr signedness is_signed = signedness::is_signed;
+    constexpr signedness is_unsigned = signedness::is_unsigned;
+    switch (op.op) {
+      case alu_op::clz: return uresize(clz(x), op.type);
+      case alu_op::ctz: return uresize(ctz(x), op.type);
+      case alu_op::ufind_msb: return sresize(ufind_msb(x), op.type);
+      case alu_op::sfind_msb: return sresize(sfind_msb(x), op.type);
+      case alu_op::uadd_sat: return add_sat(x, y, is_unsigned);
+      case alu_op::sadd_sat: return add_sat(x, y, is_signed);
+      case alu_op::usub_sat: return usub_sat(x, y);
+      case alu_op::ssub_sat: return ssub_sat(x, y);
+      case alu_op::uabs_diff: return abs_diff(x, y, is_unsigned);
+      case alu_op::sabs_diff: return abs_diff(x, y, is_signed);
+      case alu_op::uhadd: return average_down(x, y, is_unsigned);
+      case alu_op::shadd: return average_down(x, y, is_signed);
+      case alu_op::urhadd: return average_up(x, y, is_unsigned);
+      case alu_op::srhadd: return average_up(x, y, is_signed);
+      case alu_op::umul_32x16: return mul_32x16(x, y, is_unsigned);
+      case alu_op::smul_32x16: return mul_32x16(x, y, is_signed);
+      case alu_op::half_to_float: return fresize(half_to_float(as_bits(x)), op.type);
+      case alu_op::float_to_half: return bitcast(float_to_half(x, op.type.with_kind(scalar_kind::uint)), op.type);
+      case alu_op::unpack_half_2x16: return unpack_half_2x16(x);
+      case alu_op::pack_half_2x16: return pack_half_2x16(x);
+      case alu_op::atan: return atan(x);
+      default: return atan2(x, y);
+    }
+  }
+
+ private:
+  template <class V>
+  static bool is_well_typed(const arithmetic<V>& op) {
+    const type from = op.source;
+    const type to = op.type;
+    const bool same_lanes = from.lanes == to.lanes;
+    switch (op.op) {
+      case alu_op::half_to_float:
+        return same_lanes && to.is_float() && to.bits >= 32 &&
+               (from.is_integer() ? from.bits >= 16 : from.scalar() == f16);
+      case alu_op::float_to_half:
+        return same_lanes && from.scalar() == f32 && (to.is_integer() ? to.bits >= 16 : to.scalar() == f16);
+      case alu_op::unpack_half_2x16:
+        return from.with_kind(scalar_kind::uint) == u32 && from.is_integer() && to == f32.with_lanes(2);
+      case alu_op::pack_half_2x16:
+        return to.with_kind(scalar_kind::uint) == u32 && to.is_integer() && from == f32.with_lanes(2);
+      case alu_op::atan:
+      case alu_op::atan2: return from.is_float() && from == to && op.second.has_value() == (op.op == alu_op::atan2);
+      default: {
+        const bool counts = op.op >= alu_op::clz && op.op <= alu_op::sfind_msb;
+        return same_lanes && from.is_integer() && to.is_integer() && (counts || (from.bits == to.bits && op.second));
+      }
+    }
+  }
+};
+
+}  // namespace shlower
+
+// ---- shlower/passes/lower_atomics.hpp
+// Gives min and max their signedness, and builds the atomics that a target lacks from compare-and-swap.
+// It takes them at every level, from references and images down to addresses.
+
+#include <array>
+#include <string_view>
+
+namespace shlower {
+
+template <class Op>
+concept updates_memory = requires(Op op) {
+  op.update.expected;
+};
+
+struct lower_atomics {
+  static constexpr std::string_view name = "lower_atomics";
+
+  // Any but `compare_exchange` can be among them.
+  enum_set<atomic_op> by_swap{atomic_op::increment_wrap, atomic_op::decrement_wrap, atomic_op::fadd, atomic_op::fmin,
+                              atomic_op::fmax};
+
+  template <updates_memory Op>
+  bool matches(const Op& op) const {
+    return op.update.op >= atomic_op::min ||
+           (by_swap.contains(op.update.op) && op.update.op != atomic_op::compare_exchange);
+  }
+
+  template <updates_memory Op>
+  typename Op::result rewrite(auto& b, Op op) const {
+    op.update.op = with_signedness(op.update.op, op.type);
+    if (!by_swap.contains(op.update.op)) return b.emit(op);
+    constexpr bool is_texel = requires { op.element; }
+    || requires { op.place.image; };
+    if (is_texel && op.type.is_float() && b.facts().texels_are_typed && !b.facts().texels_are_plain) {
+      return b.refuse({error_code::missing_capability, "the host cannot compare and swap a texel of floats",
+                       "put images in plain memory"},
+                      op.type);
+    }
+
+    // It compares bits, so a NaN or a negative zero ends the loop like any other value. The first guess
+    // is zero, which is also what an access out of range gives.
+    Op swap = op;
+    swap.type = op.type.is_float() ? op.type.with_kind(scalar_kind::uint) : op.type;
+    access_of(swap).failure_order = ordering::relaxed;
+    const std::array found = b.repeat(std::array{b.constant(swap.type, 0)}, [&](auto& state) {
+      const auto expected = state[0];
+      swap.update = {atomic_op::compare_exchange, bitcast(updated(bitcast(expected, op.type), op.update), swap.type),
+                     expected};
+      state[0] = b.emit(swap);
+      return !equal(state[0], expected);
+    });
+    return bitcast(found[0], op.type);
+  }
+
+ private:
+  static constexpr atomic_op with_signedness(atomic_op op, type of) {
+    if (op < atomic_op::min) return op;
+    const bool is_min = op == atomic_op::min;
+    if (of.is_float()) return is_min ? atomic_op::fmin : atomic_op::fmax;
+    if (of.kind == scalar_kind::sint) return is_min ? atomic_op::smin : atomic_op::smax;
+    return is_min ? atomic_op::umin : atomic_op::umax;
+  }
+
+  static memory_access& access_of(auto& op) {
+    if constexpr (requires { op.access; }) {
+      return op.access;
+    } else {
+      return op.place.access;
+    }
+  }
+
+  template <class V>
+  static V updated(const V& old, const atomic_update<V>& update) {
+    const V data = update.data.value_or(like(old, 1));
+    switch (update.op) {
+      case atomic_op::add:
+      case atomic_op::increment:
+      case atomic_op::fadd: return old + data;
+      case atomic_op::sub:
+      case atomic_op::decrement: return old - data;
+      case atomic_op::smin: return select(slt(old, data), old, data);
+      case atomic_op::smax: return select(slt(old, data), data, old);
+      case atomic_op::umin: return umin(old, data);
+      case atomic_op::umax: return umax(old, data);
+      case atomic_op::bit_and: return old & data;
+      case atomic_op::bit_or: return old | data;
+      case atomic_op::bit_xor: return old ^ data;
+      case atomic_op::fmin: return fmin(old, data);
+      case atomic_op::fmax: return fmax(old, data);
+      case atomic_op::increment_wrap: {
+        const V next = old + 1;
+        return select(old < data, next, 0);
+      }
+      // Zero wraps to the largest number, and so is above any limit too.
+      case atomic_op::decrement_wrap: return umin(old - 1, data);
+      default: return data;
+    }
+  }
+};
+
+}  // namespace shlower
+
+// ---- shlower/ops/barrier.hpp
+// Barriers.
+
+#include <cstdint>
+#include <string_view>
+
+namespace shlower {
+
+// GLSL's `barrier()`, whose meaning depends on the stage.
+template <class V>
+struct barrier {
+  static constexpr std::string_view name = "barrier";
+  using result = void;
+
+  template <class To>
+  barrier<target_t<To>> convert(To& /*to*/) const {
+    return {};
+  }
+};
+
+enum class barrier_memory : std::uint8_t { shared, patch_outputs };
+
+// Orders this invocation's accesses to that memory, for its workgroup or patch.
+template <class V>
+struct memory_barrier {
+  static constexpr std::string_view name = "memory_barrier";
+  using result = void;
+
+  barrier_memory memory;
+
+  template <class To>
+  memory_barrier<target_t<To>> convert(To& /*to*/) const {
+    return {memory};
+  }
+};
+
+// Waits for the other invocations of the workgroup or patch.
+template <class V>
+struct control_barrier {
+  static constexpr std::string_view name = "control_barrier";
+  using result = void;
+
+  template <class To>
+  control_barrier<target_t<To>> convert(To& /*to*/) const {
+    return {};
+  }
+};
+
+}  // namespace shlower
+
+// ---- shlower/passes/lower_barriers.hpp
+// Turns GLSL's `barrier()` into the memory and control barriers that its stage needs.
+
+#include <cstdint>
+#include <string_view>
+
+namespace shlower {
+
+enum class shader_stage : std::uint8_t {
+  vertex,
+  tessellation_control,
+  tessellation_evaluation,
+  geometry,
+  fragment,
+  compute,
+  task,
+  mesh
+};
+
+struct lower_barriers {
+  static constexpr std::string_view name = "lower_barriers";
+
+  shader_stage stage = shader_stage::compute;
+
+  template <class V>
+  void rewrite(auto& b, const barrier<V>& /*op*/) const {
+    if (stage != shader_stage::tessellation_control && stage < shader_stage::compute) {
+      b.refuse({error_code::invalid_access, "this stage has no invocations to wait for", "remove the barrier"});
+      return;
+    }
+    b.emit(memory_barrier<V>{stage == shader_stage::tessellation_control ? barrier_memory::patch_outputs
+                                                                         : barrier_memory::shared});
+    b.emit(control_barrier<V>{});
+  }
+};
+
+}  // namespace shlower
+
+// ---- shlower/ops/demote.hpp
+// Demoting a fragment to a helper invocation, and what a host that has only discard does instead.
+
+#include <optional>
+#include <string_view>
+
+namespace shlower {
+
+template <class V>
+struct demote {
+  static constexpr std::string_view name = "demote";
+  using result = void;
+
+  template <class To>
+  demote<target_t<To>> convert(To& /*to*/) const {
+    return {};
+  }
+};
+
+// From a host, whether the invocation is a helper by now. To a host, whether it began as one.
+template <class V>
+struct is_helper {
+  static constexpr std::string_view name = "is_helper";
+  static constexpr shlower::type type = boolean;
+  using result = V;
+
+  template <class To>
+  is_helper<target_t<To>> convert(To& /*to*/) const {
+    return {};
+  }
+};
+
+// A return from a fragment shader's entry point.
+template <class V>
+struct leave_shader {
+  static constexpr std::string_view name = "leave_shader";
+  using result = void;
+
+  template <class To>
+  leave_shader<target_t<To>> convert(To& /*to*/) const {
+    return {};
+  }
+};
+
+// A write that other invocations can see, and that no other op describes. To emit one is to repeat
+// the instruction that is being rewritten.
+template <class V>
+struct other_store {
+  static constexpr std::string_view name = "other_store";
+  using result = void;
+
+  template <class To>
+  other_store<target_t<To>> convert(To& /*to*/) const {
+    return {};
+  }
+};
+
+// The same, with a result.
+template <class V>
+struct other_atomic {
+  static constexpr std::string_view name = "other_atomic";
+  using result = V;
+
+  shlower::type type;
+  std::optional<V> expected{};  // of a compare-and-swap
+
+  template <class To>
+  other_atomic<target_t<To>> convert(To& to) const {
+    return {type, convert_optional(to, expected, type)};
+  }
+};
+
+// Asks the host for a boolean that each invocation has to itself, and that starts as false.
+struct demoted_flag {};
+
+template <class V>
+struct read_demoted {
+  static constexpr std::string_view name = "read_demoted";
+  static constexpr shlower::type type = boolean;
+  using result = V;
+
+  template <class To>
+  read_demoted<target_t<To>> convert(To& /*to*/) const {
+    return {};
+  }
+};
+
+template <class V>
+struct set_demoted {
+  static constexpr std::string_view name = "set_demoted";
+  using result = void;
+
+  template <class To>
+  set_demoted<target_t<To>> convert(To& /*to*/) const {
+    return {};
+  }
+};
+
+template <class V>
+struct discard_if {
+  static constexpr std::string_view name = "discard_if";
+  using result = void;
+
+  V condition;
+
+  template <class To>
+  discard_if<target_t<To>> convert(To& to) const {
+    return {to(condition, boolean)};
+  }
+};
+
+}  // namespace shlower
+
+// ---- shlower/passes/lower_demote.hpp
+// Builds demote-to-helper from discard. A demoted invocation runs on to the end, so its neighbours'
+// derivatives stay right; its stores and atomics are skipped, and it is discarded as it returns.
+
+#include <string_view>
+
+namespace shlower {
+
+// Every store, copy and atomic, at whatever level.
+template <class Op>
+concept writes_memory = (
+                            requires(Op op) { op.data; } && !requires(Op op) { op.part; }) ||
+                        requires(Op op) {
+  op.update;
+}
+|| requires(Op op) { op.to.place; };
+
+class lower_demote {
+ public:
+  static constexpr std::string_view name = "lower_demote";
+
+  participation plan(auto& /*plan*/) const { return is_needed_ ? participation::take_part : participation::withdraw; }
+  static void declare(auto& host) { host.declare(demoted_flag{}); }
+
+  template <class V>
+  void rewrite(auto& b, const demote<V>& /*op*/) {
+    is_needed_ = true;
+    b.emit(set_demoted<V>{});
+  }
+
+  template <class V>
+  V rewrite(auto& b, const is_helper<V>& query) {
+    is_needed_ = true;
+    const V from_the_start = b.emit(query);
+    return from_the_start | b.emit(read_demoted<V>{});
+  }
+
+  template <class V>
+  static void rewrite(auto& b, const leave_shader<V>& leave) {
+    b.emit(discard_if<V>{b.emit(read_demoted<V>{})});
+    b.emit(leave);
+  }
+
+  template <class V>
+  static void rewrite(auto& b, const other_store<V>& store) {
+    b.when(is_live<V>(b), [&] { b.emit(store); });
+  }
+
+  template <class V>
+  static V rewrite(auto& b, const other_atomic<V>& atomic) {
+    return b.branch(
+        is_live<V>(b), [&] { return b.emit(atomic); },
+        [&] { return atomic.expected.value_or(b.constant(atomic.type, 0)); });
+  }
+
+  // A copy out of a buffer goes on, since a helper still has to compute.
+  template <class V>
+  static bool matches(const copy_reference<V>& copy) {
+    return copy.to.place || copy.to.is_shared;
+  }
+
+  // An op that no later pass takes stays as the host has it. A compare-and-swap seems to succeed, so
+  // that a loop around it ends.
+  template <template <class> class Op, class V>
+  requires writes_memory<Op<V>>
+  static typename Op<V>::result rewrite(auto& b, const Op<V>& op) {
+    if constexpr (yields_value<Op<V>>) {
+      return b.branch(
+          is_live<V>(b), [&] { return b.can_emit(op) ? b.emit(op) : b.emit(other_atomic<V>{op.type}); },
+          [&] { return op.update.expected.value_or(b.constant(op.type, 0)); });
+    } else {
+      b.when(is_live<V>(b), [&] { b.can_emit(op) ? b.emit(op) : b.emit(other_store<V>{}); });
+    }
+  }
+
+ private:
+  template <class V>
+  static V is_live(auto& b) {
+    return !b.emit(read_demoted<V>{});
+  }
+
+  bool is_needed_ = false;
+};
+
+}  // namespace shlower
+
+// ---- shlower/data/texel_format.hpp
+// The table of texel formats, under Vulkan's names and numbers. A row says all that the shader needs
+// to know of a format, so a descriptor can hold the row itself.
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace shlower {
+
+// Floats of fewer than 16 bits have no sign. Alpha is never sRGB.
+enum class texel_encoding : std::uint8_t { unorm, snorm, uint, sint, floating, srgb, shared_exponent };
+enum class texel_compression : std::uint8_t { none, bc1, bc2, bc3, bc4, bc5 };
+
+// A compressed block is 4 by 4 texels.
+inline constexpr std::uint32_t block_side_shift = 2;
+
+// A row, as three words.
+namespace format_field {
+inline constexpr bit_field encoding{0, 0, 4};
+inline constexpr bit_field compression{0, 4, 4};
+inline constexpr bit_field bytes{0, 8, 8};
+constexpr bit_field width(unsigned channel) { return {1, static_cast<std::uint8_t>(8 * channel), 8}; }
+constexpr bit_field offset(unsigned channel) { return {2, static_cast<std::uint8_t>(8 * channel), 8}; }
+}  // namespace format_field
+
+struct texel_format {
+  using per_channel = std::array<std::uint8_t, 4>;
+
+  std::string_view name;
+  std::uint32_t vulkan;  // its VkFormat
+  texel_encoding encoding;
+  std::uint8_t bytes;   // of a texel, or of a block
+  per_channel widths;   // in bits, of red, green, blue and alpha; 0 for one that it lacks
+  per_channel offsets;  // in bits
+  texel_compression compression = texel_compression::none;
+
+  constexpr bool is_integer() const { return encoding == texel_encoding::uint || encoding == texel_encoding::sint; }
+  constexpr bool is_compressed() const { return compression != texel_compression::none; }
+  constexpr bool is_depth() const { return vulkan >= 124 && vulkan <= 126; }
+  constexpr std::uint32_t block_shift() const { return is_compressed() ? block_side_shift : 0; }
+  constexpr std::uint64_t bytes_of(std::uint64_t texels) const { return (texels >> 2 * block_shift()) * bytes; }
+
+  constexpr std::array<std::uint32_t, 3> words() const {
+    std::array<std::uint32_t, 3> made{};
+    format_field::encoding.write(made, static_cast<std::uint32_t>(encoding));
+    format_field::compression.write(made, static_cast<std::uint32_t>(compression));
+    format_field::bytes.write(made, bytes);
+    for (unsigned channel = 0; channel < 4; ++channel) {
+      format_field::width(channel).write(made, widths[channel]);
+      format_field::offset(channel).write(made, offsets[channel]);
+    }
+    return made;
+  }
+};
+
+namespace detail::format_table {
+
+using enum texel_encoding;
+
+constexpr texel_format in_lanes(std::string_view name, std::uint32_t vulkan, texel_encoding encoding, unsigned channels,
+                                std::uint8_t bits) {
+  texel_format made{name, vulkan, encoding, static_cast<std::uint8_t>(channels * bits / 8), {}, {}};
+  for (unsigned channel = 0; channel < channels; ++channel) {
+    made.widths[channel] = bits;
+    made.offsets[channel] = static_cast<std::uint8_t>(channel * bits);
+  }
+  return made;
+}
+
+constexpr texel_format packed(std::string_view name, std::uint32_t vulkan, texel_encoding encoding,
+                              texel_format::per_channel widths, texel_format::per_channel offsets) {
+  const bool fits_16_bits = widths[0] + widths[1] + widths[2] + widths[3] <= 16;
+  return {name, vulkan, encoding, static_cast<std::uint8_t>(fits_16_bits ? 2 : 4), widths, offsets};
+}
+
+constexpr texel_format in_blocks(std::string_view name, std::uint32_t vulkan, texel_encoding encoding,
+                                 unsigned channels, texel_compression compression) {
+  texel_format made = in_lanes(name, vulkan, encoding, channels, 8);
+  made.bytes = compression == texel_compression::bc1 || compression == texel_compression::bc4 ? 8 : 16;
+  made.compression = compression;
+  return made;
+}
+
+// clang-format off
+inline constexpr std::array<texel_format, 101> rows{
+    packed("r4g4b4a4_unorm_pack16", 2, unorm, {4, 4, 4, 4}, {12, 8, 4, 0}),
+    packed("b4g4r4a4_unorm_pack16", 3, unorm, {4, 4, 4, 4}, {4, 8, 12, 0}),
+    packed("r5g6b5_unorm_pack16", 4, unorm, {5, 6, 5}, {11, 5, 0}),
+    packed("b5g6r5_unorm_pack16", 5, unorm, {5, 6, 5}, {0, 5, 11}),
+    packed("r5g5b5a1_unorm_pack16", 6, unorm, {5, 5, 5, 1}, {11, 6, 1, 0}),
+    packed("b5g5r5a1_unorm_pack16", 7, unorm, {5, 5, 5, 1}, {1, 6, 11, 0}),
+    packed("a1r5g5b5_unorm_pack16", 8, unorm, {5, 5, 5, 1}, {10, 5, 0, 15}), in_lanes("r8_unorm", 9, unorm, 1, 8),
+    in_lanes("r8_snorm", 10, snorm, 1, 8), in_lanes("r8_uint", 13, uint, 1, 8),
+    in_lanes("r8_sint", 14, sint, 1, 8), in_lanes("r8_srgb", 15, srgb, 1, 8),
+    in_lanes("r8g8_unorm", 16, unorm, 2, 8), in_lanes("r8g8_snorm", 17, snorm, 2, 8),
+    in_lanes("r8g8_uint", 20, uint, 2, 8), in_lanes("r8g8_sint", 21, sint, 2, 8),
+    in_lanes("r8g8_srgb", 22, srgb, 2, 8), in_lanes("r8g8b8_unorm", 23, unorm, 3, 8),
+    in_lanes("r8g8b8_snorm", 24, snorm, 3, 8), in_lanes("r8g8b8_uint", 27, uint, 3, 8),
+    in_lanes("r8g8b8_sint", 28, sint, 3, 8), in_lanes("r8g8b8_srgb", 29, srgb, 3, 8),
+    in_lanes("r8g8b8a8_unorm", 37, unorm, 4, 8), in_lanes("r8g8b8a8_snorm", 38, snorm, 4, 8),
+    in_lanes("r8g8b8a8_uint", 41, uint, 4, 8), in_lanes("r8g8b8a8_sint", 42, sint, 4, 8),
+    in_lanes("r8g8b8a8_srgb", 43, srgb, 4, 8), packed("b8g8r8a8_unorm", 44, unorm, {8, 8, 8, 8}, {16, 8, 0, 24}),
+    packed("b8g8r8a8_snorm", 45, snorm, {8, 8, 8, 8}, {16, 8, 0, 24}),
+    packed("b8g8r8a8_uint", 48, uint, {8, 8, 8, 8}, {16, 8, 0, 24}),
+    packed("b8g8r8a8_sint", 49, sint, {8, 8, 8, 8}, {16, 8, 0, 24}),
+    packed("b8g8r8a8_srgb", 50, srgb, {8, 8, 8, 8}, {16, 8, 0, 24}),
+    packed("a2r10g10b10_unorm_pack32", 58, unorm, {10, 10, 10, 2}, {20, 10, 0, 30}),
+    packed("a2r10g10b10_snorm_pack32", 59, snorm, {10, 10, 10, 2}, {20, 10, 0, 30}),
+    packed("a2r10g10b10_uint_pack32", 62, uint, {10, 10, 10, 2}, {20, 10, 0, 30}),
+    packed("a2r10g10b10_sint_pack32", 63, sint, {10, 10, 10, 2}, {20, 10, 0, 30}),
+    packed("a2b10g10r10_unorm_pack32", 64, unorm, {10, 10, 10, 2}, {0, 10, 20, 30}),
+    packed("a2b10g10r10_snorm_pack32", 65, snorm, {10, 10, 10, 2}, {0, 10, 20, 30}),
+    packed("a2b10g10r10_uint_pack32", 68, uint, {10, 10, 10, 2}, {0, 10, 20, 30}),
+    packed("a2b10g10r10_sint_pack32", 69, sint, {10, 10, 10, 2}, {0, 10, 20, 30}),
+    in_lanes("r16_unorm", 70, unorm, 1, 16), in_lanes("r16_snorm", 71, snorm, 1, 16),
+    in_lanes("r16_uint", 74, uint, 1, 16), in_lanes("r16_sint", 75, sint, 1, 16),
+    in_lanes("r16_sfloat", 76, floating, 1, 16), in_lanes("r16g16_unorm", 77, unorm, 2, 16),
+    in_lanes("r16g16_snorm", 78, snorm, 2, 16), in_lanes("r16g16_uint", 81, uint, 2, 16),
+    in_lanes("r16g16_sint", 82, sint, 2, 16), in_lanes("r16g16_sfloat", 83, floating, 2, 16),
+    in_lanes("r16g16b16_unorm", 84, unorm, 3, 16), in_lanes("r16g16b16_snorm", 85, snorm, 3, 16),
+    in_lanes("r16g16b16_uint", 88, uint, 3, 16), in_lanes("r16g16b16_sint", 89, sint, 3, 16),
+    in_lanes("r16g16b16_sfloat", 90, floating, 3, 16), in_lanes("r16g16b16a16_unorm", 91, unorm, 4, 16),
+    in_lanes("r16g16b16a16_snorm", 92, snorm, 4, 16), in_lanes("r16g16b16a16_uint", 95, uint, 4, 16),
+    in_lanes("r16g16b16a16_sint", 96, sint, 4, 16), in_lanes("r16g16b16a16_sfloat", 97, floating, 4, 16),
+    in_lanes("r32_uint", 98, uint, 1, 32), in_lanes("r32_sint", 99, sint, 1, 32),
+    in_lanes("r32_sfloat", 100, floating, 1, 32), in_lanes("r32g32_uint", 101, uint, 2, 32),
+    in_lanes("r32g32_sint", 102, sint, 2, 32), in_lanes("r32g32_sfloat", 103, floating, 2, 32),
+    in_lanes("r32g32b32_uint", 104, uint, 3, 32), in_lanes("r32g32b32_sint", 105, sint, 3, 32),
+    in_lanes("r32g32b32_sfloat", 106, floating, 3, 32), in_lanes("r32g32b32a32_uint", 107, uint, 4, 32),
+    in_lanes("r32g32b32a32_sint", 108, sint, 4, 32), in_lanes("r32g32b32a32_sfloat", 109, floating, 4, 32),
+    in_lanes("r64_uint", 110, uint, 1, 64), in_lanes("r64_sint", 111, sint, 1, 64),
+    in_lanes("r64_sfloat", 112, floating, 1, 64), in_lanes("r64g64_uint", 113, uint, 2, 64),
+    in_lanes("r64g64_sint", 114, sint, 2, 64), in_lanes("r64g64_sfloat", 115, floating, 2, 64),
+    in_lanes("r64g64b64_uint", 116, uint, 3, 64), in_lanes("r64g64b64_sint", 117, sint, 3, 64),
+    in_lanes("r64g64b64_sfloat", 118, floating, 3, 64), in_lanes("r64g64b64a64_uint", 119, uint, 4, 64),
+    in_lanes("r64g64b64a64_sint", 120, sint, 4, 64), in_lanes("r64g64b64a64_sfloat", 121, floating, 4, 64),
+    packed("b10g11r11_ufloat_pack32", 122, floating, {11, 11, 10}, {0, 11, 22}),
+    packed("e5b9g9r9_ufloat_pack32", 123, shared_exponent, {9, 9, 9}, {0, 9, 18}),
+    in_lanes("d16_unorm", 124, unorm, 1, 16), packed("x8_d24_unorm_pack32", 125, unorm, {24}, {0}),
+    in_lanes("d32_sfloat", 126, floating, 1, 32),
+    in_blocks("bc1_rgb_unorm_block", 131, unorm, 3, texel_compression::bc1),
+    in_blocks("bc1_rgb_srgb_block", 132, srgb, 3, texel_compression::bc1),
+    in_blocks("bc1_rgba_unorm_block", 133, unorm, 4, texel_compression::bc1),
+    in_blocks("bc1_rgba_srgb_block", 134, srgb, 4, texel_compression::bc1),
+    in_blocks("bc2_unorm_block", 135, unorm, 4, texel_compression::bc2),
+    in_blocks("bc2_srgb_block", 136, srgb, 4, texel_compression::bc2),
+    in_blocks("bc3_unorm_block", 137, unorm, 4, texel_compression::bc3),
+    in_blocks("bc3_srgb_block", 138, srgb, 4, texel_compression::bc3),
+    in_blocks("bc4_unorm_block", 139, unorm, 1, texel_compression::bc4),
+    in_blocks("bc4_snorm_block", 140, snorm, 1, texel_compression::bc4),
+    in_blocks("bc5_unorm_block", 141, unorm, 2, texel_compression::bc5),
+    in_blocks("bc5_snorm_block", 142, snorm, 2, texel_compression::bc5),
+};
+// clang-format on
+
+}  // namespace detail::format_table
+
+inline constexpr const auto& texel_formats = detail::format_table::rows;
+
+// Null if the table has no such format. A name is Vulkan's in lower case: "r8g8b8a8_unorm".
+constexpr const texel_format* find_format(std::string_view name) {
+  for (const texel_format& each : texel_formats) {
+    if (each.name == name) return &each;
+  }
+  return nullptr;
+}
+
+constexpr const texel_format* find_format(std::uint32_t vulkan) {
+  for (const texel_format& each : texel_formats) {
+    if (each.vulkan == vulkan) return &each;
+  }
+  return nullptr;
+}
+
+inline constexpr const texel_format* rgba32f = find_format("r32g32b32a32_sfloat");
+
+}  // namespace shlower
+
+// ---- shlower/data/image_layout.hpp
+// Where an image's texels lie. Each layer holds its whole chain of levels, largest first, or else one
+// plane for each sample. Positions and pitches count texels, also in a compressed image, where the
+// 16 of one block are numbered in a row.
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace shlower {
+
+inline constexpr std::uint32_t level_limit = 17;
+
+// These two serve both the driver, on numbers, and the shader, on values.
+template <class N>
+constexpr N row_pitch_for(const N& width, const N& alignment_mask, const N& block_shift) {
+  return (((width - 1U) | alignment_mask) + 1U) << block_shift;
+}
+
+template <class N>
+constexpr N rows_for(const N& height, const N& block_mask, const N& block_shift) {
+  return (height + block_mask) >> block_shift;
+}
+
+enum class component : std::uint8_t { identity, zero, one, red, green, blue, alpha };
+
+struct swizzle {
+  static constexpr unsigned bits_each = 3;
+
+  std::array<component, 4> sources{};
+
+  // Zero if it changes nothing.
+  constexpr std::uint32_t bits() const {
+    std::uint32_t all = 0;
+    for (unsigned i = 0; i < 4; ++i) {
+      const auto source = static_cast<std::uint32_t>(sources[i]);
+      if (source != static_cast<unsigned>(component::red) + i) all |= source << bits_each * i;
+    }
+    return all;
+  }
+};
+
+// What a shader sees of an image. `image_layout::view` makes one; so can a driver with a linear
+// image of its own.
+struct image_view {
+  std::uint32_t width = 1;
+  std::uint32_t height = 1;
+  std::uint32_t depth = 1;  // or the number of layers, six to a cube
+  std::uint32_t first_layer = 0;
+  std::uint32_t row_pitch = 0;    // 0 stands for the least
+  std::uint32_t slice_pitch = 0;  // or from layer to layer
+  std::uint32_t levels = 1;
+  std::uint32_t samples = 1;
+  const texel_format* format = rgba32f;
+  shlower::swizzle swizzle{};
+  bool is_3d = false;
+  std::uint32_t row_alignment = 1;  // in texels; a power of two
+  std::uint32_t first_element = 0;  // of the view's first level, in the image's first layer
+
+  std::array<std::uint32_t, 4> typed_buffer{};  // words 0 to 3, where the hardware checks
+  std::uint64_t address = 0;                    // of element 0, in plain memory
+};
+
+// What is known of a view at compile time.
+struct known_image {
+  const texel_format* format = nullptr;
+  std::optional<shlower::swizzle> swizzle{};
+  std::optional<std::uint32_t> levels{};
+};
+
+struct level_layout {
+  std::uint32_t width = 0;
+  std::uint32_t height = 0;
+  std::uint32_t depth = 0;
+  std::uint64_t offset = 0;     // from the start of its layer
+  std::uint64_t row_pitch = 0;  // from one row of texels, or of blocks, to the next
+  std::uint64_t slice_pitch = 0;
+
+  constexpr std::uint64_t end() const { return offset + slice_pitch * depth; }
+};
+
+struct image_range {
+  std::uint32_t first_level = 0;
+  std::uint32_t levels = 0;  // 0 stands for all that remain
+  std::uint32_t first_layer = 0;
+  std::uint32_t layers = 0;
+};
+
+// `format->bytes_of` turns a position or a pitch into bytes.
+struct image_layout {
+  const texel_format* format = rgba32f;
+  std::uint32_t width = 1;
+  std::uint32_t height = 1;
+  std::uint32_t depth = 1;
+  std::uint32_t layers = 1;
+  std::uint32_t levels = 1;
+  std::uint32_t samples = 1;
+  std::uint32_t row_alignment = 1;  // in texels; a power of two
+
+  // Empty if there can be such an image. The other members may be called only then.
+  constexpr std::string_view error() const {
+    if (!format) return "the format is not in the table";
+    if (width == 0 || height == 0 || depth == 0 || layers == 0 || levels == 0) return "the image is empty";
+    if (depth > 1 && layers > 1) return "a 3D image has no layers";
+    if (std::max({height, depth, layers}) > 0xFFFF || (width > 0xFFFF && height * levels > 1)) {
+      return "only an image of one row and one level may be larger than 65535";
+    }
+    if (levels > static_cast<std::uint32_t>(std::bit_width(std::max({width, height, depth})))) {
+      return "the image has more levels than its size allows";
+    }
+    if (!std::has_single_bit(samples) || samples > 64) return "the sample count is not a power of two up to 64";
+    if (samples > 1 && (levels > 1 || depth > 1 || format->is_compressed())) {
+      return "a multisampled image is 2D and uncompressed, with one level";
+    }
+    if (!std::has_single_bit(row_alignment) || row_alignment > 1U << 15) {
+      return "the row alignment is not a power of two up to 32768";
+    }
+    return layer_pitch() * layers < UINT32_MAX ? "" : "the image has too many texels for a 32-bit index";
+  }
+
+  constexpr std::uint32_t aligned_texels() const { return std::max(row_alignment, 1U << format->block_shift()); }
+
+  constexpr level_layout level(std::uint32_t index) const {
+    const auto halved = [index](std::uint32_t size) { return std::max(size >> index, 1U); };
+    const std::uint64_t shift = format->block_shift();
+    level_layout made{halved(width), halved(height), halved(depth), index == 0 ? 0 : level(index - 1).end()};
+    made.row_pitch = row_pitch_for<std::uint64_t>(made.width, aligned_texels() - 1, shift);
+    made.slice_pitch = made.row_pitch * rows_for<std::uint64_t>(made.height, low_bits(format->block_shift()), shift);
+    return made;
+  }
+
+  constexpr std::uint64_t layer_pitch() const { return level(levels - 1).end() * samples; }
+
+  // In whole words, since that is how plain memory is accessed.
+  constexpr std::uint64_t bytes() const { return round_up(format->bytes_of(layer_pitch() * layers), 4); }
+
+  // If there is no such image or range, the view is empty, and no descriptor can be made of it.
+  constexpr image_view view(image_range range = {}) const {
+    if (!error().empty() || range.first_level >= levels || range.first_layer >= layers ||
+        range.levels > levels - range.first_level || range.layers > layers - range.first_layer) {
+      return {.width = 0};
+    }
+    const level_layout first = level(range.first_level);
+    const std::uint32_t viewed_layers = range.layers != 0 ? range.layers : layers - range.first_layer;
+    return {.width = first.width,
+            .height = first.height,
+            .depth = depth > 1 ? first.depth : viewed_layers,
+            .first_layer = range.first_layer,
+            .row_pitch = static_cast<std::uint32_t>(first.row_pitch),
+            .slice_pitch = static_cast<std::uint32_t>(depth > 1 ? first.slice_pitch : layer_pitch()),
+            .levels = range.levels != 0 ? range.levels : levels - range.first_level,
+            .samples = samples,
+            .format = format,
+            .is_3d = depth > 1,
+            .row_alignment = row_alignment,
+            .first_element = static_cast<std::uint32_t>(first.offset)};
+  }
+};
+
+}  // namespace shlower
+
+// ---- shlower/data/sampler_state.hpp
+// A sampler's state, with Vulkan's meanings and numbers, and the part of it that is known at compile time.
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace shlower {
+
+enum class filter : std::uint8_t { nearest, linear };
+enum class wrap : std::uint8_t { repeat, mirrored_repeat, clamp_to_edge, clamp_to_border, mirror_clamp_to_edge };
+enum class reduction : std::uint8_t { weighted_average, minimum, maximum };
+
+// Bit 0 passes a reference that is less than the texel, bit 1 an equal one, and bit 2 a greater one.
+enum class compare_op : std::uint8_t {
+  never,
+  less,
+  equal,
+  less_or_equal,
+  greater,
+  not_equal,
+  greater_or_equal,
+  always
+};
+
+// The bits of four floats; for an integer image, four integers.
+using border_colour = std::array<std::uint32_t, 4>;
+
+constexpr border_colour float_border(float red, float green, float blue, float alpha) {
+  return std::bit_cast<border_colour>(std::array{red, green, blue, alpha});
+}
+
+inline constexpr border_colour transparent_black{};
+inline constexpr border_colour opaque_black = float_border(0, 0, 0, 1);
+inline constexpr border_colour opaque_white = float_border(1, 1, 1, 1);
+inline constexpr border_colour integer_opaque_black{0, 0, 0, 1};
+inline constexpr border_colour integer_opaque_white{1, 1, 1, 1};
+
+inline constexpr float lod_bias_limit = 16;
+inline constexpr unsigned anisotropy_limit = 16;
+inline constexpr unsigned anisotropy_steps = 512;  // from one whole number to the next
+
+// clang-format off
+enum class sampler_field : std::uint8_t {
+  magnify, minify, mip_filter, wrap_u, wrap_v, wrap_w, compare, reduce, unnormalized, separate_faces, max_anisotropy,
+  lod_bias, min_lod, max_lod, border_red, border_green, border_blue, border_alpha
+};
+// clang-format on
+inline constexpr std::size_t sampler_field_count = 18;
+
+constexpr sampler_field operator+(sampler_field first, unsigned distance) {
+  return static_cast<sampler_field>(static_cast<unsigned>(first) + distance);
+}
+
+struct sampler_state {
+  filter magnify = filter::nearest;
+  filter minify = filter::nearest;
+  filter mip_filter = filter::nearest;
+  std::array<wrap, 3> wraps{wrap::clamp_to_edge, wrap::clamp_to_edge, wrap::clamp_to_edge};
+  compare_op compare = compare_op::never;  // for the samples that have a reference
+  reduction reduce = reduction::weighted_average;
+  bool unnormalized = false;
+  bool separate_faces = false;  // a cube's faces wrap as 2D images do, instead of joining seamlessly
+  float max_anisotropy = 1;
+  float lod_bias = 0;
+  float min_lod = 0;
+  float max_lod = 1000;
+  border_colour border = transparent_black;
+
+  // Why no shader could honour it; null if one can.
+  constexpr const char* problem() const {
+    if (!(max_anisotropy >= 1 && max_anisotropy <= anisotropy_limit)) return "the anisotropy is not from 1 to 16";
+    if (!(lod_bias >= -lod_bias_limit && lod_bias <= lod_bias_limit)) return "the LOD bias is not from -16 to 16";
+    return min_lod <= max_lod ? nullptr : "the minimum LOD is not at most the maximum";
+  }
+
+  // As a descriptor holds it.
+  constexpr std::uint32_t bits(sampler_field field) const {
+    const auto from = [field](sampler_field first) {
+      return static_cast<std::size_t>(field) - static_cast<std::size_t>(first);
+    };
+    switch (field) {
+      case sampler_field::magnify: return static_cast<std::uint32_t>(magnify);
+      case sampler_field::minify: return static_cast<std::uint32_t>(minify);
+      case sampler_field::mip_filter: return static_cast<std::uint32_t>(mip_filter);
+      case sampler_field::wrap_u:
+      case sampler_field::wrap_v:
+      case sampler_field::wrap_w: return static_cast<std::uint32_t>(wraps[from(sampler_field::wrap_u)]);
+      case sampler_field::compare: return static_cast<std::uint32_t>(compare);
+      case sampler_field::reduce: return static_cast<std::uint32_t>(reduce);
+      case sampler_field::unnormalized: return unnormalized ? 1 : 0;
+      case sampler_field::separate_faces: return separate_faces ? 1 : 0;
+      case sampler_field::max_anisotropy:
+        return (static_cast<std::uint32_t>((max_anisotropy - 1) * 2 * anisotropy_steps) + 1) / 2;
+      case sampler_field::lod_bias: return std::bit_cast<std::uint32_t>(lod_bias);
+      case sampler_field::min_lod: return std::bit_cast<std::uint32_t>(min_lod);
+      case sampler_field::max_lod: return std::bit_cast<std::uint32_t>(max_lod);
+      default: return border[from(sampler_field::border_red)];
+    }
+  }
+};
+
+using sampler_fields = enum_set<sampler_field>;
+inline constexpr sampler_fields all_sampler_fields =
+    sampler_fields::range(sampler_field::magnify, sampler_field::border_alpha);
+
+// The shader takes the `fixed` fields from `state`, and has code for those values alone.
+struct known_sampler {
+  sampler_state state{};
+  sampler_fields fixed{};
+
+  constexpr std::optional<std::uint32_t> bits(sampler_field field) const {
+    return fixed.contains(field) ? std::optional(state.bits(field)) : std::nullopt;
+  }
+
+  // `other`, with the fixed fields as they are here.
+  constexpr sampler_state applied_to(sampler_state other) const {
+    const auto take = [&](sampler_field field, auto member) {
+      other.*member = (fixed.contains(field) ? state : other).*member;
+    };
+    take(sampler_field::magnify, &sampler_state::magnify);
+    take(sampler_field::minify, &sampler_state::minify);
+    take(sampler_field::mip_filter, &sampler_state::mip_filter);
+    take(sampler_field::compare, &sampler_state::compare);
+    take(sampler_field::reduce, &sampler_state::reduce);
+    take(sampler_field::unnormalized, &sampler_state::unnormalized);
+    take(sampler_field::separate_faces, &sampler_state::separate_faces);
+    take(sampler_field::max_anisotropy, &sampler_state::max_anisotropy);
+    take(sampler_field::lod_bias, &sampler_state::lod_bias);
+    take(sampler_field::min_lod, &sampler_state::min_lod);
+    take(sampler_field::max_lod, &sampler_state::max_lod);
+    for (unsigned i = 0; i < 4; ++i) {
+      if (i < 3 && fixed.contains(sampler_field::wrap_u + i)) other.wraps[i] = state.wraps[i];
+      if (fixed.contains(sampler_field::border_red + i)) other.border[i] = state.border[i];
+    }
+    return other;
+  }
+};
+
+}  // namespace shlower
+
+// ---- shlower/data/image_descriptor.hpp
+// Image and sampler descriptors. One preset says where each field lies, both to `lower_images` and
+// to the functions that a driver fills descriptors with.
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace shlower {
+
+using image_descriptor = descriptor<12>;
+using sampler_descriptor = descriptor<8>;
+
+// No texel buffer is this long, so hardware that checks elements rejects it.
+inline constexpr std::uint32_t rejected_element = 0xFFFFFFFF;
+
+inline constexpr std::uint32_t plain_texel_alignment = 16;
+
+// clang-format off
+enum class image_field : std::uint8_t {
+  width, height, depth, first_layer, row_pitch, slice_pitch, first_element, levels, samples, row_alignment_shift,
+  swizzle, format_kind, format_widths, format_offsets, address_low, address_high, bytes
+};
+// clang-format on
+inline constexpr std::size_t image_field_count = 17;
+
+constexpr image_field operator+(image_field first, unsigned distance) {
+  return static_cast<image_field>(static_cast<unsigned>(first) + distance);
+}
+
+// A field that a preset lacks is taken to be as in `image_view{}` or `sampler_state{}`.
+struct image_preset {
+  std::array<bit_field, image_field_count> image;  // in the order of the enumerators
+  std::array<bit_field, sampler_field_count> sampler;
+  // Words 0 to 3 are the hardware's typed-buffer descriptor, and it rejects `rejected_element`.
+  bool hardware_checks = false;
+
+  constexpr bit_field operator[](image_field field) const { return image[static_cast<std::size_t>(field)]; }
+  constexpr bit_field operator[](sampler_field field) const { return sampler[static_cast<std::size_t>(field)]; }
+};
+
+// clang-format off
+// AMD CDNA, as Mesa's drivers fill it: eight words for an image, and four for a sampler.
+inline constexpr image_preset cdna_images{
+    {{{4, 0, 16}, {4, 16, 16}, {5, 0, 16}, {5, 16, 16}, {6, 0, 32}, {7, 0, 32}}},
+    {{{2, 20, 1}, {2, 20, 1}}},
+    true};
+
+// Holds any view and any sampler.
+inline constexpr image_preset portable_images{
+    {{{4, 0, 32}, {5, 0, 16}, {5, 16, 16}, {}, {6, 0, 32}, {7, 0, 32}, {8, 0, 32}, {9, 0, 8}, {9, 8, 8}, {9, 16, 4},
+      {9, 20, 12}, {0, 0, 32}, {1, 0, 32}, {10, 0, 32}, {2, 0, 32}, {3, 0, 32}, {11, 0, 32}}},
+    {{{0, 0, 1}, {0, 1, 1}, {0, 2, 1}, {0, 3, 3}, {0, 6, 3}, {0, 9, 3}, {0, 12, 3}, {0, 15, 2}, {0, 17, 1}, {0, 18, 1},
+      {0, 19, 13}, {1, 0, 32}, {2, 0, 32}, {3, 0, 32}, {4, 0, 32}, {5, 0, 32}, {6, 0, 32}, {7, 0, 32}}}};
+// clang-format on
+
+constexpr bool is_format(image_field field) {
+  return field >= image_field::format_kind && field <= image_field::format_offsets;
+}
+
+constexpr std::optional<std::uint32_t> known_bits(const known_image& known, image_field field) {
+  if (field == image_field::levels) return known.levels;
+  if (field == image_field::swizzle && known.swizzle) return known.swizzle->bits();
+  if (!is_format(field) || !known.format) return std::nullopt;
+  return known.format->words()[static_cast<std::size_t>(field) - static_cast<std::size_t>(image_field::format_kind)];
+}
+
+constexpr std::uint32_t default_bits(image_field field) {
+  return known_bits({rgba32f, swizzle{}, 1}, field).value_or(field == image_field::samples ? 1 : 0);
+}
+
+namespace detail {
+
+struct view_extent {
+  std::uint64_t row_pitch = 0;
+  std::uint64_t slice_pitch = 0;
+  std::uint64_t end = 0;  // the element after its last
+  std::string_view error{};
+};
+
+constexpr view_extent measure(const image_view& view, const image_layout& own) {
+  const level_layout least = own.level(0);
+  const std::uint64_t row = view.row_pitch != 0 ? view.row_pitch : least.row_pitch;
+  const std::uint64_t rows = least.slice_pitch / least.row_pitch;
+  const bool is_one_plane = view.levels == 1 && view.samples == 1;
+  std::uint64_t used = is_one_plane ? row * (rows - 1) + least.row_pitch : row * rows * view.samples;
+  if (view.levels > 1 && !view.is_3d) used = own.layer_pitch();
+  const std::uint64_t slice = view.slice_pitch != 0 ? view.slice_pitch : std::max(used, row * rows);
+
+  if (row < least.row_pitch || slice < used) return {.error = "a pitch is smaller than what it spans"};
+  if (view.levels > 1 && (row != least.row_pitch || (view.is_3d && slice != least.slice_pitch))) {
+    return {.error = "a view of several levels needs the pitches that image_layout gives"};
+  }
+  if (((row | slice | view.first_element) & low_bits(2 * view.format->block_shift())) != 0) {
+    return {.error = "a pitch or the first element is not a whole number of blocks"};
+  }
+  const std::uint64_t start = view.first_element + slice * view.first_layer;
+  return {row, slice, start + (view.levels > 1 && view.is_3d ? own.layer_pitch() : slice * (view.depth - 1) + used)};
+}
+
+}  // namespace detail
+
+// `known` is what the shader was lowered with. A view that contradicts it is refused.
+constexpr image_descriptor make_image_descriptor(const image_view& view, const image_preset& preset = portable_images,
+                                                 const known_image& known = {}) {
+  const image_layout own{
+      view.format, view.width,   view.height,       view.is_3d ? view.depth : 1, view.is_3d ? 1 : view.depth,
+      view.levels, view.samples, view.row_alignment};
+  if (!own.error().empty()) return {.error = own.error()};
+  const detail::view_extent extent = detail::measure(view, own);
+  if (!extent.error.empty()) return {.error = extent.error};
+  const std::uint64_t bytes = view.address != 0 ? round_up(view.format->bytes_of(extent.end), 4) : 0;
+  if (std::max({extent.end, extent.row_pitch, extent.slice_pitch, bytes}) >= UINT32_MAX) {
+    return {.error = "the image is too large for a 32-bit index or offset"};
+  }
+  if (view.address % plain_texel_alignment != 0) return {.error = "the texels' address is not a multiple of 16"};
+  if (view.format->is_compressed() && view.address == 0) return {.error = "a compressed image needs plain memory"};
+
+  const std::uint32_t own_layer = preset[image_field::first_layer].exists() ? view.first_layer : 0;
+  const std::array<std::uint32_t, 3> format = view.format->words();
+  const std::array<std::uint64_t, image_field_count> values{
+      view.width,
+      view.height,
+      view.depth,
+      own_layer,
+      extent.row_pitch,
+      extent.slice_pitch,
+      view.first_element + extent.slice_pitch * (view.first_layer - own_layer),
+      view.levels,
+      view.samples,
+      view.levels > 1 ? static_cast<unsigned>(std::countr_zero(own.aligned_texels())) : 0U,
+      view.swizzle.bits(),
+      format[0],
+      format[1],
+      format[2],
+      view.address & UINT32_MAX,
+      view.address >> 32,
+      bytes};
+
+  image_descriptor entry;
+  if (preset.hardware_checks) std::ranges::copy(view.typed_buffer, entry.words.begin());
+  for (unsigned index = 0; index < values.size(); ++index) {
+    const image_field field = image_field{} + index;
+    const auto value = static_cast<std::uint32_t>(values[index]);
+    const std::optional<std::uint32_t> fixed = known_bits(known, field);
+    if (fixed && fixed != value) return {.error = "the shader was lowered for another format, swizzle or level count"};
+    if (preset[field].exists()) {
+      if (!preset[field].holds(value)) return {.error = "a size or the first layer is too large for its field"};
+      preset[field].write(entry.words, value);
+    } else if (!fixed && !is_format(field) && value != default_bits(field)) {
+      return {.error = "this preset holds only one level and one sample, with no swizzle, first element or address"};
+    }
+  }
+  return entry;
+}
+
+// `known` is what the shader was lowered with. A state that contradicts it is refused.
+constexpr sampler_descriptor make_sampler_descriptor(const sampler_state& state,
+                                                     const image_preset& preset = portable_images,
+                                                     const known_sampler& known = {}) {
+  if (state.problem()) return {.error = state.problem()};
+  sampler_descriptor entry;
+  for (unsigned index = 0; index < sampler_field_count; ++index) {
+    preset.sampler[index].write(entry.words, state.bits(sampler_field{} + index));
+  }
+  // With one level and one filter, the choice of level changes nothing.
+  const bool ignores_levels = !preset[image_field::levels].exists() && state.magnify == state.minify;
+  for (unsigned index = 0; index < sampler_field_count; ++index) {
+    const sampler_field field = sampler_field{} + index;
+    if (known.fixed.contains(field)) {
+      if (known.bits(field) != state.bits(field)) return {.error = "the shader was lowered for another sampler state"};
+      continue;
+    }
+    const bool is_level =
+        field == sampler_field::mip_filter || (field >= sampler_field::lod_bias && field <= sampler_field::max_lod);
+    const std::uint32_t seen = preset[field].exists() ? preset[field].read(entry.words) : sampler_state{}.bits(field);
+    if (seen != state.bits(field) && !(is_level && ignores_levels)) {
+      return {.error = "this preset holds only one filter for both directions; fix the rest at compile time"};
+    }
+  }
+  return entry;
+}
 
 }  // namespace shlower
 
@@ -4175,15 +6006,16 @@ lower_descriptors::stage lower_descriptors::start(planner<Host>& plan) const {
 }  // namespace shlower
 
 // ---- shlower/ops/image.hpp
-// Accesses to images, and to the texel buffers that they become.
+// Accesses to images.
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
 namespace shlower {
 
-enum class image_dimension : std::uint8_t { d1, d2, d3, rectangle, cube };
+enum class image_dimension : std::uint8_t { d1, d2, d3, rectangle, cube, buffer };
 
 struct image_shape {
   image_dimension dimension = image_dimension::d2;
@@ -4192,12 +6024,18 @@ struct image_shape {
 
   // The coordinates before the layer.
   constexpr unsigned axes() const {
-    if (dimension == image_dimension::d1) return 1;
+    if (dimension == image_dimension::d1 || dimension == image_dimension::buffer) return 1;
     return dimension == image_dimension::d3 || dimension == image_dimension::cube ? 3 : 2;
   }
+
+  constexpr bool is_cube() const { return dimension == image_dimension::cube; }
+  constexpr bool has_layers() const { return arrayed || is_cube(); }
+  // Those of one layer or face.
+  constexpr unsigned texel_axes() const { return is_cube() ? 2 : axes(); }
 };
 
 // A place in an image: the axes, then the layer or the projective divisor. Spare lanes are ignored.
+// Where a cube is not sampled, its third coordinate is six times the layer plus the face.
 template <class V>
 struct image_place {
   resource<V> image;
@@ -4205,11 +6043,18 @@ struct image_place {
   V coordinates;
   type coordinate_type;
   std::optional<V> offset{};  // in texels: one signed 32-bit lane for each axis
+  std::optional<V> sample{};  // of a multisampled image
+  const known_image* known = nullptr;
 
   template <class To>
   image_place<target_t<To>> convert(To& to) const {
-    return {image.convert(to), shape, to(coordinates, coordinate_type), coordinate_type,
-            convert_optional(to, offset, i32.with_lanes(shape.axes()))};
+    return {image.convert(to),
+            shape,
+            to(coordinates, coordinate_type),
+            coordinate_type,
+            convert_optional(to, offset, i32.with_lanes(shape.axes())),
+            convert_optional(to, sample, u32),
+            known};
   }
 };
 
@@ -4247,8 +6092,55 @@ struct store_image {
   }
 };
 
-// It names no level: a descriptor holds one level and one filter, so every choice of level, bias or
-// gradient gives the same texels.
+template <class V>
+struct atomic_image {
+  static constexpr std::string_view name = "atomic_image";
+  using result = V;
+
+  image_place<V> place;
+  atomic_update<V> update;
+  shlower::type type;
+  memory_access access{};
+
+  template <class To>
+  atomic_image<target_t<To>> convert(To& to) const {
+    return {place.convert(to), update.convert(to, type), type, access};
+  }
+};
+
+// How a sample's level of detail comes about; with nothing set, it is 0. All are 32-bit floats.
+template <class V>
+struct level_operands {
+  bool is_implicit = false;  // from the derivatives of the coordinates
+  std::optional<V> level{};
+  std::optional<V> bias{};
+  std::optional<V> minimum{};
+  std::optional<V> gradient_x{};  // one lane for each axis
+  std::optional<V> gradient_y{};
+  std::uint8_t spare_lanes = 0;  // of the gradients
+
+  template <class To>
+  level_operands<target_t<To>> convert(To& to, unsigned axes) const {
+    const type gradient = f32.with_lanes(axes + spare_lanes);
+    return {is_implicit,
+            convert_optional(to, level, f32),
+            convert_optional(to, bias, f32),
+            convert_optional(to, minimum, f32),
+            convert_optional(to, gradient_x, gradient),
+            convert_optional(to, gradient_y, gradient),
+            spare_lanes};
+  }
+};
+
+enum class sample_kind : std::uint8_t {
+  filter,
+  gather,       // one channel of the four texels around the place, in the first level
+  query_level,  // two floats: the level that would be read, and the level of detail before its clamps
+};
+
+// Each lane of a gather is then the first texel of a footprint of its own.
+using gather_offsets = std::array<std::array<std::int32_t, 2>, 4>;
+
 template <class V>
 struct sample_image {
   static constexpr std::string_view name = "sample_image";
@@ -4259,14 +6151,30 @@ struct sample_image {
   shlower::type type;
   bool projective = false;
   memory_access access{};
+  level_operands<V> detail{};
+  std::optional<V> reference{};  // a 32-bit float to compare each texel with
+  sample_kind kind = sample_kind::filter;
+  std::uint8_t channel = 0;  // of a gather
+  std::optional<gather_offsets> offsets{};
+  const known_sampler* known = nullptr;
 
   template <class To>
   sample_image<target_t<To>> convert(To& to) const {
-    return {place.convert(to), sampler.convert(to), type, projective, access};
+    return {place.convert(to),
+            sampler.convert(to),
+            type,
+            projective,
+            access,
+            detail.convert(to, place.shape.axes()),
+            convert_optional(to, reference, f32),
+            kind,
+            channel,
+            offsets,
+            known};
   }
 };
 
-enum class image_property : std::uint8_t { size, levels };
+enum class image_property : std::uint8_t { size, levels, samples };
 
 template <class V>
 struct query_image {
@@ -4277,14 +6185,61 @@ struct query_image {
   image_shape shape;
   image_property property;
   shlower::type type;
+  std::optional<V> level{};  // of a size
+  const known_image* known = nullptr;
 
   template <class To>
   query_image<target_t<To>> convert(To& to) const {
-    return {image.convert(to), shape, property, type};
+    return {image.convert(to), shape, property, type, convert_optional(to, level, u32), known};
   }
 };
 
-// `buffer` is the result of a `read_texel_buffer`.
+// Whether a sparse access found its texels. The access itself is reported as the ordinary one.
+template <class V>
+struct texels_resident {
+  static constexpr std::string_view name = "texels_resident";
+  static constexpr shlower::type type = boolean;
+  using result = V;
+
+  template <class To>
+  texels_resident<target_t<To>> convert(To& /*to*/) const {
+    return {};
+  }
+};
+
+// How a value changes from this fragment to the next, as `dFdx` or `dFdy` gives it.
+template <class V>
+struct derivative {
+  static constexpr std::string_view name = "derivative";
+  using result = V;
+
+  V operand;
+  shlower::type type;
+  bool is_vertical = false;
+
+  template <class To>
+  derivative<target_t<To>> convert(To& to) const {
+    return {to(operand, type), type, is_vertical};
+  }
+};
+
+}  // namespace shlower
+
+// ---- shlower/ops/texel.hpp
+// Accesses to the texel buffers that images become. `buffer` is the result of a `read_texel_buffer`.
+
+#include <array>
+#include <string_view>
+
+namespace shlower {
+
+// For `lower_texels`, which no host sees. With it, `buffer` is the texels' address.
+template <class V>
+struct plain_texels {
+  V bytes;
+  std::array<V, 3> format;  // `texel_format::words`
+};
+
 template <class V>
 struct load_texel {
   static constexpr std::string_view name = "load_texel";
@@ -4294,11 +6249,11 @@ struct load_texel {
   V element;
   shlower::type type;
   memory_access access{};
-  bool is_inside = false;  // the op is reached only for an element of a bound image
+  const plain_texels<V>* plain = nullptr;
 
   template <class To>
   load_texel<target_t<To>> convert(To& to) const {
-    return {to(buffer, opaque), to(element, u32), type, access, is_inside};
+    return {to(buffer, opaque), to(element, u32), type, access};
   }
 };
 
@@ -4312,11 +6267,29 @@ struct store_texel {
   V data;
   shlower::type type;
   memory_access access{};
-  bool is_inside = false;
+  const plain_texels<V>* plain = nullptr;
 
   template <class To>
   store_texel<target_t<To>> convert(To& to) const {
-    return {to(buffer, opaque), to(element, u32), to(data, type), type, access, is_inside};
+    return {to(buffer, opaque), to(element, u32), to(data, type), type, access};
+  }
+};
+
+template <class V>
+struct atomic_texel {
+  static constexpr std::string_view name = "atomic_texel";
+  using result = V;
+
+  V buffer;
+  V element;
+  atomic_update<V> update;
+  shlower::type type;
+  memory_access access{};
+  const plain_texels<V>* plain = nullptr;
+
+  template <class To>
+  atomic_texel<target_t<To>> convert(To& to) const {
+    return {to(buffer, opaque), to(element, u32), update.convert(to, type), type, access};
   }
 };
 
@@ -4357,8 +6330,8 @@ class checked_resource {
 
 }  // namespace shlower::detail
 
-// ---- shlower/passes/images/addressing.hpp
-// An image's descriptor as the shader sees it, and where a texel lies in its buffer.
+// ---- shlower/passes/formats/format_view.hpp
+// A row of the format table as the shader sees it. If the format is known, all of it folds.
 
 #include <array>
 
@@ -4370,55 +6343,343 @@ V field_of(const V& word, bit_field field) {
   return field.shift + field.bits == 32 ? shifted : shifted & low_bits(field.bits);
 }
 
-// Coordinates are numbered as in the op: the axes, then the layer.
+// `word_at(i)` gives one of `texel_format::words`, and is called only for those that are needed.
+template <class WordAt>
+class format_view {
+ public:
+  explicit format_view(WordAt word_at) : word_at_(word_at) {}
+
+  auto is(texel_encoding encoding) const {
+    return equal(read(format_field::encoding), static_cast<unsigned>(encoding));
+  }
+  auto is(texel_compression kind) const { return equal(read(format_field::compression), static_cast<unsigned>(kind)); }
+  auto is_compressed() const { return is_nonzero(read(format_field::compression)); }
+  auto bytes() const { return read(format_field::bytes); }
+  auto width(unsigned channel) const { return read(format_field::width(channel)); }
+  auto offset(unsigned channel) const { return read(format_field::offset(channel)); }
+  auto has(unsigned channel) const { return is_nonzero(width(channel)); }
+
+  auto is_unsigned_normalized() const {
+    const auto is_linear = is(texel_encoding::unorm);
+    return is_linear | is(texel_encoding::srgb);
+  }
+
+  // A texel of type `of`: `channel(i)` where the format has one, and else 0, or 1 for alpha.
+  auto filled(auto& b, type of, auto&& channel) const {
+    return b.vector(of.lanes, [&](unsigned i) {
+      if (i == 0) return channel(0U);
+      return either(
+          has(i), [&] { return channel(i); }, [&] { return number(b, of.scalar(), i == 3 ? 1 : 0); });
+    });
+  }
+
+ private:
+  auto read(bit_field field) const { return field_of(word_at_(field.word), field); }
+
+  WordAt word_at_;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/images/bound_descriptor.hpp
+// An image's or a sampler's descriptor as the shader sees it. A field that is known, or that the
+// preset lacks, is a constant, so the code for its other values is never emitted.
+
+#include <array>
+#include <optional>
+
+namespace shlower::detail {
+
 template <class Builder>
 class bound_image {
   using V = typename Builder::value;
 
  public:
-  bound_image(Builder& b, const image_preset& preset, const resource<V>& image, image_shape shape)
-      : b_(b), preset_(preset), image_(b, image), shape_(shape) {}
+  // What the op knows comes before what is known of every image.
+  bound_image(Builder& b, const image_preset& preset, const resource<V>& image, image_shape shape,
+              const known_image* own, const known_image& common)
+      : b_(b), preset_(preset), image_(b, image), shape_(shape), own_(own), common_(common) {}
 
   Builder& builder() const { return b_; }
   image_shape shape() const { return shape_; }
-  unsigned coordinates() const { return shape_.axes() + (shape_.arrayed ? 1 : 0); }
+  bool is_plain() const { return b_.facts().texels_are_plain; }
 
-  V read(bit_field field) const { return field_of(image_.or_zero(word(field)), field); }
-  V buffer() const { return b_.emit(read_texel_buffer<V>{image_.safe()}); }
-  V is_bound() const { return is_nonzero(read(preset_.width)); }
+  bool holds(image_field field) const { return preset_[field].exists() || given(field); }
 
-  bool is_guarded() const { return Builder::can_branch && !preset_.hardware_checks(); }
-
-  V size(unsigned coordinate) const {
-    if (coordinate == 0) return read(preset_.width);
-    return read(is_row(coordinate) ? preset_.height : preset_.depth);
+  std::optional<std::uint32_t> known(image_field field) const {
+    if (const std::optional<std::uint32_t> bits = given(field)) return bits;
+    return preset_[field].exists() ? std::nullopt : std::optional(default_bits(field));
   }
 
-  // The element of texel (0, 0, 0).
-  V origin() const {
-    const V first_layer = read(preset_.first_layer);
-    return first_layer * pitch(preset_.slice_pitch);
+  V read(image_field field) const {
+    if (const std::optional<std::uint32_t> bits = known(field)) return b_.constant(u32, *bits);
+    return field_of(word(field), preset_[field]);
   }
 
-  // How far `texels` along one coordinate move the element.
-  V distance(unsigned coordinate, const V& texels) const {
-    if (coordinate == 0) return texels;
-    return texels * pitch(is_row(coordinate) ? preset_.row_pitch : preset_.slice_pitch);
+  V is_bound() const { return is_nonzero(read(image_field::width)); }
+
+  bool may_have_levels() const {
+    return known(image_field::levels) != 1U && !shape_.multisampled && shape_.dimension != image_dimension::rectangle &&
+           shape_.dimension != image_dimension::buffer;
+  }
+
+  auto format() const {
+    return format_view([this](unsigned word) { return read(image_field::format_kind + word); });
+  }
+
+  // Reads what `access` needs, before any branch around it.
+  void open() {
+    if (!is_plain()) {
+      buffer_ = b_.emit(read_texel_buffer<V>{image_.safe()});
+      return;
+    }
+    const bool is_short = b_.facts().address_bits == 32;
+    const V words = b_.vector(is_short ? 1 : 2, [&](unsigned i) { return read(image_field::address_low + i); });
+    buffer_ = bitcast(words, is_short ? address32 : address64);
+  }
+
+  // Emits a texel op, whose buffer it fills in.
+  template <class Op>
+  typename Op::result access(Op op) const {
+    op.buffer = buffer_;
+    if (!is_plain()) return b_.emit(op);
+    const plain_texels<V> plain{
+        read(image_field::bytes),
+        {read(image_field::format_kind), read(image_field::format_widths), read(image_field::format_offsets)}};
+    op.plain = &plain;
+    return b_.emit(op);
+  }
+
+  // Makes all that is not known an operand of a routine.
+  void pass_to(routine_key& key, routine_operands<V>& operands) {
+    for (unsigned index = 0; index < image_field_count; ++index) {
+      const image_field field = image_field{} + index;
+      const std::optional<std::uint32_t> bits = known(field);
+      const bool is_used = field < image_field::format_offsets ||
+                           (is_plain() && field != image_field::address_low && field != image_field::address_high);
+      if (!bits && is_used) words_[preset_[field].word] = word(field);
+      if (field == image_field::levels || field == image_field::swizzle || is_format(field))
+        key.add(bits ? *bits + 1 : 0);
+    }
+    operands.add(words_);
+    operands.add(buffer_);
   }
 
  private:
-  bool is_row(unsigned coordinate) const { return coordinate == 1 && shape_.axes() > 1; }
+  std::optional<std::uint32_t> given(image_field field) const {
+    const std::optional<std::uint32_t> bits = own_ ? known_bits(*own_, field) : std::nullopt;
+    return bits ? bits : known_bits(common_, field);
+  }
 
-  V word(bit_field field) const { return b_.emit(read_image_word<V>{image_.safe(), field.word}); }
-
-  // An unbound image has only coordinates of zero, so its pitches need not be zeroed.
-  V pitch(bit_field field) const { return field_of(word(field), field); }
+  // Nothing of an unbound image is accessed, so its pitches need not be zeroed.
+  V word(image_field field) const {
+    const std::uint8_t index = preset_[field].word;
+    if (words_[index]) return *words_[index];
+    const V bits = b_.emit(read_image_word<V>{image_.safe(), index});
+    return field == image_field::row_pitch || field == image_field::slice_pitch ? bits : image_.or_zero(bits);
+  }
 
   Builder& b_;
   const image_preset& preset_;
   checked_resource<V> image_;
   image_shape shape_;
+  const known_image* own_;
+  const known_image& common_;
+  V buffer_{};
+  std::array<std::optional<V>, image_descriptor::bytes / 4> words_;
 };
+
+template <class Builder>
+class bound_sampler {
+  using V = typename Builder::value;
+
+ public:
+  bound_sampler(Builder& b, const image_preset& preset, const resource<V>& sampler, const known_sampler* own,
+                const known_sampler& common)
+      : b_(b), preset_(preset), sampler_(sampler), own_(own), common_(common) {}
+
+  bool holds(sampler_field field) const { return preset_[field].exists() || given(field); }
+
+  std::optional<std::uint32_t> known(sampler_field field) const {
+    if (const std::optional<std::uint32_t> bits = given(field)) return bits;
+    return preset_[field].exists() ? std::nullopt : std::optional(sampler_state{}.bits(field));
+  }
+
+  template <class Enum>
+  bool may_be(sampler_field field, Enum value) const {
+    return known(field).value_or(static_cast<std::uint32_t>(value)) == static_cast<std::uint32_t>(value);
+  }
+
+  bool has_one_filter() const {
+    const std::optional<std::uint32_t> magnify = known(sampler_field::magnify);
+    return magnify == known(sampler_field::minify) &&
+           (magnify || preset_[sampler_field::magnify] == preset_[sampler_field::minify]);
+  }
+
+  V read(sampler_field field) const {
+    if (const std::optional<std::uint32_t> bits = known(field)) return b_.constant(u32, *bits);
+    return field_of(word(field), preset_[field]);
+  }
+
+  V real(sampler_field field) const { return as_float(read(field)); }
+
+  V is_set(sampler_field field) const {
+    if (const std::optional<std::uint32_t> bits = known(field)) return b_.constant(boolean, *bits != 0 ? 1 : 0);
+    return is_nonzero(word(field) & (low_bits(preset_[field].bits) << preset_[field].shift));
+  }
+
+  template <class Enum>
+  V is(sampler_field field, Enum value) const {
+    return equal(read(field), static_cast<unsigned>(value));
+  }
+
+  void pass_to(routine_key& key, routine_operands<V>& operands, bool with_border) {
+    std::uint32_t fixed = 0;
+    for (unsigned index = 0; index < sampler_field_count; ++index) {
+      const sampler_field field = sampler_field{} + index;
+      const std::optional<std::uint32_t> bits = known(field);
+      if (!bits && (with_border || field < sampler_field::border_red)) words_[preset_[field].word] = word(field);
+      key.add(bits.value_or(0));
+      fixed = fixed << 1 | (bits ? 1 : 0);
+    }
+    key.add(fixed);
+    operands.add(words_);
+  }
+
+ private:
+  std::optional<std::uint32_t> given(sampler_field field) const {
+    return own_ && own_->fixed.contains(field) ? own_->bits(field) : common_.bits(field);
+  }
+
+  V word(sampler_field field) const {
+    const std::uint8_t index = preset_[field].word;
+    if (words_[index]) return *words_[index];
+    const checked_resource<V> sampler(b_, sampler_);
+    return sampler.or_zero(b_.emit(read_sampler_word<V>{sampler.safe(), index}));
+  }
+
+  Builder& b_;
+  const image_preset& preset_;
+  const resource<V>& sampler_;
+  const known_sampler* own_;
+  const known_sampler& common_;
+  std::array<std::optional<V>, sampler_descriptor::bytes / 4> words_;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/images/addressing.hpp
+// Where a texel lies in its buffer. data/image_layout.hpp is the driver's half of this.
+
+#include <array>
+#include <optional>
+
+namespace shlower::detail {
+
+// One level of an image. Coordinates are numbered as in the op: the axes, then the layer.
+template <class Builder>
+class image_level {
+  using V = typename Builder::value;
+
+ public:
+  // `index` must be one of the image's levels. With none, it is the first.
+  explicit image_level(const bound_image<Builder>& image, const std::optional<V>& index = {})
+      : image_(image), index_(image.may_have_levels() && index && index->literal() != 0U ? index : std::nullopt) {
+    for (unsigned axis = 0; axis < axes(); ++axis) sizes_[axis] = size_at(axis, index_);
+  }
+
+  unsigned axes() const { return image_.shape().texel_axes(); }
+  V size(unsigned coordinate) const {
+    return coordinate < axes() ? sizes_[coordinate] : image_.read(image_field::depth);
+  }
+
+  // The element of texel (0, 0, 0). `distance` is for use after it.
+  V origin() {
+    block_shift_ = may_be_compressed() ? select(image_.format().is_compressed(), word(block_side_shift), 0) : word(0);
+    block_mask_ = (word(1) << block_shift_) - 1;
+    if (axes() > 1) row_pitch_ = image_.read(image_field::row_pitch);
+    if (axes() == 3) slice_pitch_ = image_.read(image_field::slice_pitch);
+    const V first = first_element();
+    if (!index_) return first;
+
+    // The first level may have pitches of its own only if it is the only one.
+    const V is_later = is_nonzero(*index_);
+    if (axes() > 1) row_pitch_ = select(is_later, least_row_pitch(sizes_[0]), row_pitch_);
+    if (axes() == 3) slice_pitch_ = select(is_later, row_pitch_ * rows(sizes_[1]), slice_pitch_);
+    const auto skip_level = [&](const V& level, const V& element) { return element + texels_in(level); };
+    Builder& b = image_.builder();
+    return b.choose(
+        is_later, [&] { return b.accumulate(*index_, level_limit - 1, first, skip_level); }, [&] { return first; });
+  }
+
+  // How far `texels` along one coordinate move the element.
+  V distance(unsigned coordinate, const V& texels) const {
+    if (coordinate == axes()) return texels * image_.read(image_field::slice_pitch);
+    if (coordinate == 2) return texels * slice_pitch_;
+    const V within = texels & block_mask_;
+    if (coordinate == 0) return ((texels ^ within) << block_shift_) | within;
+    const V whole = (texels >> block_shift_) * row_pitch_;
+    return whole + (within << block_shift_);
+  }
+
+  V sample_distance(const V& sample) const { return sample * (row_pitch_ * sizes_[1]); }
+
+ private:
+  V word(std::uint32_t bits) const { return image_.builder().constant(u32, bits); }
+
+  bool may_be_compressed() const {
+    return image_.is_plain() && !image_.shape().multisampled && image_.shape().dimension != image_dimension::buffer;
+  }
+
+  // An unbound image's sizes stay zero.
+  V size_at(unsigned axis, const std::optional<V>& level) const {
+    const V full = image_.read(image_field::width + axis);
+    if (!level) return full;
+    const V least = umin(full, 1);
+    return umax(full >> *level, least);
+  }
+
+  V first_element() const {
+    const V layer = image_.read(image_field::first_layer);
+    const V element = image_.read(image_field::first_element);
+    return layer.literal() == 0U ? element : element + distance(axes(), layer);
+  }
+
+  V least_row_pitch(const V& width) const {
+    return row_pitch_for(width, (word(1) << image_.read(image_field::row_alignment_shift)) - 1, block_shift_);
+  }
+
+  V rows(const V& height) const { return rows_for(height, block_mask_, block_shift_); }
+
+  V texels_in(const V& level) const {
+    V texels = least_row_pitch(size_at(0, level));
+    if (axes() > 1) texels = texels * rows(size_at(1, level));
+    return axes() > 2 ? texels * size_at(2, level) : texels;
+  }
+
+  const bound_image<Builder>& image_;
+  std::optional<V> index_;
+  std::array<V, 3> sizes_{};
+  V block_shift_{};
+  V block_mask_{};
+  V row_pitch_{};
+  V slice_pitch_{};
+};
+
+// A level that the shader names, and the one to compute with in place of one that does not exist.
+template <class V>
+struct checked_level {
+  V exists;
+  std::optional<V> safe{};
+};
+
+template <class Builder, class V>
+checked_level<V> check_level(const bound_image<Builder>& image, const std::optional<V>& level) {
+  if (!level || level->literal() == 0U) return {image.builder().constant(boolean, 1)};
+  if (!image.may_have_levels()) return {equal(*level, 0)};
+  const V exists = *level < image.read(image_field::levels);
+  return {exists, select(exists, *level, 0)};
+}
 
 template <class V>
 struct texel_address {
@@ -4429,114 +6690,874 @@ struct texel_address {
 // A negative coordinate is a huge unsigned one, so one comparison checks both ends.
 template <class Builder, class V>
 texel_address<V> address_texel(const bound_image<Builder>& image, const image_place<V>& place,
-                               const std::optional<V>& level) {
-  texel_address<V> at{image.origin(), level ? equal(*level, 0) : image.builder().constant(boolean, 1)};
-  for (unsigned i = 0; i < image.coordinates(); ++i) {
+                               const std::optional<V>& level_index) {
+  const checked_level<V> named = check_level(image, level_index);
+  image_level<Builder> level(image, named.safe);
+  texel_address<V> at{level.origin(), named.exists};
+  for (unsigned i = 0; i < level.axes() + (place.shape.has_layers() ? 1 : 0); ++i) {
     V texel = sresize(lane(place.coordinates, i), u32);
-    if (place.offset && i < place.shape.axes()) texel = texel + lane(*place.offset, i);
-    at.element = at.element + image.distance(i, texel);
-    at.inside = at.inside & (texel < image.size(i));
+    if (place.offset && i < level.axes()) texel = texel + lane(*place.offset, i);
+    at.element = at.element + level.distance(i, texel);
+    at.inside = at.inside & (texel < level.size(i));
+  }
+  if (place.sample && place.shape.multisampled) {
+    at.element = at.element + level.sample_distance(*place.sample);
+    at.inside = at.inside & (*place.sample < image.read(image_field::samples));
   }
   return at;
 }
 
 }  // namespace shlower::detail
 
-// ---- shlower/passes/images/filtering.hpp
-// Nearest and linear filtering of one level, clamped to the edge.
-//
-// Positions are clamped as floats, before they become integers. So no coordinate can leave the
-// image, however large, and NaN acts as zero.
+// ---- shlower/passes/images/channels.hpp
+// What happens to a texel between its load and the filter, and to the result after it: border
+// colours, depth comparison and swizzles.
+
+namespace shlower::detail {
+
+// The sampler's colour, as a texel of the image's format would give it.
+template <class Builder>
+auto border_texel(const bound_image<Builder>& image, const bound_sampler<Builder>& sampler, type of) {
+  const auto format = image.format();
+  return format.filled(image.builder(), of, [&](unsigned channel) {
+    const auto bits = sampler.read(sampler_field::border_red + channel);
+    if (!of.is_float()) return of.kind == scalar_kind::sint ? sresize(bits, of) : uresize(bits, of);
+    const auto number = as_float(bits);
+    const auto is_signed = format.is(texel_encoding::snorm);
+    const auto clamped = [&] { return fclamp(number, select(is_signed, like(number, -1), 0), 1); };
+    return fresize(replaced(number, is_signed | format.is_unsigned_normalized(), clamped), of);
+  });
+}
+
+template <class Builder, class V>
+V clamped_reference(const bound_image<Builder>& image, const V& reference) {
+  return replaced(reference, image.format().is(texel_encoding::unorm), [&] { return fclamp(reference, 0, 1); });
+}
+
+// 1 if the comparison passes, else 0. As in C, a NaN is only unequal.
+template <class V>
+V compared(const V& op, const V& reference, const V& depth, type of) {
+  const auto passes = [&](compare_op bits) {
+    return equal(op & static_cast<unsigned>(bits), static_cast<unsigned>(bits));
+  };
+  const auto unless_equal = [&] {
+    return either(
+        passes(compare_op::equal), [&] { return op.builder().constant(boolean, 1); },
+        [&] { return !equal(reference, depth); });
+  };
+  const auto by_order = [&] {
+    V any = and_then(passes(compare_op::less), [&] { return reference < depth; });
+    any = any | and_then(passes(compare_op::equal), [&] { return equal(reference, depth); });
+    return any | and_then(passes(compare_op::greater), [&] { return depth < reference; });
+  };
+  return select(either(passes(compare_op::not_equal), unless_equal, by_order), number(op.builder(), of, 1), 0);
+}
+
+// One channel of the view. A scalar stands for a texel that has only red.
+template <class Builder, class V>
+V swizzled_channel(const bound_image<Builder>& image, const V& texel, unsigned channel) {
+  const auto stored = [&](unsigned index) {
+    return index < texel.type().lanes ? lane(texel, index) : like(texel, index == 3 ? 1 : 0);
+  };
+  const V source = (image.read(image_field::swizzle) >> swizzle::bits_each * channel) & low_bits(swizzle::bits_each);
+  const auto is = [&](component wanted) { return equal(source, static_cast<unsigned>(wanted)); };
+  if (const auto known = source.literal(); known >= static_cast<unsigned>(component::red)) {
+    return stored(static_cast<unsigned>(*known) - static_cast<unsigned>(component::red));
+  }
+  V found = either(
+      is(component::identity), [&] { return stored(channel); },
+      [&] { return select(is(component::one), like(texel, 1), 0); });
+  for (unsigned index = 0; index < 4; ++index) {
+    found =
+        replaced(found, equal(source, static_cast<unsigned>(component::red) + index), [&] { return stored(index); });
+  }
+  return found;
+}
+
+// The first `lanes` channels of the view. Weights sum to one, so this can follow the filter.
+template <class Builder, class V>
+V swizzled(const bound_image<Builder>& image, const V& texel, unsigned lanes) {
+  Builder& b = image.builder();
+  const auto as_stored = [&] {
+    return lanes == texel.type().lanes ? texel : b.vector(lanes, [&](unsigned i) { return lane(texel, i); });
+  };
+  const auto by_channel = [&] {
+    return b.vector(lanes, [&](unsigned i) { return swizzled_channel(image, texel, i); });
+  };
+  return b.choose(is_nonzero(image.read(image_field::swizzle)), by_channel, as_stored);
+}
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/images/cube.hpp
+// From a direction to a face of a cube, and from one face over its edge to the next.
 
 #include <array>
 
 namespace shlower::detail {
 
+template <class V>
+using triple = std::array<V, 3>;
+
+template <class V>
+class cube_face {
+ public:
+  // In a tie, z comes before y and y before x.
+  explicit cube_face(const triple<V>& direction) {
+    const triple<V> size{fabs(direction[0]), fabs(direction[1]), fabs(direction[2])};
+    const V is_not_z = size[2] < fmax(size[0], size[1]);
+    is_z_ = !is_not_z;
+    is_y_ = is_not_z & !(size[1] < size[0]);
+    is_negative_ = major(direction) < 0;
+    sign_ = select(is_negative_, like(size[0], -1), 1);
+  }
+
+  // In Vulkan's order: +x, -x, +y, -y, +z, -z.
+  V number() const {
+    const V zero = sign_.builder().constant(u32, 0);
+    const V axis = major({zero, zero + 2, zero + 4});
+    return axis | select(is_negative_, zero + 1, 0);
+  }
+
+  // A vector's parts along the face's s and t, and out of the cube.
+  triple<V> project(const triple<V>& vector) const {
+    const auto& [x, y, z] = vector;
+    const V signed_z = z * sign_;
+    const V s = major({-0.0 - signed_z, x, x * sign_});
+    const V t = select(is_y_, signed_z, -0.0 - y);
+    return {s, t, major(vector) * sign_};
+  }
+
+  triple<V> unproject(const triple<V>& parts) const {
+    const auto& [s, t, out] = parts;
+    const V signed_s = s * sign_;
+    const V signed_out = out * sign_;
+    const V x = major({signed_out, s, signed_s});
+    const V y = select(is_y_, signed_out, -0.0 - t);
+    return {x, y, major({-0.0 - signed_s, t * sign_, signed_out})};
+  }
+
+  // From 0 to 1 across the face.
+  std::array<V, 2> coordinates(const triple<V>& direction) const {
+    const triple<V> parts = project(direction);
+    const V half = like(sign_, 0.5);
+    return {ffma(parts[0] / parts[2], half, half), ffma(parts[1] / parts[2], half, half)};
+  }
+
+  // How the coordinates change with the direction: the quotient rule.
+  std::array<V, 2> gradient(const triple<V>& direction, const triple<V>& change) const {
+    const triple<V> parts = project(direction);
+    const triple<V> changes = project(change);
+    const auto along = [&](unsigned axis) {
+      return (changes[axis] - parts[axis] / parts[2] * changes[2]) / parts[2] * 0.5;
+    };
+    return {along(0), along(1)};
+  }
+
+ private:
+  V major(const triple<V>& by_axis) const { return select(is_z_, by_axis[2], select(is_y_, by_axis[1], by_axis[0])); }
+
+  V is_z_;
+  V is_y_;
+  V is_negative_;
+  V sign_;
+};
+
+template <class V>
+struct cube_texel {
+  V face;
+  std::array<V, 2> at;  // floats, to be clamped and rounded down
+};
+
+// The texel that stands in for one just past the edge of `face`. Measured in half texels from the cube's
+// centre, that texel is one further out than the face itself, and so points at the neighbour.
+template <class V>
+cube_texel<V> over_the_edge(const cube_face<V>& face, const std::array<V, 2>& texel, const V& last) {
+  const triple<V> direction = face.unproject({texel[0] * 2 - last, texel[1] * 2 - last, last + 1});
+  const cube_face<V> next(direction);
+  const triple<V> parts = next.project(direction);
+  return {next.number(), {(parts[0] + last) * 0.5, (parts[1] + last) * 0.5}};
+}
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/images/level_choice.hpp
+// From a sample's operands to its level of detail, and from that to levels, a filter and taps.
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+
+namespace shlower::detail {
+
+template <class V>
+using optional_triple = std::array<std::optional<V>, 3>;
+
+template <class V>
+triple<V> present(const optional_triple<V>& some) {
+  return {some[0].value_or(V{}), some[1].value_or(V{}), some[2].value_or(V{})};
+}
+
+// A sample's operands as 32-bit floats, after projection. Those that cannot matter are left out.
+template <class V>
+struct sample_operands {
+  optional_triple<V> position{};
+  optional_triple<V> offset{};
+  std::optional<V> layer{};
+  std::optional<V> reference{};
+  std::optional<V> level{};
+  std::optional<V> bias{};
+  std::optional<V> minimum{};
+  std::array<optional_triple<V>, 2> gradients{};
+
+  void pass_to(routine_operands<V>& operands) {
+    operands.add(position);
+    operands.add(offset);
+    for (std::optional<V>* each : {&layer, &reference, &level, &bias, &minimum}) operands.add(*each);
+    operands.add(gradients);
+  }
+};
+
+// What can depend on the level of detail, given what is known.
+struct level_needs {
+  bool level = false;
+  bool filter = false;
+  bool taps = false;
+
+  constexpr bool any() const { return level || filter || taps; }
+};
+
+template <class Builder, class V>
+level_needs needs_of(const bound_image<Builder>& image, const bound_sampler<Builder>& sampler,
+                     const sample_image<V>& op) {
+  if (op.kind != sample_kind::filter)
+    return {op.kind == sample_kind::query_level, false,
+            op.kind == sample_kind::query_level && sampler.known(sampler_field::max_anisotropy) != 0U};
+  const std::optional<std::uint32_t> max_lod = sampler.known(sampler_field::max_lod);
+  const bool may_minify = !max_lod || std::bit_cast<float>(*max_lod) > 0;
+  // Integer texels cannot be blended, whatever the sampler says.
+  const bool blends = op.type.is_float();
+  return {
+      may_minify && image.may_have_levels(), may_minify && blends && !sampler.has_one_filter(),
+      blends && (op.detail.is_implicit || op.detail.gradient_x) && sampler.known(sampler_field::max_anisotropy) != 0U};
+}
+
+template <class V>
+V is_unnormalized(const auto& image, const auto& sampler) {
+  const image_shape shape = image.shape();
+  if (shape.is_cube() || shape.dimension == image_dimension::rectangle) {
+    return image.builder().constant(boolean, shape.is_cube() ? 0 : 1);
+  }
+  return sampler.is_set(sampler_field::unnormalized);
+}
+
 template <class Builder>
-class texel_filter {
+class level_choice {
   using V = typename Builder::value;
 
  public:
-  texel_filter(const bound_image<Builder>& image, const sample_image<V>& sample)
-      : image_(image), sample_(sample), origin_(image.origin()), buffer_(image.buffer()) {
-    const image_place<V>& place = sample.place;
-    const auto coordinate = [&](unsigned i) { return fresize(lane(place.coordinates, i), f32); };
-    for (unsigned axis = 0; axis < axes(); ++axis) {
-      V position = coordinate(axis);
-      if (sample.projective) position = position / coordinate(axes());
-      if (place.shape.dimension != image_dimension::rectangle) position = position * u2f(image.size(axis));
-      // An offset would otherwise be lost in a NaN.
-      positions_[axis] = place.offset ? select(equal(position, position), position, 0) : position;
+  struct taps {
+    V count;
+    triple<V> span;  // from the footprint's one end to the other
+  };
+
+  level_choice(const bound_image<Builder>& image, const bound_sampler<Builder>& sampler, const sample_operands<V>& in,
+               level_needs needs)
+      : image_(image), sampler_(sampler), in_(in), needs_(needs) {
+    std::optional<V> base = in.level;
+    if (in.gradients[0][0]) base = from_gradients();
+    if (!needs.level && !needs.filter) return;
+
+    V bias = sampler.real(sampler_field::lod_bias);
+    if (in.bias) bias = fclamp(nan_to_zero(*in.bias) + bias, -lod_bias_limit, lod_bias_limit);
+    unclamped_ = base.value_or(bias);
+    if (in.level) unclamped_ = nan_to_zero(unclamped_);
+    if (base && (in.bias || sampler.known(sampler_field::lod_bias) != 0U)) unclamped_ = unclamped_ + bias;
+    V least = sampler.real(sampler_field::min_lod);
+    if (in.minimum) least = fmax(least, nan_to_zero(*in.minimum));
+    detail_ = fclamp(unclamped_, least, sampler.real(sampler_field::max_lod));
+  }
+
+  const V& unclamped() const { return unclamped_; }
+  const std::optional<taps>& anisotropy() const { return taps_; }
+
+  V is_linear() const {
+    const V when_magnified = sampler_.is_set(sampler_field::magnify);
+    return needs_.filter ? either(
+                               detail_ > 0, [&] { return sampler_.is_set(sampler_field::minify); },
+                               [&] { return when_magnified; })
+                         : when_magnified;
+  }
+
+  // A float. Only where the mip filter is linear can it have a fraction.
+  V level(const V& blends_levels) const {
+    const V exact = fclamp(detail_, 0, u2f(usub_sat(image_.read(image_field::levels), 1)));
+    return either(
+        blends_levels, [&] { return exact; }, [&] { return ceil(exact + 0.5) - 1; });
+  }
+
+ private:
+  // The square of the distance, in texels, that one pixel covers. It is kept finite and above zero.
+  V squared_length(const triple<V>& gradient) const {
+    const image_shape shape = image_.shape();
+    triple<V> across = gradient;
+    if (face_) std::ranges::copy(face_->gradient(present(in_.position), gradient), across.begin());
+    const V unnormalized = is_unnormalized<V>(image_, sampler_);
+    std::optional<V> sum;
+    for (unsigned axis = 0; axis < shape.texel_axes(); ++axis) {
+      const V texels = across[axis] * either(
+                                          unnormalized, [&] { return like(across[0], 1); },
+                                          [&] { return u2f(image_.read(image_field::width + axis)); });
+      sum = sum ? ffma(texels, texels, *sum) : texels * texels;
     }
-    if (place.shape.arrayed) origin_ = origin_ + distance(axes(), clamp(axes(), round_even(coordinate(axes()))));
+    return fclamp(sum.value_or(V{}), 0x1p-100, 0x1p100);
+  }
+
+  std::optional<V> from_gradients() {
+    if (image_.shape().is_cube()) face_.emplace(present(in_.position));
+    const std::array gradients{present(in_.gradients[0]), present(in_.gradients[1])};
+    const V along_x = squared_length(gradients[0]);
+    const V along_y = squared_length(gradients[1]);
+    if (!needs_.taps) return flog2(fmax(along_x, along_y)) * 0.5;
+
+    const V longer = fsqrt(fmax(along_x, along_y));
+    const V most =
+        ffma(u2f(sampler_.read(sampler_field::max_anisotropy)), like(longer, 1.0 / anisotropy_steps), like(longer, 1));
+    const V ratio = fclamp(longer / fsqrt(fmin(along_x, along_y)), 1, most);
+    // Rounding must not make a round footprint take two taps.
+    taps& made = taps_.emplace(taps{f2u(ceil(ratio - 0x1p-12)), {}});
+    const V has_several = made.count > 1;
+    const V follows_x = along_y < along_x;
+    for (unsigned axis = 0; axis < image_.shape().axes(); ++axis) {
+      made.span[axis] = select(has_several, select(follows_x, gradients[0][axis], gradients[1][axis]), 0);
+    }
+    return needs_.level || needs_.filter ? std::optional(flog2(longer / ratio)) : std::nullopt;
+  }
+
+  const bound_image<Builder>& image_;
+  const bound_sampler<Builder>& sampler_;
+  const sample_operands<V>& in_;
+  level_needs needs_;
+  std::optional<cube_face<V>> face_;
+  std::optional<taps> taps_;
+  V unclamped_{};
+  V detail_{};
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/images/wrapping.hpp
+// From a coordinate to the texels around it, along one axis.
+//
+// All of it is done in floats, and ends with a clamp. So no coordinate or offset can leave the image,
+// however large, and NaN acts as zero.
+
+#include <array>
+#include <optional>
+
+namespace shlower::detail {
+
+template <class V>
+V last_index(const V& size) {
+  return u2f(usub_sat(size, 1));
+}
+
+template <class V>
+struct wrapped_texel {
+  V index;  // always inside
+  V is_border;
+  V unwrapped;  // a float
+};
+
+template <class V>
+struct neighbours {
+  std::array<wrapped_texel<V>, 2> texels;
+  V weight;  // of the second
+};
+
+template <class V>
+class wrapped_axis {
+ public:
+  // `mode` is a `wrap`. `offset` is a whole number of texels, as a float.
+  wrapped_axis(const V& mode, const V& size, const V& unnormalized, const std::optional<V>& offset)
+      : mode_(mode),
+        size_(size),
+        unnormalized_(unnormalized),
+        offset_(offset),
+        last_(last_index(size)),
+        scale_(either(
+            unnormalized, [&] { return like(last_, 1); }, [&] { return u2f(size); })) {}
+
+  wrapped_texel<V> nearest(const V& coordinate) const {
+    if (only_clamps() && !offset_) return clamped(coordinate * scale_);
+    // Adding the offset first could round the position up into the next texel.
+    return wrapped(floor(tamed(coordinate) * scale_));
+  }
+
+  // With `ceil`, a texel of weight zero is never read. So an infinity in it cannot leak, and a minimum
+  // or maximum leaves it out.
+  neighbours<V> linear(const V& coordinate) const {
+    if (!only_clamps() || offset_) return unclamped(coordinate, false);
+    const V position = fclamp(from_centres(coordinate), 0, last_);
+    const V below = floor(position);
+    const V above = ceil(position);
+    return {{inside(below, below), inside(above, above)}, position - below};
+  }
+
+  // For a gather, or a cube: `unwrapped` may be past the edge.
+  neighbours<V> unclamped(const V& coordinate, bool are_distinct) const {
+    const V position = from_centres(tamed(coordinate));
+    const V below = floor(position);
+    return {{wrapped(below), wrapped(are_distinct ? below + 1 : ceil(position))}, position - below};
+  }
+
+ private:
+  bool only_clamps() const { return mode_.literal() == static_cast<unsigned>(wrap::clamp_to_edge); }
+  V is(wrap mode) const { return equal(mode_, static_cast<unsigned>(mode)); }
+  V repeats() const { return mode_ < static_cast<unsigned>(wrap::clamp_to_edge); }
+
+  V from_centres(const V& coordinate) const { return ffma(coordinate, scale_, like(scale_, -0.5)); }
+
+  // Taking whole periods off is exact, and leaves more bits for the weight.
+  V tamed(const V& coordinate) const {
+    const V finite = fclamp(nan_to_zero(coordinate), -0x1p40, 0x1p40);
+    return replaced(finite, and_then(repeats(), [&] { return !unnormalized_; }),
+                    [&] { return finite - round_even(finite * 0.5) * 2; });
+  }
+
+  wrapped_texel<V> inside(const V& index, const V& unwrapped) const {
+    return {f2u(index), index.builder().constant(boolean, 0), unwrapped};
+  }
+
+  wrapped_texel<V> clamped(const V& position) const { return inside(fclamp(position, 0, last_), position); }
+
+  wrapped_texel<V> wrapped(V whole) const {
+    if (offset_) whole = whole + *offset_;
+    V folded = replaced(whole, is(wrap::mirror_clamp_to_edge), [&] { return fmax(whole, -1.0 - whole); });
+    folded = replaced(folded, repeats(), [&] { return repeated(whole); });
+    const V index = fclamp(folded, 0, last_);
+    wrapped_texel<V> made = inside(index, whole);
+    made.is_border = and_then(is(wrap::clamp_to_border), [&] { return !equal(index, folded); });
+    return made;
+  }
+
+  V repeated(const V& whole) const {
+    const V is_mirrored = is(wrap::mirrored_repeat);
+    const V period = u2f(size_ << select(is_mirrored, like(size_, 1), 0));
+    // The half keeps the quotient away from whole numbers, where its rounding would matter.
+    const V within = whole - floor((whole + 0.5) / period) * period;
+    return replaced(within, is_mirrored, [&] { return fmin(within, period - 1 - within); });
+  }
+
+  V mode_;
+  V size_;
+  V unnormalized_;
+  std::optional<V> offset_;
+  V last_;
+  V scale_;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/images/filtering.hpp
+// The texels around one place in one level, and what a filter or a gather makes of them.
+
+#include <array>
+#include <optional>
+
+namespace shlower::detail {
+
+// Joins texels by the sampler's reduction mode.
+template <class Builder>
+class reducer {
+  using V = typename Builder::value;
+
+ public:
+  explicit reducer(const bound_sampler<Builder>& sampler) : sampler_(sampler) {}
+
+  // `average` is the weighted average of the two.
+  V join(const V& a, const V& b, auto&& average) const {
+    return either(is(reduction::weighted_average), average, [&] {
+      return either(
+          is(reduction::minimum), [&] { return fmin(a, b); }, [&] { return fmax(a, b); });
+    });
+  }
+
+  // For a sum that starts with `texel` where `is_first`.
+  V add(const V& total, const V& texel, const V& weight, const V& is_first) const {
+    const V extreme =
+        replaced(total, and_then(!is(reduction::weighted_average), [&] { return is_first; }), [&] { return texel; });
+    return join(extreme, texel, [&] { return ffma(texel, fresize(weight, texel.type()), total); });
+  }
+
+ private:
+  V is(reduction mode) const { return sampler_.is(sampler_field::reduce, mode); }
+
+  const bound_sampler<Builder>& sampler_;
+};
+
+// All that is the same for each footprint of one sample.
+template <class Builder>
+struct texel_source {
+  using V = typename Builder::value;
+
+  const bound_image<Builder>& image;
+  const bound_sampler<Builder>& sampler;
+  const sample_operands<V>& in;
+  type texel;
+  memory_access access;
+  std::optional<V> border{};
+  std::optional<V> reference{};
+  std::optional<V> layer{};  // a cube's first
+
+  // A compared texel is a scalar.
+  V read(const V& element, const V& is_border) const {
+    V found = image.access(load_texel<V>{{}, element, texel, access});
+    if (reference) found = fresize(lane(found, 0), f32);
+    if (border) found = select(is_border, *border, found);
+    return reference ? compared(sampler.read(sampler_field::compare), *reference, found, texel.scalar()) : found;
+  }
+};
+
+template <class Builder>
+class footprint {
+  using V = typename Builder::value;
+
+ public:
+  // `origin` is the level's.
+  footprint(const texel_source<Builder>& source, const image_level<Builder>& level, const V& origin,
+            const triple<V>& position)
+      : b_(source.image.builder()),
+        source_(source),
+        level_(level),
+        level_origin_(origin),
+        origin_(origin),
+        coordinates_(position),
+        is_seamless_(b_.constant(boolean, 0)) {
+    if (source.image.shape().is_cube()) {
+      face_.emplace(position);
+      std::ranges::copy(face_->coordinates(position), coordinates_.begin());
+      is_seamless_ = !source.sampler.is_set(sampler_field::separate_faces);
+      origin_ = face_origin(face_->number());
+    } else if (source.layer) {
+      origin_ = origin + level.distance(level.axes(), *source.layer);
+    }
   }
 
   V nearest() const {
     V element = origin_;
-    for (unsigned axis = 0; axis < axes(); ++axis) {
-      // Adding the offset first could round the position up into the next texel.
-      const V position = sample_.place.offset ? floor(positions_[axis]) : positions_[axis];
-      element = element + distance(axis, clamp(axis, moved(axis, position)));
+    V is_border = b_.constant(boolean, 0);
+    for (unsigned axis = 0; axis < level_.axes(); ++axis) {
+      const wrapped_texel<V> texel = along(axis).nearest(coordinates_[axis]);
+      element = element + level_.distance(axis, texel.index);
+      is_border = is_border | texel.is_border;
     }
-    return load(element);
+    return source_.read(element, is_border);
   }
 
   V linear() const {
-    std::array<neighbours, 3> around{};
-    for (unsigned axis = 0; axis < axes(); ++axis) {
-      const V position = clamp(axis, moved(axis, positions_[axis] - 0.5));
-      const V below = floor(position);
-      const V weight = position - below;
-      const type lane_type = sample_.type.scalar();
-      // With `ceil`, a texel of weight zero is never read, so an infinity in it cannot leak.
-      around[axis] = {distance(axis, below), distance(axis, ceil(position)), fresize(1.0 - weight, lane_type),
-                      fresize(weight, lane_type)};
+    std::array<neighbours<V>, 3> around{};
+    for (unsigned axis = 0; axis < level_.axes(); ++axis) {
+      around[axis] =
+          crosses_edges() ? along(axis).unclamped(coordinates_[axis], false) : along(axis).linear(coordinates_[axis]);
     }
-    return blend(around, axes(), origin_);
+    std::array<V, 8> texels = read(around);
+    const reducer reduce(source_.sampler);
+    for (unsigned axis = 0; axis < level_.axes(); ++axis) {
+      const V high_weight = fresize(around[axis].weight, source_.texel);
+      const V low_weight = 1.0 - high_weight;
+      for (std::size_t i = 0; i < std::size_t{1} << (level_.axes() - 1 - axis); ++i) {
+        const V low = texels[2 * i];
+        const V high = texels[2 * i + 1];
+        texels[i] = reduce.join(low, high, [&] { return ffma(high, high_weight, low * low_weight); });
+      }
+    }
+    return texels[0];
+  }
+
+  // With x changing fastest.
+  std::array<V, 8> gathered(unsigned count) const {
+    return read({along(0).unclamped(coordinates_[0], true), along(1).unclamped(coordinates_[1], true)}, count);
   }
 
  private:
-  struct neighbours {
-    V low;
-    V high;
-    V low_weight;
-    V high_weight;
-  };
+  bool crosses_edges() const { return is_seamless_.literal() != 0U; }
 
-  unsigned axes() const { return sample_.place.shape.axes(); }
-  V moved(unsigned axis, const V& position) const {
-    return sample_.place.offset ? position + s2f(lane(*sample_.place.offset, axis)) : position;
-  }
-  V distance(unsigned coordinate, const V& position) const { return image_.distance(coordinate, f2u(position)); }
-  V clamp(unsigned coordinate, const V& position) const {
-    const V last = u2f(usub_sat(image_.size(coordinate), 1));
-    return fmin(fmax(position, 0), last);
+  wrapped_axis<V> along(unsigned axis) const {
+    const V mode = either(
+        is_seamless_, [&] { return b_.constant(u32, static_cast<unsigned>(wrap::clamp_to_edge)); },
+        [&] { return source_.sampler.read(sampler_field::wrap_u + axis); });
+    return {mode, level_.size(axis), is_unnormalized<V>(source_.image, source_.sampler), source_.in.offset[axis]};
   }
 
-  V load(const V& element) const {
-    const memory_access access = sample_.access.with(qualifiers::readonly | qualifiers::reorderable);
-    return image_.builder().emit(load_texel<V>{buffer_, element, sample_.type, access, image_.is_guarded()});
+  // The clamp is for a view whose layers are no whole cubes.
+  V face_origin(const V& face) const {
+    const V last = usub_sat(level_.size(2), 1);
+    return level_origin_ + level_.distance(2, umin(source_.layer ? *source_.layer + face : face, last));
   }
 
-  // Filters along the first `count` axes, from `element`.
-  V blend(const std::array<neighbours, 3>& around, unsigned count, const V& element) const {
-    if (count == 0) return load(element);
-    const neighbours& along = around[count - 1];
-    const V low = blend(around, count - 1, element + along.low) * along.low_weight;
-    return ffma(blend(around, count - 1, element + along.high), along.high_weight, low);
+  std::array<V, 8> read(const std::array<neighbours<V>, 3>& around, unsigned count = 8) const {
+    std::array<V, 8> elements{origin_};
+    std::array<V, 8> are_border{b_.constant(boolean, 0)};
+    unsigned known = 1;
+    for (unsigned axis = 0; axis < level_.axes(); ++axis) {
+      for (unsigned side = count > 1 ? 2 : 1; side-- != 0;) {
+        const wrapped_texel<V>& texel = around[axis].texels[side];
+        const V distance = level_.distance(axis, texel.index);
+        for (unsigned i = 0; i < known; ++i) {
+          elements[side * known + i] = elements[i] + distance;
+          are_border[side * known + i] = are_border[i] | texel.is_border;
+        }
+      }
+      if (count > 1) known *= 2;
+    }
+    std::array<V, 4> are_corner{};
+    std::array<V, 8> texels{};
+    for (unsigned i = 0; i < known; ++i) {
+      if (crosses_edges()) are_corner[i] = cross_edge(around[0].texels[i % 2], around[1].texels[i / 2], elements[i]);
+      texels[i] = source_.read(elements[i], are_border[i]);
+    }
+    if (crosses_edges() && known == 4 && source_.texel.is_float()) fill_corner(texels, are_corner);
+    return texels;
   }
 
-  const bound_image<Builder>& image_;
-  const sample_image<V>& sample_;
+  // Moves the element to the next face if need be. Returns whether it is past a corner.
+  V cross_edge(const wrapped_texel<V>& x, const wrapped_texel<V>& y, V& element) const {
+    const auto is_past = [&](const wrapped_texel<V>& texel) {
+      return is_seamless_ & !equal(u2f(texel.index), texel.unwrapped);
+    };
+    const V past_x = is_past(x);
+    const V past_y = is_past(y);
+    const auto on_next_face = [&] {
+      const cube_texel<V> next = over_the_edge(*face_, {x.unwrapped, y.unwrapped}, last_index(level_.size(0)));
+      V moved = face_origin(next.face);
+      for (unsigned axis = 0; axis < 2; ++axis) {
+        moved = moved + level_.distance(axis, f2u(fclamp(next.at[axis], 0, last_index(level_.size(axis)))));
+      }
+      return moved;
+    };
+    element = b_.choose(past_x | past_y, on_next_face, [&] { return element; });
+    return past_x & past_y;
+  }
+
+  // Three faces meet at a corner. The fourth texel is the average of theirs.
+  static void fill_corner(std::array<V, 8>& texels, const std::array<V, 4>& are_corner) {
+    V sum = select(are_corner[0], like(texels[0], 0), texels[0]);
+    for (std::size_t i = 1; i < 4; ++i) sum = select(are_corner[i], sum, sum + texels[i]);
+    const V average = sum * (1.0 / 3);
+    for (std::size_t i = 0; i < 4; ++i) texels[i] = select(are_corner[i], average, texels[i]);
+  }
+
+  Builder& b_;
+  const texel_source<Builder>& source_;
+  const image_level<Builder>& level_;
+  V level_origin_;
   V origin_;
-  V buffer_;
-  std::array<V, 3> positions_{};
+  triple<V> coordinates_;
+  V is_seamless_;
+  std::optional<cube_face<V>> face_;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/images/sampling.hpp
+// One sample, gather or level query, from its operands to its result.
+
+#include <array>
+#include <optional>
+
+namespace shlower::detail {
+
+template <class Builder>
+class sampling {
+  using V = typename Builder::value;
+
+ public:
+  // Derivatives are taken here, before any branch.
+  sampling(bound_image<Builder>& image, bound_sampler<Builder>& sampler, const sample_image<V>& op)
+      : b_(image.builder()), image_(image), sampler_(sampler), op_(op), needs_(needs_of(image, sampler, op)) {
+    read_place();
+    if (needs_.any()) read_detail();
+    if (op.kind != sample_kind::query_level) image.open();
+  }
+
+  // `is_guarded` is whether an unbound image needs a check.
+  V result(bool is_guarded, bool may_share) {
+    const auto once = [&](type of) { return run(of, is_guarded, may_share); };
+    if (!op_.offsets) return once(op_.type);
+    return b_.vector(op_.type.lanes, [&](unsigned i) {
+      for (unsigned axis = 0; axis < 2; ++axis) in_.offset[axis] = number(b_, f32, (*op_.offsets)[i % 4][axis]);
+      return once(op_.type.scalar());
+    });
+  }
+
+  bool may_meet_border() const {
+    if (op_.kind == sample_kind::query_level) return false;
+    bool found = false;
+    for (unsigned axis = 0; axis < shape().texel_axes(); ++axis)
+      found |= sampler_.may_be(sampler_field::wrap_u + axis, wrap::clamp_to_border);
+    return found && (!shape().is_cube() || sampler_.may_be(sampler_field::separate_faces, true));
+  }
+
+ private:
+  image_shape shape() const { return op_.place.shape; }
+
+  void read_place() {
+    const image_place<V>& place = op_.place;
+    const auto coordinate = [&](unsigned i) { return fresize(lane(place.coordinates, i), f32); };
+    const std::optional<V> divisor = op_.projective ? std::optional(coordinate(shape().axes())) : std::nullopt;
+    const auto projected = [&](const V& number) { return divisor ? number / *divisor : number; };
+    for (unsigned axis = 0; axis < shape().axes(); ++axis) {
+      in_.position[axis] = shape().is_cube() ? nan_to_zero(coordinate(axis)) : projected(coordinate(axis));
+      if (place.offset && !shape().is_cube()) in_.offset[axis] = s2f(lane(*place.offset, axis));
+    }
+    if (shape().arrayed && op_.kind != sample_kind::query_level) in_.layer = coordinate(shape().axes());
+    if (op_.reference) in_.reference = projected(*op_.reference);
+  }
+
+  void read_detail() {
+    const level_operands<V>& given = op_.detail;
+    in_.level = given.level;
+    in_.bias = given.bias;
+    in_.minimum = given.minimum;
+    for (const bool is_vertical : {false, true}) {
+      const std::optional<V>& gradient = is_vertical ? given.gradient_y : given.gradient_x;
+      for (unsigned axis = 0; axis < shape().axes() && (gradient || given.is_implicit); ++axis) {
+        in_.gradients[is_vertical ? 1 : 0][axis] =
+            gradient ? lane(*gradient, axis) : b_.emit(derivative<V>{present(in_.position)[axis], f32, is_vertical});
+      }
+    }
+  }
+
+  // A short path stays where it is, so that what it computes from descriptors can be hoisted.
+  bool is_long() const {
+    return needs_.any() || shape().is_cube() || !sampler_.known(sampler_field::wrap_u) || op_.offsets;
+  }
+
+  V run(type of, bool is_guarded, bool may_share) {
+    const auto body = [&] {
+      if (!is_guarded) return compute(of);
+      return b_.choose(
+          image_.is_bound(), [&] { return compute(of); }, [&] { return b_.constant(of, 0); });
+    };
+    if (!Builder::can_call || !may_share || !is_long() || op_.kind == sample_kind::query_level) return body();
+
+    routine_key key;
+    routine_operands<V> operands;
+    in_.pass_to(operands);
+    image_.pass_to(key, operands);
+    sampler_.pass_to(key, operands, may_meet_border());
+    key.add(op_.access);
+    key.add_bytes(shape().dimension, op_.kind, op_.channel, is_guarded);
+    key.add_bytes(needs_.level, needs_.filter, needs_.taps, op_.offsets.has_value());
+    return b_.routine(key, operands, of, body);
+  }
+
+  V compute(type of) const {
+    if (op_.kind == sample_kind::query_level) return queried(of);
+    const texel_source<Builder> source = make_source(of.with_lanes(4));
+    if (op_.kind == sample_kind::gather) return gathered(source, of);
+    return swizzled(image_, filtered(source), of.lanes);
+  }
+
+  V blends_levels() const {
+    return op_.type.is_float() ? sampler_.is_set(sampler_field::mip_filter) : b_.constant(boolean, 0);
+  }
+
+  V queried(type of) const {
+    const level_choice<Builder> choice(image_, sampler_, in_, needs_);
+    return b_.vector(
+        of.lanes, [&](unsigned i) { return fresize(i == 0 ? choice.level(blends_levels()) : choice.unclamped(), of); });
+  }
+
+  texel_source<Builder> make_source(type texel) const {
+    texel_source<Builder> source{image_, sampler_, in_, texel,
+                                 op_.access.with(qualifiers::readonly | qualifiers::reorderable)};
+    if (may_meet_border()) source.border = border_texel(image_, sampler_, in_.reference ? f32 : texel);
+    if (in_.reference) source.reference = clamped_reference(image_, *in_.reference);
+    if (in_.layer) {
+      const unsigned faces = shape().is_cube() ? 6 : 1;
+      const V last = last_index(image_.read(image_field::depth) / faces);
+      source.layer = f2u(fclamp(round_even(*in_.layer), 0, last)) * faces;
+    }
+    return source;
+  }
+
+  V gathered(const texel_source<Builder>& source, type of) const {
+    image_level<Builder> level(image_);
+    const V origin = level.origin();
+    const std::array<V, 8> texels =
+        footprint(source, level, origin, present(in_.position)).gathered(op_.offsets ? 1 : 4);
+    constexpr std::array<std::size_t, 4> counterclockwise{2, 3, 1, 0};
+    return b_.vector(of.lanes, [&](unsigned i) {
+      return swizzled_channel(image_, texels[op_.offsets ? 0 : counterclockwise[i % 4]],
+                              in_.reference ? 0 : op_.channel);
+    });
+  }
+
+  V nothing_yet() const { return b_.constant(op_.type.with_lanes(in_.reference ? 1 : 4), 0); }
+
+  V filtered(const texel_source<Builder>& source) const {
+    const level_choice<Builder> choice(image_, sampler_, in_, needs_);
+    const V is_linear = op_.type.is_float() ? choice.is_linear() : b_.constant(boolean, 0);
+    const auto in_level = [&](const std::optional<V>& index) {
+      return filtered_level(source, index, is_linear, choice.anisotropy());
+    };
+    if (!needs_.level) return in_level({});
+
+    const V blends = blends_levels();
+    const V exact = choice.level(blends);
+    const V first = f2u(exact);
+    if (blends.literal() == 0U) return in_level(first);
+    const V fraction = exact - floor(exact);
+    const V count = select(fraction > 0, b_.constant(u32, 2), 1);
+    return b_.accumulate(count, 2, nothing_yet(), [&](const V& step, const V& total) {
+      const V is_first = equal(step, 0);
+      const V texel = in_level(first + (b_.can_branch ? step : umin(step, count - 1)));
+      return reducer(sampler_).add(total, texel,
+                                   either(
+                                       is_first, [&] { return 1.0 - fraction; }, [&] { return fraction; }),
+                                   is_first);
+    });
+  }
+
+  V filtered_level(const texel_source<Builder>& source, const std::optional<V>& index, const V& is_linear,
+                   const auto& taps) const {
+    image_level<Builder> level(image_, index);
+    const V origin = level.origin();
+    const auto at = [&](const triple<V>& position) {
+      const footprint<Builder> texels(source, level, origin, position);
+      return b_.choose(
+          is_linear, [&] { return texels.linear(); }, [&] { return texels.nearest(); });
+    };
+    if (!taps) return at(present(in_.position));
+
+    const V count = u2f(taps->count);
+    const V weight = like(count, 1) / count;
+    const V spacing = like(count, 1) / (count + 1);
+    return b_.accumulate(taps->count, anisotropy_limit, nothing_yet(), [&](const V& tap, const V& total) {
+      const V share = ffma(u2f(tap + 1), spacing, like(count, -0.5));
+      triple<V> position = present(in_.position);
+      for (unsigned axis = 0; axis < shape().axes(); ++axis)
+        position[axis] = ffma(taps->span[axis], share, position[axis]);
+      const V texel = at(position);
+      return reducer(sampler_).add(total, texel, weight, equal(tap, 0));
+    });
+  }
+
+  Builder& b_;
+  bound_image<Builder>& image_;
+  bound_sampler<Builder>& sampler_;
+  const sample_image<V>& op_;
+  level_needs needs_;
+  sample_operands<V> in_;
 };
 
 }  // namespace shlower::detail
 
 // ---- shlower/passes/lower_images.hpp
-// Turns image loads, stores, fetches, samples and queries into texel-buffer accesses.
+// Turns every access to an image into texel-buffer accesses: a texture unit in shader code, after
+// the chapter on image operations of the Vulkan specification.
 //
 // Out of range, a load gives zeros (with alpha 1 if the format has none) and a store changes nothing,
 // as with Vulkan's robustImageAccess2. Nothing is approximated: what the descriptors cannot express
@@ -4544,7 +7565,6 @@ class texel_filter {
 
 #include <optional>
 #include <string_view>
-#include <type_traits>
 
 namespace shlower {
 
@@ -4552,9 +7572,14 @@ struct lower_images {
   static constexpr std::string_view name = "lower_images";
 
   image_preset preset = portable_images;
-  std::optional<filter> known_filter{};  // of every sampler; by default each descriptor says
+  // What holds for all of them. The rest is read from each descriptor, unless an op knows it.
+  known_sampler samplers{};
+  known_image images{};
+  bool shares_routines = true;
 
-  static participation plan(auto& plan) {
+  participation plan(auto& plan) const {
+    if (const char* problem = samplers.state.problem())
+      plan.refuse({error_code::invalid_option, problem, "correct the known sampler"});
     plan.represent(resource_kind::image, representation::texel_buffer);
     plan.represent(resource_kind::sampler, representation::descriptor);
     return participation::take_part;
@@ -4562,195 +7587,184 @@ struct lower_images {
 
   template <class V>
   V rewrite(auto& b, const load_image<V>& load) const {
-    if (!accepts(b, load.place)) return b.constant(load.type, 0);
-    const detail::bound_image image(b, preset, load.place.image, load.place.shape);
-    const detail::texel_address<V> at = detail::address_texel(image, load.place, load.level);
-    const V buffer = image.buffer();
+    auto image = bind(b, load.place);
+    if (!accepts(image, load.place, load.place.shape.texel_axes() + (load.place.shape.has_layers() ? 1 : 0)))
+      return b.constant(load.type, 0);
+    // Only a sampled image can have a swizzle.
+    const bool may_swizzle = load.is_fetch && load.place.shape.dimension != image_dimension::buffer &&
+                             image.known(image_field::swizzle) != 0U;
+    const type loaded = may_swizzle ? load.type.with_lanes(4) : load.type;
     const memory_access access =
         load.access.with(load.is_fetch ? qualifiers::readonly | qualifiers::reorderable : qualifiers::none);
+    const detail::texel_address<V> at = detail::address_texel(image, load.place, load.level);
+    image.open();
     const auto load_element = [&](const V& element) {
-      return b.emit(load_texel<V>{buffer, element, load.type, access, image.is_guarded()});
+      return image.access(load_texel<V>{{}, element, loaded, access});
     };
 
-    if (preset.hardware_checks()) return load_element(select(at.inside, at.element, rejected_element));
-    const V outside = missing_texel(b, image, load.type);
-    return b.choose(
-        at.inside, [&] { return load_element(b.can_branch ? at.element : select(at.inside, at.element, 0)); },
-        [&] { return outside; });
+    V texel{};
+    if (preset.hardware_checks) {
+      texel = load_element(select(at.inside, at.element, rejected_element));
+    } else {
+      const V outside = missing_texel(b, image, loaded);
+      texel = b.choose(
+          at.inside, [&] { return load_element(b.can_branch ? at.element : select(at.inside, at.element, 0)); },
+          [&] { return outside; });
+    }
+    return may_swizzle ? detail::swizzled(image, texel, load.type.lanes) : texel;
   }
 
   template <class V>
   void rewrite(auto& b, const store_image<V>& store) const {
-    if (!accepts(b, store.place)) return;
-    const detail::bound_image image(b, preset, store.place.image, store.place.shape);
-    const detail::texel_address<V> at = detail::address_texel(image, store.place, store.level);
-    const V buffer = image.buffer();
-    const auto store_element = [&](const V& element) {
-      b.emit(store_texel<V>{buffer, element, store.data, store.type, store.access, image.is_guarded()});
-    };
+    write(b, store.place, store.level, store_texel<V>{{}, {}, store.data, store.type, store.access});
+  }
 
-    if (preset.hardware_checks()) return store_element(select(at.inside, at.element, rejected_element));
-    b.when(at.inside, [&] { store_element(at.element); });
+  template <class V>
+  V rewrite(auto& b, const atomic_image<V>& atomic) const {
+    return write(b, atomic.place, {}, atomic_texel<V>{{}, {}, atomic.update, atomic.type, atomic.access});
   }
 
   template <class V>
   V rewrite(auto& b, const sample_image<V>& sample) const {
-    if (!accepts(b, sample.place, sample.projective)) return b.constant(sample.type, 0);
-    const detail::bound_image image(b, preset, sample.place.image, sample.place.shape);
-    const detail::texel_filter texels(image, sample);
-    const V is_linear = filters_linearly(b, sample);
-    const auto filtered = [&] {
-      return b.choose(
-          is_linear, [&] { return texels.linear(); }, [&] { return texels.nearest(); });
-    };
-
+    auto image = bind(b, sample.place);
+    detail::bound_sampler sampler(b, preset, sample.sampler, sample.known, samplers);
+    const bool has_layer = sample.place.shape.arrayed && sample.kind != sample_kind::query_level;
+    if (!accepts(image, sample.place, sample.place.shape.axes() + (has_layer || sample.projective ? 1 : 0)) ||
+        !suits_shape(b, sample)) {
+      return b.constant(sample.type, 0);
+    }
+    if (const char* problem = sample.known ? sample.known->state.problem() : nullptr) {
+      return b.refuse({error_code::invalid_option, problem, "correct the known sampler",
+                       resource_name{resource_kind::sampler, sample.sampler.id}},
+                      sample.type);
+    }
+    detail::sampling unit(image, sampler, sample);
+    const bool lacks_format = (sample.reference || unit.may_meet_border()) && !image.holds(image_field::format_kind);
+    if (lacks_format || (sample.reference && !sampler.holds(sampler_field::compare))) {
+      return refuse(b, sample.place.image, "the preset holds no format for a border or a comparison, and no compare op",
+                    "make them known", sample.type);
+    }
     // The hardware rejects every element of an unbound image, but not those of its stand-in.
-    if (preset.hardware_checks() && !detail::needs_index_check(sample.place.image)) return filtered();
-    return b.choose(image.is_bound(), filtered, [&] { return b.constant(sample.type, 0); });
+    return unit.result(!preset.hardware_checks || detail::needs_index_check(sample.place.image), shares_routines);
   }
 
   template <class V>
   V rewrite(auto& b, const query_image<V>& query) const {
-    if (!accepts_shape(b, query.image, query.shape)) return b.constant(query.type, 0);
-    const detail::bound_image image(b, preset, query.image, query.shape);
-    if (query.property == image_property::levels) return select(image.is_bound(), b.constant(query.type, 1), 0);
-    return b.vector(query.type.lanes,
-                    [&](unsigned i) { return uresize(image.size(i), query.type.with_kind(scalar_kind::uint)); });
+    const detail::bound_image image(b, preset, query.image, query.shape, query.known, images);
+    const type scalar = query.type.with_kind(scalar_kind::uint).scalar();
+    if (query.property != image_property::size) {
+      const V count = image.read(query.property == image_property::levels ? image_field::levels : image_field::samples);
+      return uresize(count.literal() ? select(image.is_bound(), count, 0) : count, scalar);
+    }
+    const detail::checked_level<V> named = detail::check_level(image, query.level);
+    const detail::image_level level(image, named.safe);
+    return b.vector(query.type.lanes, [&](unsigned i) {
+      const V size = level.size(i) / (query.shape.is_cube() && i == 2 ? 6U : 1U);
+      return uresize(select(named.exists, size, 0), scalar);
+    });
+  }
+
+  // No texel is sparse any more.
+  template <class V>
+  static V rewrite(auto& b, const texels_resident<V>& /*query*/) {
+    return b.constant(boolean, 1);
   }
 
  private:
+  template <class Builder, class V>
+  detail::bound_image<Builder> bind(Builder& b, const image_place<V>& place) const {
+    return {b, preset, place.image, place.shape, place.known, images};
+  }
+
   template <class V>
-  static bool accepts_shape(auto& b, const resource<V>& image, image_shape shape) {
-    if (shape.dimension != image_dimension::cube && !shape.multisampled && !(shape.arrayed && shape.axes() == 3))
+  static V refuse(auto& b, const resource<V>& image, std::string_view reason, std::string_view remedy, type of = u32) {
+    return b.refuse({error_code::unsupported_image_op, reason, remedy, resource_name{resource_kind::image, image.id}},
+                    of);
+  }
+
+  template <class V>
+  static bool accepts(const auto& image, const image_place<V>& place, unsigned coordinates) {
+    auto& b = image.builder();
+    const image_shape shape = place.shape;
+    if (place.coordinate_type.lanes < coordinates || (shape.arrayed && shape.texel_axes() == 3) ||
+        (shape.multisampled && shape.axes() != 2)) {
+      b.refuse({error_code::invalid_access, "the coordinates do not fit the image's shape", "validate the shader",
+                resource_name{resource_kind::image, place.image.id}});
+    } else if ((shape.multisampled && !image.holds(image_field::samples)) ||
+               (image.is_plain() && !image.holds(image_field::bytes))) {
+      refuse(b, place.image, "the preset holds no multisampled image, and none in plain memory", "use portable_images");
+    } else {
       return true;
-    b.refuse({error_code::unsupported_image_op, "the descriptor holds no cube, multisampled or arrayed 3D image",
-              "use a 2D array, or leave images as they are", resource_name{resource_kind::image, image.id}});
+    }
     return false;
   }
 
   template <class V>
-  static bool accepts(auto& b, const image_place<V>& place, bool projective = false) {
-    if (!accepts_shape(b, place.image, place.shape)) return false;
-    const unsigned extra = (place.shape.arrayed ? 1U : 0U) + (projective ? 1U : 0U);
-    if (extra < 2 && place.coordinate_type.lanes >= place.shape.axes() + extra) return true;
-    b.refuse({error_code::invalid_access, "the coordinates do not fit the image's shape", "validate the shader",
-              resource_name{resource_kind::image, place.image.id}});
+  static bool suits_shape(auto& b, const sample_image<V>& op) {
+    const image_shape shape = op.place.shape;
+    const bool is_sampled = !shape.multisampled && shape.dimension != image_dimension::buffer;
+    const bool is_real = op.type.is_float() || (!op.reference && op.kind != sample_kind::query_level);
+    const bool gathers = op.kind == sample_kind::gather;
+    if (is_sampled && is_real && !(op.projective && shape.has_layers()) && op.type.lanes <= 4 && op.channel < 4 &&
+        (gathers ? shape.texel_axes() == 2 : !op.offsets) &&
+        op.detail.gradient_x.has_value() == op.detail.gradient_y.has_value()) {
+      return true;
+    }
+    b.refuse({error_code::invalid_access, "an image of this shape or type cannot be sampled in this way",
+              "validate the shader", resource_name{resource_kind::image, op.place.image.id}});
     return false;
+  }
+
+  // Out of range, an atomic gives zero.
+  template <class V, class Op>
+  typename Op::result write(auto& b, const image_place<V>& place, const std::optional<V>& level, Op op) const {
+    const auto nothing = [&] {
+      if constexpr (yields_value<Op>) return b.constant(op.type, 0);
+    };
+    auto image = bind(b, place);
+    if (!accepts(image, place, place.shape.texel_axes() + (place.shape.has_layers() ? 1 : 0))) return nothing();
+    const detail::texel_address<V> at = detail::address_texel(image, place, level);
+    image.open();
+    op.element = preset.hardware_checks ? select(at.inside, at.element, rejected_element) : at.element;
+    if (preset.hardware_checks) return image.access(op);
+    return b.branch(
+        at.inside, [&] { return image.access(op); }, nothing);
   }
 
   template <class Builder>
-  typename Builder::value missing_texel(Builder& b, const detail::bound_image<Builder>& image, type of) const {
+  static typename Builder::value missing_texel(Builder& b, const detail::bound_image<Builder>& image, type of) {
     if (of.lanes < 4) return b.constant(of, 0);
-    const auto alpha = select(is_nonzero(image.read(*preset.lacks_alpha)), number(b, of.scalar(), 1), 0);
+    const auto lacks_alpha = and_then(!image.format().has(3), [&] { return image.is_bound(); });
+    if (lacks_alpha.literal() == 0U) return b.constant(of, 0);
+    const auto alpha = select(lacks_alpha, number(b, of.scalar(), 1), 0);
     return b.vector(of.lanes, [&](unsigned i) { return i == 3 ? alpha : b.constant(of.scalar(), 0); });
-  }
-
-  // Integer texels cannot be blended, whatever the sampler says.
-  template <class V>
-  V filters_linearly(auto& b, const sample_image<V>& sample) const {
-    if (!sample.type.is_float()) return b.constant(boolean, 0);
-    if (known_filter) return b.constant(boolean, known_filter == filter::linear ? 1 : 0);
-    const detail::checked_resource<V> sampler(b, sample.sampler);
-    const V word = sampler.or_zero(b.emit(read_sampler_word<V>{sampler.safe(), preset.linear.word}));
-    return is_nonzero(word & (low_bits(preset.linear.bits) << preset.linear.shift));
   }
 };
 
 }  // namespace shlower
 
-// ---- shlower/ops/tile.hpp
-// Accesses that the host makes itself, such as a cooperative-matrix load. The passes say where, and
-// check the whole extent; the host repeats the instruction that is being rewritten at that place.
+// ---- shlower/ops/initializer.hpp
+// A variable's initializer.
 
 #include <cstdint>
-#include <optional>
+#include <span>
 #include <string_view>
 
 namespace shlower {
 
-// A matrix stored line by line. The operands are the same in all invocations that take part.
+// A host reports it at the top of the variable's function; for a global, at that of the entry point.
 template <class V>
-struct tile_shape {
-  V rows;
-  V columns;
-  V by_columns;  // 0 or 1
-  V stride;      // between lines, in `stride_unit` bytes
-  std::uint32_t stride_unit;
-  std::uint32_t component_bytes;
+struct initialize {
+  static constexpr std::string_view name = "initialize";
+  using result = void;
+
+  V pointer;
+  const layout* shape;                       // only its types and counts matter
+  std::span<const std::uint64_t> scalars{};  // their bits, in `for_each_scalar` order; with none, all are zero
 
   template <class To>
-  tile_shape<target_t<To>> convert(To& to) const {
-    return {to(rows, u32), to(columns, u32), to(by_columns, u32), to(stride, u32), stride_unit, component_bytes};
-  }
-};
-
-// Each op gives the loaded value, or for a store anything. Without a shape, the extent is not known.
-template <class V>
-struct tile_reference {
-  static constexpr std::string_view name = "tile_reference";
-  static constexpr shlower::type type = opaque;
-  using result = V;
-
-  reference<V> place;
-  std::optional<tile_shape<V>> shape;
-  bool is_store = false;
-
-  template <class To>
-  tile_reference<target_t<To>> convert(To& to) const {
-    return {place.convert(to), shape ? std::optional(shape->convert(to)) : std::nullopt, is_store};
-  }
-};
-
-template <class V>
-struct tile_ssbo {
-  static constexpr std::string_view name = "tile_ssbo";
-  static constexpr shlower::type type = opaque;
-  using result = V;
-
-  resource<V> buffer;
-  offset_t<V> offset;
-  std::optional<tile_shape<V>> shape;
-  bool is_store = false;
-  alignment align{};
-  memory_access access{};
-
-  template <class To>
-  tile_ssbo<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to),
-            to.offset(offset),
-            shape ? std::optional(shape->convert(to)) : std::nullopt,
-            is_store,
-            align,
-            access};
-  }
-};
-
-template <class V>
-struct tile_global {
-  static constexpr std::string_view name = "tile_global";
-  static constexpr shlower::type type = opaque;
-  using result = V;
-
-  V address;
-  alignment align{};
-  memory_access access{};
-
-  template <class To>
-  tile_global<target_t<To>> convert(To& to) const {
-    return {to(address, address64), align, access};
-  }
-};
-
-// What a load that is out of range gives: the instruction's type, all zero.
-template <class V>
-struct zero_tile {
-  static constexpr std::string_view name = "zero_tile";
-  static constexpr shlower::type type = opaque;
-  using result = V;
-
-  template <class To>
-  zero_tile<target_t<To>> convert(To& /*to*/) const {
-    return {};
+  initialize<target_t<To>> convert(To& to) const {
+    return {to(pointer, opaque), shape, scalars};
   }
 };
 
@@ -4877,6 +7891,171 @@ struct location {
 };
 
 }  // namespace shlower::detail
+
+// ---- shlower/passes/lower_initializers.hpp
+// Turns a variable's initializer into one store for each vector in it; a matrix goes by columns.
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace shlower {
+
+struct lower_initializers {
+  static constexpr std::string_view name = "lower_initializers";
+
+  template <class V>
+  static void rewrite(auto& b, const initialize<V>& op) {
+    const bool loops = op.scalars.empty() && b.can_loop;
+    if (!op.shape->has_fixed_size() || (loops ? op.shape->loop_vectors : op.shape->vectors) >
+                                           std::max<std::uint64_t>(detail::whole_value_limit, op.scalars.size())) {
+      b.refuse({error_code::limit_exceeded, "the variable has no fixed size, or is too large to fill without a loop",
+                "make it smaller"});
+      return;
+    }
+    std::size_t scalars = 0;
+    if (!op.scalars.empty()) for_each_scalar(*op.shape, 0, [&](type /*of*/, std::uint32_t /*offset*/) { ++scalars; });
+    if (scalars != op.scalars.size()) {
+      b.refuse({error_code::invalid_access, "the initializer does not have one number for each scalar",
+                "validate the shader"});
+      return;
+    }
+    filler<V>{op, op.scalars}.fill(b, *op.shape);
+  }
+
+ private:
+  template <class V>
+  struct filler {
+    const initialize<V>& op;
+    std::span<const std::uint64_t> rest;
+    std::vector<path_step<V>> path{};
+
+    void fill(auto& b, const layout& node) {
+      if (node.kind == layout_kind::vector)
+        return b.emit(store_part<V>{{op.pointer, path, op.shape}, next(b, node.type), node.type});
+      if (op.scalars.empty() && b.can_loop && node.is_long_array()) {
+        return b.loop(b.constant(u32, node.count), [&](const V& index) { descend(b, *node.element, {0, index}); });
+      }
+      for (std::uint32_t i = 0; i < node.count; ++i) descend(b, *node.part(i).content, {i});
+    }
+
+    void descend(auto& b, const layout& part, const path_step<V>& step) {
+      path.push_back(step);
+      fill(b, part);
+      path.pop_back();
+    }
+
+    V next(auto& b, type of) {
+      if (op.scalars.empty()) return b.constant(of, 0);
+      const std::span<const std::uint64_t> lanes = rest.first(of.lanes);
+      rest = rest.subspan(of.lanes);
+      if (std::ranges::count(lanes, lanes[0]) == of.lanes) return b.constant(of, lanes[0]);
+      return b.vector(of.lanes, [&](unsigned i) { return b.constant(of.scalar(), lanes[i]); });
+    }
+  };
+};
+
+}  // namespace shlower
+
+// ---- shlower/ops/tile.hpp
+// Accesses that the host makes itself, such as a cooperative-matrix load. The passes say where, and
+// check the whole extent; the host repeats the instruction that is being rewritten at that place.
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace shlower {
+
+// A matrix stored line by line. The operands are the same in all invocations that take part.
+template <class V>
+struct tile_shape {
+  V rows;
+  V columns;
+  V by_columns;  // 0 or 1
+  V stride;      // between lines, in `stride_unit` bytes
+  std::uint32_t stride_unit;
+  std::uint32_t component_bytes;
+
+  template <class To>
+  tile_shape<target_t<To>> convert(To& to) const {
+    return {to(rows, u32), to(columns, u32), to(by_columns, u32), to(stride, u32), stride_unit, component_bytes};
+  }
+};
+
+// Each op gives the loaded value, or for a store anything. Without a shape, the extent is not known.
+template <class V>
+struct tile_reference {
+  static constexpr std::string_view name = "tile_reference";
+  static constexpr shlower::type type = opaque;
+  using result = V;
+
+  reference<V> place;
+  std::optional<tile_shape<V>> shape;
+  bool is_store = false;
+
+  template <class To>
+  tile_reference<target_t<To>> convert(To& to) const {
+    return {place.convert(to), shape ? std::optional(shape->convert(to)) : std::nullopt, is_store};
+  }
+};
+
+template <class V>
+struct tile_ssbo {
+  static constexpr std::string_view name = "tile_ssbo";
+  static constexpr shlower::type type = opaque;
+  using result = V;
+
+  resource<V> buffer;
+  offset_t<V> offset;
+  std::optional<tile_shape<V>> shape;
+  bool is_store = false;
+  alignment align{};
+  memory_access access{};
+
+  template <class To>
+  tile_ssbo<target_t<To>> convert(To& to) const {
+    return {buffer.convert(to),
+            to.offset(offset),
+            shape ? std::optional(shape->convert(to)) : std::nullopt,
+            is_store,
+            align,
+            access};
+  }
+};
+
+template <class V>
+struct tile_global {
+  static constexpr std::string_view name = "tile_global";
+  static constexpr shlower::type type = opaque;
+  using result = V;
+
+  V address;
+  alignment align{};
+  memory_access access{};
+
+  template <class To>
+  tile_global<target_t<To>> convert(To& to) const {
+    return {to(address, address64), align, access};
+  }
+};
+
+// What a load that is out of range gives: the instruction's type, all zero.
+template <class V>
+struct zero_tile {
+  static constexpr std::string_view name = "zero_tile";
+  static constexpr shlower::type type = opaque;
+  using result = V;
+
+  template <class To>
+  zero_tile<target_t<To>> convert(To& /*to*/) const {
+    return {};
+  }
+};
+
+}  // namespace shlower
 
 // ---- shlower/passes/references/merge.hpp
 // Finds neighbouring parts of one value that a single access can serve.
@@ -5273,6 +8452,77 @@ struct lower_references {
 
 }  // namespace shlower
 
+// ---- shlower/ops/bounded.hpp
+// Accesses to a buffer that is known by its address and its size, and not by a binding.
+// `lower_texels` emits them, and `lower_ssbo` checks them as it does an SSBO's.
+
+#include <string_view>
+
+namespace shlower {
+
+template <class V>
+struct bounded_memory {
+  V address;
+  V bytes;
+
+  template <class To>
+  bounded_memory<target_t<To>> convert(To& to) const {
+    return {to(address, address64), to(bytes, u32)};
+  }
+};
+
+template <class V>
+struct load_bounded {
+  static constexpr std::string_view name = "load_bounded";
+  using result = V;
+
+  bounded_memory<V> buffer;
+  offset_t<V> offset;
+  shlower::type type;
+  memory_access access{};
+
+  template <class To>
+  load_bounded<target_t<To>> convert(To& to) const {
+    return {buffer.convert(to), to.offset(offset), type, access};
+  }
+};
+
+template <class V>
+struct store_bounded {
+  static constexpr std::string_view name = "store_bounded";
+  using result = void;
+
+  bounded_memory<V> buffer;
+  offset_t<V> offset;
+  V data;
+  shlower::type type;
+  memory_access access{};
+
+  template <class To>
+  store_bounded<target_t<To>> convert(To& to) const {
+    return {buffer.convert(to), to.offset(offset), to(data, type), type, access};
+  }
+};
+
+template <class V>
+struct atomic_bounded {
+  static constexpr std::string_view name = "atomic_bounded";
+  using result = V;
+
+  bounded_memory<V> buffer;
+  offset_t<V> offset;
+  atomic_update<V> update;
+  shlower::type type;
+  memory_access access{};
+
+  template <class To>
+  atomic_bounded<target_t<To>> convert(To& to) const {
+    return {buffer.convert(to), to.offset(offset), update.convert(to, type), type, access};
+  }
+};
+
+}  // namespace shlower
+
 // ---- shlower/passes/lower_ssbo.hpp
 // Turns SSBO accesses into accesses by address.
 //
@@ -5299,10 +8549,12 @@ struct lower_ssbo {
   bounds_check bounds = bounds_check::select_page;
   std::uint32_t base_alignment = default_buffer_alignment;  // of every buffer and of both pages
   std::uint8_t address_bits = 64;                           // or 32
+  bool ssbos = true;                                        // without them, it takes only what `lower_texels` emits
 
   lower_ssbo start(auto& plan) const {
     plan.facts.buffer_alignment = base_alignment;
-    plan.facts.ssbos_are_unchecked = !checks();
+    plan.facts.ssbos_are_unchecked = ssbos && !checks();
+    plan.facts.address_bits = address_bits;
     return *this;
   }
 
@@ -5313,46 +8565,52 @@ struct lower_ssbo {
       plan.refuse(
           {error_code::invalid_option, "the buffer alignment is not a power of two up to 4096", "use one that is"});
     }
-    plan.represent(resource_kind::ssbo, representation::address);
+    if (ssbos) plan.represent(resource_kind::ssbo, representation::address);
     return participation::take_part;
   }
 
   template <class Op>
-  requires requires(Op op) { op.kind; }
-  static bool matches(const Op& op) { return op.kind == resource_kind::ssbo; }
-
-  template <class V>
-  V rewrite(auto& b, const load_ssbo<V>& load) const {
-    const target<V> at = locate(b, load, load.whole, load.type.bytes());
-    const auto load_from = [&](const V& address) {
-      return b.emit(load_global<V>{address, load.type, align(b, load), load.access});
-    };
-    if (uses_pages<V>(b)) return load_from(at.address_or(b, page::zeros));
-    return b.branch(
-        at.fits, [&] { return load_from(at.address(b)); }, [&] { return b.constant(load.type, 0); });
+  bool matches(const Op& op) const {
+    if constexpr (takes_path<Op>) {
+      return ssbos && reaches(op, resource_kind::ssbo);
+    } else if constexpr (requires { op.kind; }) {
+      return ssbos && op.kind == resource_kind::ssbo;
+    } else {
+      return ssbos || requires { op.buffer.address; };
+    }
   }
 
   template <class V>
-  void rewrite(auto& b, const store_ssbo<V>& store) const {
-    const auto lanes = static_cast<std::uint32_t>(std::bit_width(store.write_mask & low_bits(store.type.lanes)));
+  V rewrite(auto& b, const load_ssbo<V>& op) const {
+    return load(b, op, locate(b, op, op.whole, op.type.bytes()), align(b, op, op.align, base_alignment));
+  }
+
+  template <class V>
+  void rewrite(auto& b, const store_ssbo<V>& op) const {
+    const auto lanes = static_cast<std::uint32_t>(std::bit_width(op.write_mask & low_bits(op.type.lanes)));
     if (lanes == 0) return;
-    const target<V> at = locate(b, store, store.whole, lanes * store.type.scalar_bytes());
-    const auto store_to = [&](const V& address) {
-      b.emit(store_global<V>{address, store.data, store.type, align(b, store), store.access, store.write_mask});
-    };
-    if (uses_pages<V>(b)) return store_to(at.address_or(b, page::scratch));
-    b.when(at.fits, [&] { store_to(at.address(b)); });
+    store(b, op, locate(b, op, op.whole, lanes * op.type.scalar_bytes()), align(b, op, op.align, base_alignment),
+          op.write_mask);
   }
 
   template <class V>
-  V rewrite(auto& b, const atomic_ssbo<V>& atomic) const {
-    const target<V> at = locate(b, atomic, {}, atomic.type.bytes());
-    const auto update = [&](const V& address) {
-      return b.emit(atomic_global<V>{address, atomic.update, atomic.type, atomic.access});
-    };
-    if (uses_pages<V>(b)) return select(at.fits, update(at.address_or(b, page::scratch)), 0);
-    return b.branch(
-        at.fits, [&] { return update(at.address(b)); }, [&] { return b.constant(atomic.type, 0); });
+  V rewrite(auto& b, const atomic_ssbo<V>& op) const {
+    return update(b, op, locate(b, op, {}, op.type.bytes()));
+  }
+
+  template <class V>
+  V rewrite(auto& b, const load_bounded<V>& op) const {
+    return load(b, op, locate(b, op), align(b, op, {}, std::min(base_alignment, plain_texel_alignment)));
+  }
+
+  template <class V>
+  void rewrite(auto& b, const store_bounded<V>& op) const {
+    store(b, op, locate(b, op), align(b, op, {}, std::min(base_alignment, plain_texel_alignment)), all_lanes);
+  }
+
+  template <class V>
+  V rewrite(auto& b, const atomic_bounded<V>& op) const {
+    return update(b, op, locate(b, op));
   }
 
   template <class V>
@@ -5364,7 +8622,7 @@ struct lower_ssbo {
   template <class V>
   V rewrite(auto& b, const tile_ssbo<V>& tile) const {
     const detail::checked_resource<V> buffer(b, tile.buffer, checks());
-    const target<V> at{buffer.safe(), tile.offset.evaluate(b), b.constant(boolean, 1), address_type()};
+    const target<V, resource<V>> at{buffer.safe(), tile.offset.evaluate(b), b.constant(boolean, 1), address_type()};
     const auto access = [&] {
       return b.emit(tile_global<V>{at.address(b), tile.align.capped(base_alignment), tile.access});
     };
@@ -5381,26 +8639,6 @@ struct lower_ssbo {
 
   // A path that is left would lead into a buffer that is no longer bound.
   template <class Op>
-  static constexpr bool takes_path = requires(Op op) {
-    op.place.kind;
-  }
-  || requires(Op op) { op.from; }
-  || requires(Op op) { op.part; };
-
-  template <class Op>
-  requires takes_path<Op>
-  bool matches(const Op& op) const {
-    const auto is_ssbo = [](const auto& place) { return place && place->kind == resource_kind::ssbo; };
-    if constexpr (requires { op.from; }) {
-      return is_ssbo(op.to.place) || is_ssbo(op.from.place);
-    } else if constexpr (requires { op.part; }) {
-      return is_ssbo(op.part.within);
-    } else {
-      return is_ssbo(&op.place);
-    }
-  }
-
-  template <class Op>
   requires takes_path<Op>
   typename Op::result rewrite(auto& b, const Op& /*op*/) const {
     return static_cast<typename Op::result>(
@@ -5409,19 +8647,56 @@ struct lower_ssbo {
   }
 
  private:
-  template <class V>
+  // `Buffer` is a resource, or bounded memory.
+  template <class V, class Buffer>
   struct target {
-    resource<V> buffer;
+    Buffer buffer;
     V offset;
     V fits;
     type address_type;
 
-    V address(auto& b) const { return b.emit(read_ssbo_address<V>{buffer, address_type}) + offset; }
+    V address(auto& b) const {
+      if constexpr (requires { buffer.address; }) {
+        return buffer.address + offset;
+      } else {
+        return b.emit(read_ssbo_address<V>{buffer, address_type}) + offset;
+      }
+    }
+
     V address_or(auto& b, page fallback) const {
       const V inside = address(b);
       return select(fits, inside, b.emit(read_page_address<V>{fallback, address_type}));
     }
   };
+
+  template <class V, class Buffer>
+  V load(auto& b, const auto& op, const target<V, Buffer>& at, alignment aligned) const {
+    const auto load_from = [&](const V& address) {
+      return b.emit(load_global<V>{address, op.type, aligned, op.access});
+    };
+    if (uses_pages<V>(b)) return load_from(at.address_or(b, page::zeros));
+    return b.branch(
+        at.fits, [&] { return load_from(at.address(b)); }, [&] { return b.constant(op.type, 0); });
+  }
+
+  template <class V, class Buffer>
+  void store(auto& b, const auto& op, const target<V, Buffer>& at, alignment aligned, std::uint16_t write_mask) const {
+    const auto store_to = [&](const V& address) {
+      b.emit(store_global<V>{address, op.data, op.type, aligned, op.access, write_mask});
+    };
+    if (uses_pages<V>(b)) return store_to(at.address_or(b, page::scratch));
+    b.when(at.fits, [&] { store_to(at.address(b)); });
+  }
+
+  template <class V, class Buffer>
+  V update(auto& b, const auto& op, const target<V, Buffer>& at) const {
+    const auto update_at = [&](const V& address) {
+      return b.emit(atomic_global<V>{address, op.update, op.type, op.access});
+    };
+    if (uses_pages<V>(b)) return select(at.fits, update_at(at.address_or(b, page::scratch)), 0);
+    return b.branch(
+        at.fits, [&] { return update_at(at.address(b)); }, [&] { return b.constant(op.type, 0); });
+  }
 
   bool checks() const { return bounds != bounds_check::unchecked; }
 
@@ -5453,7 +8728,7 @@ struct lower_ssbo {
 
   // The subtraction saturates and the offset is not added to, so nothing can wrap.
   template <template <class> class Op, class V>
-  target<V> locate(auto& b, const Op<V>& op, extent whole, std::uint32_t bytes) const {
+  target<V, resource<V>> locate(auto& b, const Op<V>& op, extent whole, std::uint32_t bytes) const {
     const detail::checked_resource<V> buffer(b, op.buffer, checks());
     if (!checks()) return {buffer.safe(), op.offset.evaluate(b), b.constant(boolean, 1), address_type()};
 
@@ -5462,21 +8737,591 @@ struct lower_ssbo {
     return {buffer.safe(), b.unshare(start) + whole.before, start < limit, address_type()};
   }
 
+  template <template <class> class Op, class V>
+  target<V, bounded_memory<V>> locate(auto& b, const Op<V>& op) const {
+    const V offset = op.offset.evaluate(b);
+    // Without branches, a texel is also read as the formats that it does not have.
+    const V fits =
+        checks() || !b.can_branch ? offset < usub_sat(op.buffer.bytes, op.type.bytes() - 1) : b.constant(boolean, 1);
+    return {op.buffer, offset, fits, address_type()};
+  }
+
   // A buffer is always aligned for the scalars in it. A page is accessed at its start, whatever the offset.
   template <template <class> class Op, class V>
-  alignment align(auto& b, const Op<V>& op) const {
-    const alignment inside =
-        stronger(op.align, op.offset.align()).capped(std::max(base_alignment, op.type.scalar_bytes()));
+  alignment align(auto& b, const Op<V>& op, alignment given, std::uint32_t of_base) const {
+    const alignment inside = stronger(given, op.offset.align()).capped(std::max(of_base, op.type.scalar_bytes()));
     return uses_pages<V>(b) ? alignment{inside.bytes()} : inside;
   }
 };
 
 }  // namespace shlower
 
-// ---- shlower/passes/lower_texels.hpp
-// Turns the texel-buffer accesses that `lower_images` emits into accesses by address, for a machine
-// that has only loads and stores. Each texel is four 32-bit channels.
+// ---- shlower/passes/formats/channel_codec.hpp
+// One channel's bits to a number, and back. Widths are values, so that the same code serves a format
+// that is known and one that is read from a descriptor.
 
+#include <array>
+
+namespace shlower::detail {
+
+// Any width from 32 on gives a whole word. So does 0, whose channel is not used.
+template <class V>
+V low_mask(const V& width) {
+  return like(width, UINT32_MAX) >> ((32 - umin(width, 32)) & 31);
+}
+
+// For 8 bits, the reciprocal gives 0 and 1 exactly, and all else to the last bit but one.
+template <class V>
+V normalized(const V& number, const V& largest) {
+  return largest.literal() == 255U ? number * (1.0 / 255) : number / u2f(largest);
+}
+
+template <class V>
+V from_unorm(const V& bits, const V& width) {
+  return normalized(u2f(bits), low_mask(width));
+}
+
+template <class V>
+V signed_channel(const V& bits, const V& width) {
+  return sign_extend(bits, umax(umin(width, 32), 1));
+}
+
+template <class V>
+V from_snorm(const V& bits, const V& width) {
+  const V number = s2f(signed_channel(bits, width));
+  return fmax(normalized(number, low_mask(width) >> 1), -1);
+}
+
+template <class V>
+V to_unorm(const V& number, const V& width) {
+  const V scale = u2f(low_mask(width) & 0xFFFFFF);
+  return f2u(round_even(fclamp(number, 0, 1) * scale));
+}
+
+template <class V>
+V to_snorm(const V& number, const V& width) {
+  const V largest = (low_mask(width) >> 1) & 0x7FFF;
+  const V scale = u2f(largest);
+  return f2u(round_even(fclamp(nan_to_zero(number), -1, 1) * scale) + scale) - largest;
+}
+
+template <class V>
+V from_srgb(const V& encoded) {
+  const V curved = fexp2(flog2(ffma(encoded, like(encoded, 1 / 1.055), like(encoded, 0.055 / 1.055))) * 2.4);
+  const V straight = encoded * (1 / 12.92);
+  const V below_one = select(encoded > 0.04045, curved, straight);
+  return select(encoded < 1, below_one, 1);
+}
+
+template <class V>
+V to_srgb(const V& linear) {
+  const V curved = ffma(fexp2(flog2(fclamp(linear, 0.003, 1)) * (1 / 2.4)), like(linear, 1.055), like(linear, -0.055));
+  const V straight = linear * 12.92;
+  return select(linear > 0.0031308, curved, straight);
+}
+
+// Floats of 10 and 11 bits are halves without a sign and with a shorter mantissa.
+template <class V>
+V from_small_float(const V& bits, const V& width) {
+  return half_to_float(bits << usub_sat(like(width, 15), width));
+}
+
+// Without a sign, a negative number is zero, and a finite one stays finite.
+template <class V>
+V to_small_float(const V& number, const V& width) {
+  const V has_sign = width > 15;
+  const V mantissa_bits = umax(umin(width, 15), 6) - 5;
+  const V magnitude = small_float_bits(number, mantissa_bits);
+  return either(
+      has_sign, [&] { return magnitude | ((as_bits(number) >> 16) & 0x8000); },
+      [&] {
+        const V largest = (like(width, 31) << mantissa_bits) - 1;
+        const V is_finite = (as_bits(number) & 0x7FFFFFFF) < 0x7F800000;
+        const V limited = select(is_finite, umin(magnitude, largest), magnitude);
+        return select(number < 0, like(width, 0), limited);
+      });
+}
+
+// These two work on words, so that the target needs no 64-bit types. What would be subnormal is zero.
+inline constexpr std::uint32_t double_bias_difference = 1023 - 127;
+
+template <class V>
+V from_double(const V& low, const V& high) {
+  const V upper = high & 0x7FFFFFFF;
+  const V kept = (upper - (double_bias_difference << 20)) << 3;
+  const V truncated = kept | (low >> 29);
+  const V half_or_more = (low & 0x1FFFFFFF) + 0x0FFFFFFF;
+  V bits = truncated + ((half_or_more + (truncated & 1)) >> 29);
+  bits = select(upper < (double_bias_difference + 1) << 20, like(low, 0), bits);
+  bits = select(upper < (double_bias_difference + 255) << 20, bits, 0x7F800000);
+  bits = select((upper | umin(low, 1)) > 0x7FF00000, like(low, 0x7FC00000), bits);
+  return as_float(bits | (high & 0x80000000));
+}
+
+template <class V>
+std::array<V, 2> to_double(const V& number) {
+  const V bits = as_bits(number);
+  const V magnitude = bits & 0x7FFFFFFF;
+  const V is_zero = magnitude < 0x800000;
+  const V rebias = select(magnitude < 0x7F800000, like(bits, double_bias_difference << 20), 0x70000000);
+  const V upper = select(is_zero, like(bits, 0), (magnitude >> 3) + rebias);
+  return {select(is_zero, like(bits, 0), bits << 29), upper | (bits & 0x80000000)};
+}
+
+// Three mantissas of 9 bits, and a 5-bit exponent above them.
+inline constexpr unsigned shared_exponent_offset = 27;
+
+template <class V>
+V shared_exponent_step(const V& exponent) {
+  return as_float((exponent + (127 - 15 - 9)) << 23);
+}
+
+template <class V>
+V to_shared_exponent(const V& colour) {
+  std::array<V, 3> channels{};
+  for (unsigned i = 0; i < 3; ++i) channels[i] = fclamp(lane(colour, i), 0, 65408);
+  const V largest = as_bits(fmax(fmax(channels[0], channels[1]), channels[2])) & 0x7FFFFFFF;
+  // Rounding to 9 bits first lets a carry raise the exponent.
+  const V exponent = usub_sat((largest + 0x4000) >> 23, 127 - 16);
+  const V steps_in_one = as_float((127 + 15 + 9 - exponent) << 23);
+  V word = exponent << shared_exponent_offset;
+  for (unsigned i = 0; i < 3; ++i) word = word | (f2u(channels[i] * steps_in_one * 2) + 1) >> 1 << 9 * i;
+  return word;
+}
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/formats/blocks.hpp
+// One texel of a block in BC1 to BC5. A block is one or two halves, each of two words.
+
+#include <array>
+
+namespace shlower::detail {
+
+template <class V>
+using block_half = std::array<V, 2>;
+
+template <class V>
+V between(const V& first, const V& second, const V& share) {
+  const V from_first = first * (1.0 - share);
+  return ffma(second, share, from_first);
+}
+
+// Indices 0 and 1 are the two ends, and the others step evenly from the first to the second.
+template <class V>
+V ramp_share(const V& index, const V& steps) {
+  const V inner = u2f(index - 1) / steps;
+  const V end = u2f(index);
+  return select(index < 2, end, inner);
+}
+
+// Two 5-6-5 colours and 2-bit indices. Only BC1 has the form with a midpoint and transparent black.
+template <class V>
+std::array<V, 4> block_colour(const block_half<V>& half, const V& texel, const V& is_bc1) {
+  const V first = half[0] & 0xFFFF;
+  const V second = half[0] >> 16;
+  const V index = (half[1] >> texel * 2) & 3;
+  const V has_midpoint = and_then(is_bc1, [&] { return !(second < first); });
+  const V is_transparent = and_then(has_midpoint, [&] { return equal(index, 3); });
+  const V one = number(texel.builder(), f32, 1);
+  const V share = ramp_share(index, select(has_midpoint, like(one, 2), 3));
+  const auto channel = [&](bit_field field) {
+    const V low = from_unorm(field_of(first, field), like(texel, field.bits));
+    const V high = from_unorm(field_of(second, field), like(texel, field.bits));
+    return select(is_transparent, like(one, 0), between(low, high, share));
+  };
+  return {channel({0, 11, 5}), channel({0, 5, 6}), channel({0, 0, 5}), select(is_transparent, like(one, 0), one)};
+}
+
+// Two bytes and 3-bit indices. If the bytes do not descend, indices 6 and 7 are the extremes.
+template <class V>
+V block_ramp(const block_half<V>& half, const V& texel, const V& is_signed) {
+  const V eight = like(texel, 8);
+  const auto end = [&](const V& byte) {
+    return either(
+        is_signed, [&] { return from_snorm(byte, eight); }, [&] { return from_unorm(byte, eight); });
+  };
+  const V first = half[0] & 0xFF;
+  const V second = (half[0] >> 8) & 0xFF;
+  const V sign = select(is_signed, like(texel, 0x80), 0);
+  const V ordered_first = first ^ sign;
+  const V descends = (second ^ sign) < ordered_first;
+
+  // Each row of 24 bits holds eight indices.
+  const V upper_row = half[1] >> 8;
+  const V lower_end = half[0] >> 16;
+  const V lower_row = lower_end | (half[1] << 16);
+  const V row = select(texel < 8, lower_row, upper_row);
+  const V index = (row >> (texel & 7) * 3) & 7;
+
+  const V low = end(first);
+  const V high = end(second);
+  const V blended = between(low, high, ramp_share(index, select(descends, like(low, 7), 5)));
+  const V least = select(is_signed, like(low, -1), 0);
+  const V extreme = select(equal(index, 6), least, 1);
+  return select(descends | (index < 6), blended, extreme);
+}
+
+template <class V>
+V block_nibble(const block_half<V>& half, const V& texel) {
+  const V word = select(texel < 8, half[0], half[1]);
+  return from_unorm((word >> (texel & 7) * 4) & 15, like(texel, 4));
+}
+
+// Four 32-bit floats. In a block of one half, `first` and `last` are the same.
+template <class V>
+V decode_block(auto& b, const auto& format, const block_half<V>& first, const block_half<V>& last, const V& texel) {
+  const auto ramps = [&] {
+    const V is_signed = format.is(texel_encoding::snorm);
+    return format.filled(b, f32.with_lanes(4), [&](unsigned i) {
+      return i < 2 ? block_ramp(i == 0 ? first : last, texel, is_signed) : number(b, f32, i - 2);
+    });
+  };
+  const auto colours = [&] {
+    const V is_bc1 = format.is(texel_compression::bc1);
+    const std::array<V, 4> colour = block_colour(last, texel, is_bc1);
+    const auto own_alpha = [&] {
+      return either(
+          format.is(texel_compression::bc2), [&] { return block_nibble(first, texel); },
+          [&] { return block_ramp(first, texel, b.constant(boolean, 0)); });
+    };
+    return format.filled(b, f32.with_lanes(4), [&](unsigned i) {
+      if (i == 3)
+        return either(
+            is_bc1, [&] { return colour[3]; }, own_alpha);
+      return replaced(colour[i], format.is(texel_encoding::srgb), [&] { return from_srgb(colour[i]); });
+    });
+  };
+  return b.choose(format.has(2), colours, ramps);
+}
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/formats/texel_words.hpp
+// The memory of one texel or block. It is accessed in whole words, so the target needs no other type.
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+namespace shlower::detail {
+
+template <class Builder, class Format>
+class texel_words {
+  using V = typename Builder::value;
+
+ public:
+  // `index` counts texels, or blocks.
+  texel_words(Builder& b, const Format& format, const bounded_memory<V>& memory, const V& index, memory_access access)
+      : b_(b), memory_(memory), index_(index), access_(access), bytes_(format.bytes()) {
+    if (const auto known = bytes_.literal(); known && *known % 4 == 0) {
+      word_count_ = static_cast<unsigned>(*known / 4);
+    } else {
+      start_ = index * bytes_;
+    }
+  }
+
+  // A texel of a known number of whole words is accessed in vectors.
+  unsigned word_count() const { return word_count_; }
+
+  // Of the word that holds this bit of the texel.
+  offset_t<V> offset_of(const V& bit) const {
+    offset_t<V> offset;
+    if (word_count_ != 0) offset.add(index_, 4 * word_count_);
+    offset.add(word_count_ != 0 ? bit >> 5 : (start_ + (bit >> 3)) >> 2, 4);
+    return offset;
+  }
+
+  V shift_of(const V& bit) const { return (word_count_ != 0 ? bit : bit + (start_ << 3)) & 31; }
+
+  // A word, moved down so that it starts with this bit of the texel.
+  V from_bit(const V& bit) {
+    if (word_count_ != 0) {
+      const auto word = static_cast<unsigned>(bit.literal().value_or(0) / 32);
+      std::optional<V>& loaded = loaded_[word / 4];
+      if (!loaded) loaded = load(like(bit, word / 4 * 128), std::min(word_count_ - word / 4 * 4, 4U));
+      return lane(*loaded, word % 4) >> shift_of(bit);
+    }
+    const auto shifted = [&](const V& first) {
+      const V word = load(first, 1);
+      return word >> shift_of(first);
+    };
+    if (bytes_.literal().value_or(4) > 2) return shifted(bit);
+    if (!loaded_[0]) loaded_[0] = shifted(like(bit, 0));
+    return *loaded_[0] >> bit;
+  }
+
+  void store(const V& bit, const V& words) const {
+    b_.emit(store_bounded<V>{memory_, offset_of(bit), words, words.type(), access_});
+  }
+
+  // Another invocation may be writing the rest of the word, so only these bits may change.
+  void store_bits(const V& bit, const V& mask, const V& bits) const {
+    const offset_t<V> offset = offset_of(bit);
+    const V shift = shift_of(bit);
+    const memory_access access{.flags = access_.flags, .scope = memory_scope::queue_family, .order = ordering::relaxed};
+    b_.emit(atomic_bounded<V>{memory_, offset, {atomic_op::bit_and, (mask << shift) ^ UINT32_MAX}, u32, access});
+    b_.emit(atomic_bounded<V>{memory_, offset, {atomic_op::bit_or, bits << shift}, u32, access});
+  }
+
+ private:
+  V load(const V& bit, unsigned words) const {
+    return b_.emit(load_bounded<V>{memory_, offset_of(bit), u32.with_lanes(words), access_});
+  }
+
+  Builder& b_;
+  const bounded_memory<V>& memory_;
+  V index_;
+  memory_access access_;
+  V bytes_;
+  V start_{};
+  unsigned word_count_ = 0;
+  std::array<std::optional<V>, 2> loaded_;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/formats/decode.hpp
+// Reads one texel from plain memory, and converts it from its format.
+
+#include <array>
+
+namespace shlower::detail {
+
+template <class Builder, class Format>
+class texel_decoder {
+  using V = typename Builder::value;
+
+ public:
+  texel_decoder(Builder& b, const Format& format, const bounded_memory<V>& memory, memory_access access, type of)
+      : b_(b), format_(format), memory_(memory), access_(access), of_(of) {}
+
+  V decode(const V& element) {
+    if (!of_.is_float()) return uncompressed(element);
+    return b_.choose(
+        format_.is_compressed(), [&] { return compressed(element); }, [&] { return uncompressed(element); });
+  }
+
+ private:
+  V compressed(const V& element) const {
+    texel_words words(b_, format_, memory_, element >> 2 * block_side_shift, access_);
+    const V last_bit = format_.bytes() * 8 - 64;
+    const block_half<V> first{words.from_bit(like(element, 0)), words.from_bit(like(element, 32))};
+    const block_half<V> last{words.from_bit(last_bit), words.from_bit(last_bit + 32)};
+    const V texel = decode_block(b_, format_, first, last, element & 15);
+    return b_.vector(of_.lanes, [&](unsigned i) { return fresize(lane(texel, i), of_); });
+  }
+
+  V uncompressed(const V& element) {
+    texel_words words(b_, format_, memory_, element, access_);
+    // Every load comes before the branches on the encoding, which only 64-bit channels add to.
+    for (unsigned i = 0; i < of_.lanes; ++i) {
+      if (format_.has(i).literal() == 0U) continue;
+      const V word = words.from_bit(format_.offset(i));
+      bits_[i] = word & low_mask(format_.width(i));
+      if (i == 0) first_word_ = word;
+    }
+    const auto wide = [&] {
+      return each([&](unsigned i) { return from_pair(bits_[i], words.from_bit(format_.offset(i) + 32)); });
+    };
+    if (!of_.is_float() && of_.bits <= 32) return integers();
+    return b_.choose(format_.width(0) > 32, wide, [&] { return of_.is_float() ? floats() : integers(); });
+  }
+
+  V each(auto&& channel) const { return format_.filled(b_, of_, channel); }
+
+  V from_pair(const V& low, const V& high) const {
+    if (of_.bits < 64) return fresize(from_double(low, high), of_);
+    return bitcast(b_.vector(2, [&](unsigned i) { return i == 0 ? low : high; }), of_.scalar());
+  }
+
+  V integers() const {
+    const V is_signed = format_.is(texel_encoding::sint);
+    return each([&](unsigned i) {
+      return either(
+          is_signed, [&] { return sresize(signed_channel(bits_[i], format_.width(i)), of_); },
+          [&] { return uresize(bits_[i], of_); });
+    });
+  }
+
+  V floats() const {
+    const auto by = [&](auto&& convert) {
+      return [this, convert] {
+        return each([&](unsigned i) { return fresize(convert(i, bits_[i], format_.width(i)), of_); });
+      };
+    };
+    const auto unorm = by([](unsigned /*i*/, const V& bits, const V& width) { return from_unorm(bits, width); });
+    const auto snorm = by([](unsigned /*i*/, const V& bits, const V& width) { return from_snorm(bits, width); });
+    const auto srgb = by([](unsigned i, const V& bits, const V& width) {
+      return i < 3 ? from_srgb(from_unorm(bits, width)) : from_unorm(bits, width);
+    });
+    const auto floating = by([](unsigned /*i*/, const V& bits, const V& width) {
+      return either(
+          width < 32, [&] { return from_small_float(bits, width); }, [&] { return as_float(bits); });
+    });
+    const auto shared = by([this](unsigned /*i*/, const V& bits, const V& /*width*/) {
+      const V step = shared_exponent_step(first_word_ >> shared_exponent_offset);
+      return u2f(bits) * step;
+    });
+    const auto unless = [&](texel_encoding encoding, auto&& decode, auto&& other) {
+      return [this, encoding, decode, other] { return b_.choose(format_.is(encoding), decode, other); };
+    };
+    return unless(
+        texel_encoding::floating, floating,
+        unless(texel_encoding::srgb, srgb,
+               unless(texel_encoding::snorm, snorm, unless(texel_encoding::shared_exponent, shared, unorm))))();
+  }
+
+  Builder& b_;
+  const Format& format_;
+  const bounded_memory<V>& memory_;
+  memory_access access_;
+  type of_;
+  std::array<V, 4> bits_{};
+  V first_word_{};
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/formats/encode.hpp
+// Converts one texel to its format, and writes it to plain memory. No neighbour changes.
+
+#include <algorithm>
+#include <array>
+
+namespace shlower::detail {
+
+template <class Builder, class Format>
+class texel_encoder {
+  using V = typename Builder::value;
+
+ public:
+  texel_encoder(Builder& b, const Format& format, const bounded_memory<V>& memory, memory_access access,
+                const V& element)
+      : b_(b), format_(format), words_(b, format, memory, element, access) {}
+
+  // A compressed image is not written.
+  void encode(const V& texel) {
+    b_.when(!format_.is_compressed(), [&] {
+      b_.branch(
+          format_.width(0) < 32, [&] { store_narrow(texel); }, [&] { store_wide(texel); });
+    });
+  }
+
+ private:
+  // One that the shader does not give is 0, or 1 for alpha.
+  static V channel(const V& texel, unsigned i) {
+    return i < texel.type().lanes ? lane(texel, i) : like(texel, i == 3 ? 1 : 0);
+  }
+
+  void for_each_channel(auto&& action) const {
+    for (unsigned i = 0; i < 4; ++i) {
+      if (format_.has(i).literal() != 0U) action(i);
+    }
+  }
+
+  V word_of(const V& number) const {
+    if (number.type().is_float()) return as_bits(fresize(number, f32));
+    return either(
+        format_.is(texel_encoding::sint), [&] { return sresize(number, u32); }, [&] { return uresize(number, u32); });
+  }
+
+  std::array<V, 2> pair_of(const V& number) const {
+    if (number.type().bits == 64) {
+      const V words = bitcast(number, u32.with_lanes(2));
+      return {lane(words, 0), lane(words, 1)};
+    }
+    if (number.type().is_float()) return to_double(fresize(number, f32));
+    const V low = word_of(number);
+    return {low, replaced(like(low, 0), format_.is(texel_encoding::sint), [&] { return sshr(low, 31); })};
+  }
+
+  void store_wide(const V& texel) const {
+    if (const unsigned count = words_.word_count(); count != 0 && format_.width(0).literal() == 32U) {
+      return words_.store(b_.constant(u32, 0),
+                          b_.vector(count, [&](unsigned i) { return word_of(channel(texel, i)); }));
+    }
+    for_each_channel([&](unsigned i) {
+      const auto as_pair = [&] {
+        const std::array<V, 2> pair = pair_of(channel(texel, i));
+        words_.store(format_.offset(i), pair[0]);
+        words_.store(format_.offset(i) + 32, pair[1]);
+      };
+      b_.when(format_.has(i), [&] {
+        b_.branch(format_.width(0) > 32, as_pair, [&] { words_.store(format_.offset(i), word_of(channel(texel, i))); });
+      });
+    });
+  }
+
+  V narrow_bits(const V& texel, unsigned i) const {
+    const V width = format_.width(i);
+    if (!texel.type().is_float()) return word_of(channel(texel, i));
+    const V number = fresize(channel(texel, i), f32);
+    const auto as_unorm = [&] {
+      const V is_curved = i < 3 ? format_.is(texel_encoding::srgb) : b_.constant(boolean, 0);
+      return to_unorm(b_.choose(
+                          is_curved, [&] { return to_srgb(number); }, [&] { return number; }),
+                      width);
+    };
+    return b_.choose(
+        format_.is(texel_encoding::floating), [&] { return to_small_float(number, width); },
+        [&] {
+          return b_.choose(
+              format_.is(texel_encoding::snorm), [&] { return to_snorm(number, width); }, as_unorm);
+        });
+  }
+
+  void store_narrow(const V& texel) const {
+    const V is_shared = texel.type().is_float() ? format_.is(texel_encoding::shared_exponent) : b_.constant(boolean, 0);
+    const auto as_shared = [&] {
+      const V colour = b_.vector(3, [&](unsigned i) { return fresize(channel(texel, i), f32); });
+      words_.store(b_.constant(u32, 0), to_shared_exponent(colour));
+    };
+    b_.branch(is_shared, as_shared, [&] {
+      std::array<V, 4> bits{};
+      for_each_channel([&](unsigned i) {
+        const V unmasked = narrow_bits(texel, i);
+        bits[i] = select(format_.has(i), unmasked & low_mask(format_.width(i)), 0);
+      });
+      b_.branch(
+          equal(format_.bytes() & 3, 0), [&] { store_words(bits); },
+          [&] {
+            for_each_channel([&](unsigned i) {
+              b_.when(format_.has(i),
+                      [&] { words_.store_bits(format_.offset(i), low_mask(format_.width(i)), bits[i]); });
+            });
+          });
+    });
+  }
+
+  // Narrow channels fill one word or two.
+  void store_words(const std::array<V, 4>& bits) const {
+    const auto packed = [&](unsigned index) {
+      V word = b_.constant(u32, 0);
+      for_each_channel([&](unsigned i) {
+        const V offset = format_.offset(i);
+        word = word | replaced(like(word, 0), equal(offset >> 5, index), [&] { return bits[i] << (offset & 31); });
+      });
+      return word;
+    };
+    const V first_bit = b_.constant(u32, 0);
+    words_.store(first_bit, b_.vector(std::max(words_.word_count(), 1U), packed));
+    if (words_.word_count() == 0) b_.when(format_.bytes() > 4, [&] { words_.store(first_bit + 32, packed(1)); });
+  }
+
+  Builder& b_;
+  const Format& format_;
+  texel_words<Builder, Format> words_;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/lower_texels.hpp
+// Turns the texel-buffer accesses that `lower_images` emits into loads and stores of plain memory, and
+// converts formats in the shader. `lower_ssbo` then checks them against the image's size in bytes.
+
+#include <array>
+#include <optional>
 #include <string_view>
 
 namespace shlower {
@@ -5484,7 +9329,10 @@ namespace shlower {
 struct lower_texels {
   static constexpr std::string_view name = "lower_texels";
 
-  image_preset preset = portable_images;  // the one that `lower_images` has
+  lower_texels start(auto& plan) const {
+    plan.facts.texels_are_plain = true;
+    return *this;
+  }
 
   static participation plan(auto& plan) {
     if (plan.form_of(resource_kind::image) != representation::texel_buffer) return participation::withdraw;
@@ -5493,37 +9341,72 @@ struct lower_texels {
   }
 
   template <class V>
-  V rewrite(auto& b, const read_texel_buffer<V>& read) const {
-    const auto word = [&](unsigned i) { return b.emit(read_image_word<V>{read.source, preset.address_word + i}); };
-    return bitcast(b.vector(2, word), address64);
+  static V rewrite(auto& b, const load_texel<V>& load) {
+    operands<V> in(load);
+    // An atomic load is of one scalar, which needs no conversion.
+    if (load.access.order != ordering::none)
+      return b.emit(load_bounded<V>{in.memory, in.scalar_offset(load.type), load.type, load.access});
+    return in.shared(b, load, load.type, [&] {
+      const auto format = in.format();
+      return detail::texel_decoder(b, format, in.memory, load.access, load.type).decode(in.element);
+    });
   }
 
   template <class V>
-  V rewrite(auto& b, const load_texel<V>& load) const {
-    return b.emit(load_global<V>{address_of(b, load), load.type, {plain_texel_bytes}, load.access});
+  static void rewrite(auto& b, const store_texel<V>& store) {
+    operands<V> in(store);
+    in.data = store.data;
+    if (store.access.order != ordering::none)
+      return b.emit(store_bounded<V>{in.memory, in.scalar_offset(store.type), store.data, store.type, store.access});
+    in.shared(b, store, boolean, [&] {
+      const auto format = in.format();
+      detail::texel_encoder(b, format, in.memory, store.access, in.element).encode(*in.data);
+      return b.constant(boolean, 1);
+    });
   }
 
   template <class V>
-  void rewrite(auto& b, const store_texel<V>& store) const {
-    b.emit(store_global<V>{address_of(b, store), store.data, store.type, {plain_texel_bytes}, store.access});
+  static V rewrite(auto& b, const atomic_texel<V>& atomic) {
+    const operands<V> in(atomic);
+    return b.emit(
+        atomic_bounded<V>{in.memory, in.scalar_offset(atomic.type), atomic.update, atomic.type, atomic.access});
   }
 
  private:
-  // Plain memory rejects nothing, so an element must be inside a bound image before it gets here.
-  template <template <class> class Op, class V>
-  V address_of(auto& b, const Op<V>& op) const {
-    if (!op.is_inside) {
-      return b.refuse({error_code::missing_capability, "in plain memory, a texel can be checked only by a branch",
-                       "use portable_images, on a host that can add branches"},
-                      address64);
+  template <class V>
+  struct operands {
+    bounded_memory<V> memory;
+    V element;
+    std::array<V, 3> format_words;
+    std::optional<V> data{};
+
+    template <template <class> class Op>
+    explicit operands(const Op<V>& op)
+        : memory{op.buffer, op.plain->bytes}, element(op.element), format_words(op.plain->format) {}
+
+    auto format() const {
+      return detail::format_view([this](unsigned word) { return format_words[word]; });
     }
-    if (op.type.bits != 32 || op.type.lanes > 4) {
-      return b.refuse(
-          {error_code::unsupported_image_op, "plain memory holds only 32-bit channels", "access them as such"},
-          address64);
+
+    offset_t<V> scalar_offset(type of) const {
+      offset_t<V> offset;
+      offset.add(element, of.bytes());
+      return offset;
     }
-    return op.buffer + op.element * plain_texel_bytes;
-  }
+
+    // The code for a format that is not known is long, and the same for every image.
+    V shared(auto& b, const auto& op, type result, auto&& body) {
+      if (format_words[0].literal() || !b.can_call) return body();
+      routine_key key;
+      key.add(op.access);
+      key.add_bytes(op.type.kind, op.type.bits, op.type.lanes);
+      routine_operands<V> all;
+      for (V* each : {&memory.address, &memory.bytes, &element}) all.add(*each);
+      all.add(format_words);
+      all.add(data);
+      return b.routine(key, all, result, body);
+    }
+  };
 };
 
 }  // namespace shlower

@@ -85,7 +85,7 @@ TEST_CASE("folding agrees with evaluation") {
         const std::uint64_t expected = testing::evaluate(op, u32, u32, std::array{lanes{a}, lanes{b}})[0];
         if (const auto folded = detail::fold_binary(op, a, b)) CHECK((*folded & UINT32_MAX) == expected);
         if (detail::is_identity(op, 32, b)) CHECK(expected == a);
-        if (detail::is_annihilator(op, b)) CHECK(expected == 0);
+        if (detail::is_annihilator(op, 32, b)) CHECK(expected == b);
       }
     }
   }

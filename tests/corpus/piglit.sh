@@ -18,7 +18,8 @@ if [[ ! -e .complete ]]; then
   touch .complete
 fi
 
-for passes in '--lower-references --lower-uniforms --lower-ssbo' --lower-references --lower-uniforms --lower-ssbo; do
+for passes in '--lower-references --lower-uniforms --lower-ssbo' --lower-references --lower-uniforms --lower-ssbo \
+  --lower-images '--lower-images --plain-memory' ''; do
   # shellcheck disable=SC2086 # several options
   spirv-corpus --opengl $passes modules
 done

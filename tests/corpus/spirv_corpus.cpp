@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <iostream>
 #include <map>
-#include <shlower/adapters/spirv/variables.hpp>
+#include <shlower/adapters/spirv/uses.hpp>
 #include <spirv-tools/libspirv.hpp>
 #include <vector>
 
@@ -45,15 +45,20 @@ bool has_leftovers(const words& lowered, const tool::settings& chosen) {
   using shlower::resource_kind;
   namespace spirv = shlower::spirv::detail;
   spirv::module_index module(lowered);
-  const bool all = !chosen.references && !chosen.uniforms && !chosen.ssbo && !chosen.images;
-  return std::ranges::any_of(spirv::variable_list(module, chosen.module_options).all(),
-                             [&](const spirv::variable& each) {
-                               if (each.kind == resource_kind::ubo) return all || chosen.references;
-                               if (each.kind == resource_kind::ssbo) return all || chosen.ssbo;
-                               if (each.kind == resource_kind::uniform || each.kind == resource_kind::counter)
-                                 return all || chosen.uniforms;
-                               return each.is_opaque() && (all || chosen.images);
-                             });
+  const bool all = chosen.runs_all();
+  bool samples = false;
+  module.for_each_in(
+      module.layout().functions, lowered.size(),
+      [&](spirv::instruction each, std::uint32_t /*position*/) { samples |= spirv::is_sampling(each.opcode()); });
+  if (samples && (all || chosen.images)) return true;
+  return std::ranges::any_of(
+      spirv::variable_list(module, chosen.module_options).all(), [&](const spirv::variable& each) {
+        if (each.kind == resource_kind::ubo) return all || chosen.references;
+        if (each.kind == resource_kind::ssbo) return all || chosen.ssbo;
+        if (each.kind == resource_kind::uniform || each.kind == resource_kind::counter) return all || chosen.uniforms;
+        // A uniform struct that stays keeps its type, and in that its unused samplers.
+        return each.is_opaque() && each.origin == spirv::origin::declared && (all || chosen.images);
+      });
 }
 
 // Gives the outcome, and for a bad one the reason.

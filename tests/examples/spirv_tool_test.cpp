@@ -40,13 +40,41 @@ TEST_CASE("shlower-spirv writes the manifest") {
   REQUIRE(work.run("shlower-spirv in.spv -o out.spv --manifest out.json").status == 0);
   CHECK(nlohmann::json::parse(work.read("out.json")) == R"({
     "version": 1,
-    "table": {"set": 1, "binding": 1, "size": 80},
+    "table": {"set": 1, "binding": 1, "size": 112},
     "buffers": [{"set": 0, "binding": 2, "count": 1, "offset": 16}],
     "buffer_alignment": 16,
     "images": [{"set": 0, "binding": 3, "count": 1, "offset": 32, "type": "uniform_texel_buffer", "new_set": 0, "new_binding": 3}],
-    "samplers": [{"set": 0, "binding": 3, "count": 1, "offset": 64}],
+    "samplers": [{"set": 0, "binding": 3, "count": 1, "offset": 80}],
     "requires": ["bufferDeviceAddress"]})"_json);
   CHECK(work.run("shlower-verify in.spv --lowered out.spv --manifest out.json").status == 0);
+}
+
+TEST_CASE("shlower-spirv takes known states from a file, and its manifest repeats them") {
+  const workspace work;
+  work.write("known.json", R"({"images": [{"format": "bc3_srgb_block", "swizzle": "bgr1", "levels": 1}],
+    "samplers": [{"magnify": "nearest"},
+                 {"set": 0, "binding": 3, "magnify": "linear", "minify": "linear", "wrap_u": "clamp_to_border", "border": [1, 1, 1, 1.0], "rest": "default"}]})");
+  REQUIRE(work.run("shlower-spirv --plain-memory --known known.json in.spv -o out.spv --manifest out.json").status ==
+          0);
+  const auto manifest = nlohmann::json::parse(work.read("out.json"));
+  CHECK(manifest["images"] == R"([{"set": 0, "binding": 3, "count": 1, "offset": 32, "memory": "sampled",
+                                   "known": {"format": "bc3_srgb_block", "swizzle": "bgr1", "levels": 1}}])"_json);
+  CHECK(manifest["samplers"][0]["known"]["wrap_u"] == "clamp_to_border");
+  CHECK(manifest["samplers"][0]["known"]["wrap_v"] == "clamp_to_edge");
+  CHECK_FALSE(contains(work.run("spirv-dis out.spv").out, "OpLoopMerge"));
+  CHECK(work.run("shlower-verify in.spv --lowered out.spv --manifest out.json").status == 0);
+
+  for (const auto& [text, cause] : std::map<std::string, std::string>{
+           {R"({"samplers": [{"wrap": "repeat"}]})", "samplers[0] has the unknown key \"wrap\""},
+           {R"({"samplers": [{"wrap_u": "clamp"}]})", "clamp_to_edge"},
+           {R"({"samplers": [{"max_anisotropy": 32}]})", "not from 1 to 16"},
+           {R"({"samplers": [{"binding": 1}, {"set": 0, "binding": 1}]})", "an earlier entry"},
+           {R"({"images": [{"format": "rgba8"}]})", "r8g8b8a8_unorm"}}) {
+    work.write("known.json", text);
+    const finished done = work.run("shlower-spirv --known known.json in.spv -o out.spv");
+    CHECK(done.status == 1);
+    CHECK_CONTAINS(done.err, cause);
+  }
 }
 
 TEST_CASE("the manifest describes the default block") {
@@ -79,8 +107,8 @@ TEST_CASE("shlower-spirv takes pipes, odd paths, the other byte order, and its o
 
 TEST_CASE("shlower-spirv fails with status 1, names the cause and writes nothing") {
   const workspace work(
-      "layout(binding = 0) uniform samplerCube t; layout(binding = 1) buffer B { vec4 r; }; void main() { r = "
-      "textureLod(t, r.xyz, 0); }");
+      "layout(binding = 0) uniform sampler2D t[999]; layout(binding = 1) buffer B { vec4 r; };"
+      "void main() { r = textureLod(t[1], r.xy, 0); }");
   work.write("old.spv", "old");
   work.write("a.comp", "#version 450\nvoid main() {}\n");
   work.write("a.spvasm", "OpCapability Shader\n");
@@ -88,7 +116,7 @@ TEST_CASE("shlower-spirv fails with status 1, names the cause and writes nothing
   work.write("short.spv", work.read("in.spv").substr(0, 101));
   using failure = std::pair<const char*, const char*>;
   for (const auto& [arguments, cause] :
-       std::vector<failure>{{"in.spv", "in.spv: error: [unsupported-image-op]"},
+       std::vector<failure>{{"in.spv", "in.spv: error: [limit-exceeded]"},
                             {"a.comp", "glslangValidator -V"},
                             {"a.spvasm", "spirv-as"},
                             {"empty.spv", "empty"},
@@ -112,7 +140,7 @@ TEST_CASE("shlower-spirv lowers a program, and again from the layout that it wro
   REQUIRE(work.run("shlower-spirv --program in.spv other.spv -o a.spv -o b.spv --manifest both.json --push-table 8 "
                    "--keep 0:0")
               .status == 0);
-  CHECK(nlohmann::json::parse(work.read("both.json"))["table"] == R"({"push_constant_offset": 8, "size": 96})"_json);
+  CHECK(nlohmann::json::parse(work.read("both.json"))["table"] == R"({"push_constant_offset": 8, "size": 128})"_json);
   CHECK(work.run("spirv-val a.spv && shlower-verify in.spv --lowered a.spv --manifest both.json").status == 0);
   CHECK(work.run("spirv-val b.spv && shlower-verify other.spv --lowered b.spv --manifest both.json").status == 0);
 

@@ -21,7 +21,9 @@ passes bind(eager_shader& s, const image_view& view, bool is_cdna, filter mode =
   const image_preset& preset = is_cdna ? cdna_images : portable_images;
   testing::texel_buffer& image = s.machine.images[0];
   image.descriptor = make_image_descriptor(view, preset);
-  for (std::uint32_t element = 0; element < image.descriptor.words[7] * (view.first_layer + view.depth); ++element) {
+  for (std::uint32_t element = 0;
+       element < image.descriptor.words[preset[image_field::slice_pitch].word] * (view.first_layer + view.depth);
+       ++element) {
     const std::uint32_t content = as_integers ? element : bits(static_cast<float>(element));
     image.texels.push_back({content, content, content, content});
   }
@@ -96,7 +98,7 @@ TEST_CASE("a host that can neither branch nor reject an element cannot store") {
 TEMPLATE_TEST_CASE("a missing texel has alpha 1 only if the format has none", "", rich_shader, bare_shader) {
   const bool has_alpha = GENERATE(false, true);
   TestType s;
-  const passes chosen = bind(s, {.width = 4, .has_alpha = has_alpha}, false);
+  const passes chosen = bind(s, {.width = 4, .format = has_alpha ? rgba32f : find_format("r32_sfloat")}, false);
   const ref real = s.add(load_image<ref>{at_texel(s, {}, {4, 0, 0}), vec4});
   const ref other_level = s.add(load_image<ref>{at_texel(s, {}, {1, 0, 0}), uvec4, s.input(1), true});
   REQUIRE(run(s, chosen) == no_problems);
@@ -114,7 +116,8 @@ TEMPLATE_TEST_CASE("samples clamp to the edge, whatever the coordinate", "", ric
   const filter mode = GENERATE(filter::nearest, filter::linear);
   TestType s;
   passes chosen = bind(s, layers, GENERATE(false, true), mode);
-  if (GENERATE(false, true)) chosen.images.value().known_filter = mode;
+  if (GENERATE(false, true))
+    chosen.images.value().samplers = {{mode, mode}, {sampler_field::magnify, sampler_field::minify}};
   const ref texel = s.add(sample_at(s, {}, expected.x, expected.y));
   REQUIRE(run(s, chosen) == no_problems);
   CHECK(red(s, texel) == (mode == filter::linear ? expected.linear : expected.nearest));
@@ -192,20 +195,55 @@ TEMPLATE_TEST_CASE("size queries read the descriptor", "", rich_shader, bare_sha
   CHECK(s.words(row) == words{4, 3});
 }
 
-TEST_CASE("shapes that the descriptor cannot hold are refused") {
+TEST_CASE("what the CDNA descriptors cannot hold is refused, unless it is known") {
   rich_shader s;
-  s.add(load_image<ref>{
-      at_texel(s, GENERATE(image_shape{image_dimension::cube}, image_shape{.multisampled = true}), {}), vec4});
-  CHECK_CONTAINS(run(s), "[unsupported-image-op] instruction 0: image 0: ");
+  sample_image<ref> compared = sample_at(s, {}, 0, 0, 0, f32);
+  compared.reference = s.input(f32, {});
+  s.add(GENERATE(false, true) ? source_op(compared) : load_image<ref>{at_texel(s, {.multisampled = true}, {}), vec4});
+  passes chosen = bind(s, layers, true);
+  CHECK_CONTAINS(run(s, chosen), "[unsupported-image-op] instruction 0: image 0: ");
   CHECK(s.emitted.empty());
+
+  s.code = {{compared, s.next_scope, s.input(0)}};
+  chosen.images = {cdna_images, {{.compare = compare_op::less}, {sampler_field::compare}}, {rgba32f}};
+  REQUIRE(run(s, chosen) == no_problems);
+  CHECK(red(s, s.code[0].result) == 1);
 }
 
-TEST_CASE("on CDNA a further 2D load takes 8 ALU ops, and a bilinear sample 36") {
+TEST_CASE("an implicit level needs derivatives only if it can matter") {
+  rich_shader s;
+  sample_image<ref> implicit = sample_at(s, {}, 0, 0);
+  implicit.detail.is_implicit = true;
+  s.add(implicit);
+  CHECK_CONTAINS(run(s), "the host cannot emit derivative");
+  CHECK(run(s, bind(s, layers, true)) == no_problems);
+}
+
+TEMPLATE_TEST_CASE("without loops, levels and taps are unrolled", "", rich_shader, bare_shader) {
+  TestType s;
+  const image_layout chain{.width = 8, .height = 8, .levels = 4};
+  s.machine.images[0].descriptor = make_image_descriptor(chain.view());
+  for (std::uint32_t level = 0; level < chain.levels; ++level)
+    s.machine.images[0].texels.resize(chain.level(level).end(), {bits(static_cast<float>(level))});
+  s.machine.samplers[0] = make_sampler_descriptor({.mip_filter = filter::linear, .max_anisotropy = 2});
+  sample_image<ref> sample = sample_at(s, {}, 0.5F, 0.5F);
+  sample.detail = {.gradient_x = s.input(f32.with_lanes(2), {bits(std::exp2(0.75F))}),
+                   .gradient_y = s.input(f32.with_lanes(2), {})};
+  const ref texel = s.add(sample);
+  REQUIRE(run(s) == no_problems);
+  CHECK(std::abs(red(s, texel) - 2.75F) < 1e-5F);
+}
+
+TEST_CASE("a further 2D load takes 8 ALU ops and a bilinear sample 36, also on the general path") {
   const bool samples = GENERATE(false, true);
+  const bool is_cdna = GENERATE(false, true);
   const auto alu_ops = [&](int accesses) {
     rich_shader s;
-    passes chosen = bind(s, layers, true);
-    chosen.images.value().known_filter = filter::linear;
+    passes chosen = bind(s, layers, is_cdna, filter::linear);
+    chosen.images.value().samplers = {
+        {filter::linear, filter::linear},
+        is_cdna ? sampler_fields{sampler_field::magnify, sampler_field::minify} : all_sampler_fields};
+    if (!is_cdna) chosen.images.value().images = {.swizzle = swizzle{}, .levels = 1};
     for (int i = 0; i < accesses; ++i)
       s.add(samples ? source_op(sample_at(s, {}, 0, 0)) : load_image<ref>{at_texel(s, {}, {}), vec4});
     REQUIRE(run(s, chosen) == no_problems);

@@ -120,7 +120,7 @@ class eager_traits {
   using value = ref;
 
   static constexpr bool has_vector_alu = Rich;
-  static constexpr bool supports(alu_op /*op*/) requires Rich { return true; }
+  static constexpr bool supports(alu_op op, type /*of*/) requires Rich { return op <= alu_op::offset_address; }
   access_limits limits(memory_space /*space*/) const requires(!Rich) { return s_.limits; }
 
   explicit eager_traits(eager_shader& shader) : s_(shader), m_(shader.machine) {}

@@ -13,6 +13,8 @@
 #include "shlower/adapters/spirv/declarations.hpp"
 #include "shlower/adapters/spirv/decoder.hpp"
 #include "shlower/adapters/spirv/describe.hpp"
+#include "shlower/adapters/spirv/emit_demote.hpp"
+#include "shlower/adapters/spirv/emit_functions.hpp"
 #include "shlower/adapters/spirv/emit_indirect.hpp"
 #include "shlower/adapters/spirv/emit_values.hpp"
 #include "shlower/adapters/spirv/program.hpp"
@@ -25,7 +27,8 @@ struct shlower::ir_traits<shlower::spirv::shader> {
 
   static constexpr bool has_vector_alu = true;
   static constexpr bool interns_constants = true;
-  static constexpr bool supports(alu_op op) { return spirv::detail::is_native(op); }
+  static constexpr bool has_typed_texels = true;
+  static constexpr bool supports(alu_op op, type /*of*/) { return spirv::detail::is_native(op); }
   access_limits limits(memory_space space) const {
     const bool is_buffer = space == memory_space::ssbo || space == memory_space::global;
     access_limits found = is_buffer && !shader_.options.words_only ? access_limits{} : words_only;
@@ -75,6 +78,8 @@ struct shlower::ir_traits<shlower::spirv::shader> {
   std::uint32_t declare(const default_block& block) { return declarations_.declare(block); }
   std::uint32_t declare(const descriptor_table& table) { return declarations_.declare(table); }
 
+  void declare(const demoted_flag& /*flag*/) { spirv::detail::declare_demoted_flag(c_); }
+
   void insert_before(instruction at) { c_.code.begin(*at); }
   void at_entry(auto&& write) { c_.code.at_entry(write); }
   value constant(type of, std::uint64_t bits) { return c_.added.constant(of, bits); }
@@ -87,9 +92,19 @@ struct shlower::ir_traits<shlower::spirv::shader> {
   void begin_if(value condition) { c_.branches.begin_if(condition); }
   void begin_else() { c_.branches.begin_else(); }
   void end_if() { c_.branches.end_if(); }
-  value begin_loop(value count) { return c_.branches.begin_loop(count); }
-  void end_loop() { c_.branches.end_loop(); }
   value phi(type of, value if_true, value if_false) { return c_.branches.phi(of, if_true, if_false); }
+
+  void begin_loop(std::span<const type> types, std::span<value> carried) { c_.branches.begin_loop(types, carried); }
+  void end_loop(std::span<const value> next, value again) { c_.branches.end_loop(next, again); }
+
+  void begin_function(std::span<const type> types, std::span<value> operands, type result) {
+    functions_.begin(types, operands, result);
+  }
+  value end_function(value result) { return functions_.end(result); }
+  value call(value function, std::span<const value> arguments, type /*result*/) {
+    return functions_.call(function, arguments);
+  }
+  std::uint32_t opaque_type_of(value buffer) const { return functions_.opaque_type_of(buffer); }
 
   void replace(instruction /*at*/, value with) { c_.code.replace(with); }
   void remove(instruction /*at*/) { c_.code.remove(); }
@@ -105,6 +120,7 @@ struct shlower::ir_traits<shlower::spirv::shader> {
  private:
   spirv::shader& shader_;
   spirv::detail::context c_;
+  spirv::detail::function_writer functions_{c_};
   spirv::detail::decoder decoder_{c_.module, c_.variables, c_.uses};
   spirv::detail::declarations declarations_{c_, shader_.manifest};
 };

@@ -15,10 +15,11 @@
 #include <utility>
 #include <vector>
 
-#include "shlower/core/expand.hpp"
 #include "shlower/core/fold.hpp"
+#include "shlower/core/routine.hpp"
 #include "shlower/core/value.hpp"
 #include "shlower/core/value_cache.hpp"
+#include "shlower/data/enum_set.hpp"
 #include "shlower/ops/composite.hpp"
 #include "shlower/ops/descriptor.hpp"
 
@@ -32,7 +33,7 @@ class builder {
   using handle = value_t<Host>;
   static constexpr bool is_survey = false;
 
-  explicit builder(Host& host) : host_(host) {}
+  builder(Host& host, enum_set<alu_op> lacking) : host_(host), lacking_(lacking) {}
 
   Host& host() const { return host_; }
 
@@ -80,7 +81,7 @@ class builder {
       return alu(op, to, b, a);
     } else if (right && a.lanes_ == to.lanes) {
       if (is_identity(op, to.bits, *right)) return a;
-      if (is_annihilator(op, *right)) return constant(to, 0);
+      if (is_annihilator(op, to.bits, *right)) return constant(to, *right);
       if ((op == alu_op::imul || op == alu_op::udiv) && std::has_single_bit(*right)) {
         const value count = constant(u32, static_cast<unsigned>(std::countr_zero(*right)));
         return unfolded(op == alu_op::imul ? alu_op::ishl : alu_op::ushr, to, std::array{a, count});
@@ -91,7 +92,16 @@ class builder {
 
   value alu(alu_op op, type to, const value& a, const value& b, const value& c) {
     if (op == alu_op::select && a.literal()) return repeated(a.literal() != 0U ? b : c, to.lanes);
+    if (op == alu_op::select && b.literal() && b.literal() == c.literal()) return repeated(b, to.lanes);
     return unfolded(op, to, std::array{a, b, c});
+  }
+
+  // Whether the host has this optional op, for operands of this type.
+  bool supports([[maybe_unused]] alu_op op, [[maybe_unused]] type of) const {
+    if constexpr (has_native_alu<Host>) {
+      return !lacking_.contains(op) && host_.supports(op, has_vector_alu<Host> ? of : of.scalar());
+    }
+    return false;
   }
 
   // Moves what is constant in `index` into the result, sign-extended, and leaves the rest.
@@ -179,13 +189,47 @@ class builder {
     }
   }
 
-  void loop([[maybe_unused]] const value& count, [[maybe_unused]] auto&& body) {
+  // Runs `body(state)`, which updates the state and says whether to go round again.
+  template <std::size_t N>
+  std::array<value, N> repeat(std::array<value, N> state, [[maybe_unused]] auto&& body) {
     if constexpr (has_loops<Host>) {
-      const value index = adopt(host_.begin_loop(materialize(count)), u32);
+      const auto types = std::apply([](const auto&... each) { return std::array{each.type()...}; }, state);
+      const auto adopt_all = [&](const std::array<handle, N>& handles) {
+        for (std::size_t i = 0; i < N; ++i) state[i] = adopt(handles[i], types[i]);
+      };
+      std::array<handle, N> carried = materialize_all(state);
+      host_.begin_loop(std::span<const type>(types), std::span<handle>(carried));
+      adopt_all(carried);
       cache_.enter_branch();
-      body(index);
+      const handle again = materialize(body(state));
+      carried = materialize_all(state);
       cache_.leave_branch();
-      host_.end_loop();
+      host_.end_loop(std::span<const handle>(carried), again);
+      adopt_all(carried);
+    }
+    return state;
+  }
+
+  // Calls the function that `name` stands for. The first time, `body` defines it: it must read no
+  // value from outside but `operands`, which then hold the parameters.
+  value call([[maybe_unused]] routine_key name, [[maybe_unused]] const routine_operands<value>& operands,
+             [[maybe_unused]] type result, auto&& body) {
+    if constexpr (has_functions<Host>) {
+      std::vector<handle> arguments = std::move(spare_arguments_);
+      arguments.clear();
+      for (const value* each : operands) {
+        arguments.push_back(materialize(*each));
+        if constexpr (requires { host_.opaque_type_of(arguments.back()); }) {
+          if (each->type() == opaque) name.add(host_.opaque_type_of(arguments.back()));
+        }
+      }
+      if (!routines_.find(name.words())) routines_.assign(name.words(), define(operands, arguments, result, body));
+      const handle made =
+          host_.call(routines_.find(name.words())->handle(), std::span<const handle>(arguments), result);
+      spare_arguments_ = std::move(arguments);
+      return adopt(made, result);
+    } else {
+      return body();
     }
   }
 
@@ -229,10 +273,30 @@ class builder {
   }
 
   template <std::size_t N>
-  value unfolded(alu_op op, type to, std::array<value, N> operands) {
-    if (is_optional(op) && !supports(op)) return expand<value>(op, operands);
+  std::array<handle, N> materialize_all(const std::array<value, N>& all) {
+    return std::apply([&](const auto&... each) { return std::array{materialize(each)...}; }, all);
+  }
 
-    const bool by_lane = op != alu_op::bitcast || to.lanes == operands[0].lanes_;
+  value define(const routine_operands<value>& operands, std::vector<handle> parameters, type result, auto&& body) {
+    std::vector<type> types;
+    for (const value* each : operands) types.push_back(each->type());
+    host_.begin_function(std::span<const type>(types), std::span<handle>(parameters), result);
+    std::vector<value> outer;
+    for (value* each : operands)
+      outer.push_back(std::exchange(*each, share(adopt(parameters[outer.size()], each->type()))));
+
+    cache outer_cache = std::exchange(cache_, {});
+    const bool was_in_routine = std::exchange(in_routine_, true);
+    const handle function = host_.end_function(materialize(body()));
+    in_routine_ = was_in_routine;
+    cache_ = std::move(outer_cache);
+    for (std::size_t i = 0; i < outer.size(); ++i) *operands.begin()[i] = outer[i];
+    return adopt(function, opaque);
+  }
+
+  template <std::size_t N>
+  value unfolded(alu_op op, type to, std::array<value, N> operands) {
+    const bool by_lane = (op != alu_op::bitcast && op != alu_op::unpack_half_2x16) || to.lanes == operands[0].lanes_;
     if (to.lanes > 1 && by_lane) {
       if constexpr (has_vector_alu<Host>) {
         for (value& operand : operands) operand = repeated(operand, to.lanes);
@@ -246,17 +310,12 @@ class builder {
     }
 
     const auto make = [&] {
-      const auto handles = std::apply([&](const auto&... each) { return std::array{materialize(each)...}; }, operands);
+      const std::array<handle, N> handles = materialize_all(operands);
       return adopt(host_.emit(shlower::alu<handle>{op, to, handles, operands[0].type()}), to);
     };
     reuse least = reuse::function;
     for (const value& operand : operands) least = std::min(least, operand.reuse_);
     return least == reuse::none ? make() : reused(key_of(static_cast<unsigned>(op), to, operands), least, make);
-  }
-
-  bool supports([[maybe_unused]] alu_op op) const {
-    if constexpr (has_native_alu<Host>) return host_.supports(op);
-    return false;
   }
 
   template <std::size_t N>
@@ -281,7 +340,7 @@ class builder {
       return made;
     };
     if constexpr (has_entry_cursor<Host>) {
-      if (extent == reuse::function) {
+      if (extent == reuse::function && !in_routine_) {
         value made{};
         at_entry([&] { made = make_for(reuse::function); });
         cache_.remember_everywhere(name, made);
@@ -339,10 +398,14 @@ class builder {
   }
 
   Host& host_;
+  enum_set<alu_op> lacking_;
   cache cache_;
+  flat_map<routine_key::size, value> routines_;
+  std::vector<handle> spare_arguments_;
   std::vector<value> loose_lanes_;
   std::vector<handle> parts_;
   bool at_entry_ = false;
+  bool in_routine_ = false;
 };
 
 }  // namespace shlower::detail

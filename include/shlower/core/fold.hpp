@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <optional>
 
@@ -20,11 +21,13 @@ constexpr std::optional<std::uint64_t> fold_binary(alu_op op, std::uint64_t a, s
     case alu_op::udiv: return b == 0 ? std::nullopt : std::optional(a / b);
     case alu_op::iand: return a & b;
     case alu_op::ior: return a | b;
+    case alu_op::ixor: return a ^ b;
     case alu_op::ishl: return a << (b & 63);
     case alu_op::ushr: return a >> (b & 63);
     case alu_op::ieq: return a == b;
     case alu_op::ine: return a != b;
     case alu_op::ult: return a < b;
+    case alu_op::umin: return std::min(a, b);
     case alu_op::umax: return std::max(a, b);
     case alu_op::usub_sat: return a > b ? a - b : 0;
     default: return std::nullopt;
@@ -34,6 +37,8 @@ constexpr std::optional<std::uint64_t> fold_binary(alu_op op, std::uint64_t a, s
 constexpr std::optional<std::uint64_t> fold_unary(alu_op op, type to, type from, std::uint64_t a) {
   if (op == alu_op::uresize || (op == alu_op::bitcast && to.bits == from.bits)) return a;
   if (op == alu_op::sresize) return sign_extended(a, from.bits);
+  if (op == alu_op::u2f && a <= 1U << 24) return std::bit_cast<std::uint32_t>(static_cast<float>(a));
+  if (op == alu_op::f2u && a == 0) return 0;
   return std::nullopt;
 }
 
@@ -48,20 +53,24 @@ constexpr bool is_identity(alu_op op, unsigned bits, std::uint64_t b) {
     case alu_op::isub:
     case alu_op::ior:
     case alu_op::ishl:
+    case alu_op::ixor:
     case alu_op::ushr:
+    case alu_op::sshr:
     case alu_op::umax:
     case alu_op::usub_sat:
     case alu_op::offset_address: return b == 0;
     case alu_op::imul:
     case alu_op::udiv: return b == 1;
     case alu_op::iand: return b == low_bits(bits);
+    case alu_op::fmul: return bits == 32 && b == std::bit_cast<std::uint32_t>(1.0F);
     default: return false;
   }
 }
 
-// Whether `x op b` is zero, or false.
-constexpr bool is_annihilator(alu_op op, std::uint64_t b) {
-  return b == 0 && (op == alu_op::imul || op == alu_op::iand || op == alu_op::ult);
+// Whether `x op b` is `b`, or for a comparison false.
+constexpr bool is_annihilator(alu_op op, unsigned bits, std::uint64_t b) {
+  if (op == alu_op::ior) return b == low_bits(bits);
+  return b == 0 && (op == alu_op::imul || op == alu_op::iand || op == alu_op::umin || op == alu_op::ult);
 }
 
 // Whether the conversion changes no bit, and at most the kind of integer.

@@ -6,7 +6,6 @@
 
 #include "shlower/core/traits.hpp"
 #include "shlower/core/ubo_rows.hpp"
-#include "shlower/data/image_descriptor.hpp"
 #include "shlower/ops/descriptor.hpp"
 
 namespace shlower::detail {
@@ -58,22 +57,25 @@ class legalize {
 
   template <class V>
   V rewrite(auto& b, const read_image_word<V>& read) const requires reads_descriptors {
-    return lane(whole(b, read.source, resource_kind::image, image_descriptor::bytes), read.word);
+    return word_of(b, read, resource_kind::image, whole_image_words);
   }
   template <class V>
   V rewrite(auto& b, const read_sampler_word<V>& read) const requires reads_descriptors {
-    return lane(whole(b, read.source, resource_kind::sampler, sampler_descriptor::bytes), read.word);
+    return word_of(b, read, resource_kind::sampler, whole_sampler_words);
   }
   template <class V>
   V rewrite(auto& b, const read_texel_buffer<V>& read) const requires reads_descriptors {
-    const V descriptor = whole(b, read.source, resource_kind::image, image_descriptor::bytes);
+    const V descriptor =
+        b.emit(read_descriptor<V>{read.source, resource_kind::image, u32.with_lanes(whole_image_words)});
     return b.vector(4, [&](unsigned i) { return lane(descriptor, i); });
   }
 
  private:
-  template <class V>
-  static V whole(auto& b, const resource<V>& source, resource_kind kind, std::uint32_t bytes) {
-    return b.emit(read_descriptor<V>{source, kind, u32.with_lanes(bytes / 4)});
+  template <template <class> class Op, class V>
+  static V word_of(auto& b, const Op<V>& read, resource_kind kind, std::uint32_t words) {
+    if (read.word < words) return lane(b.emit(read_descriptor<V>{read.source, kind, u32.with_lanes(words)}), read.word);
+    return b.refuse(
+        {error_code::invalid_option, "the preset's descriptors are longer than the host's", "use cdna_images"});
   }
 
   access_limits limits([[maybe_unused]] memory_space space) const {

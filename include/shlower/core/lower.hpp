@@ -137,7 +137,7 @@ class lowering {
   }
 
   std::size_t rewrite(const trace_hook& trace) {
-    builder<Host> b(host_);
+    builder<Host> b(host_, plan_.facts.lacking_alu);
     pipeline<builder<Host>, Stages> rules(b, stages_, plan_.facts);
     std::size_t rewritten = 0;
     std::string text;

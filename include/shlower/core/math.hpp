@@ -17,6 +17,9 @@
 
 namespace shlower {
 
+// A base of the builders' values, by which a rule in any namespace finds these functions.
+struct with_operators {};
+
 template <class V>
 concept builder_value = requires {
   typename V::symbolic_offset;
@@ -57,7 +60,7 @@ V apply(alu_op op, type of, const V& a, const V& b) {
 }
 
 template <builder_value V>
-V arithmetic(alu_op op, const V& a, const auto& b) {
+V binary(alu_op op, const V& a, const auto& b) {
   return apply(op, a.type(), a, as_value(a, a.type(), b));
 }
 
@@ -71,39 +74,66 @@ V convert(alu_op op, type to, const V& a) {
   return a.builder().alu(op, to.with_lanes(a.type().lanes), a);
 }
 
+// An optional op. Its expansion stands where it is used, so that a pipeline holds only those it needs.
+template <builder_value V>
+V native_or(alu_op op, type to, auto&& expansion, const V& a, const std::same_as<V> auto&... more) {
+  if (!a.builder().supports(op, a.type())) return expansion();
+  return a.builder().alu(op, to.with_lanes(std::max({to.lanes, more.type().lanes...})), a, more...);
+}
+
 }  // namespace detail
+
+// The number as a scalar constant of the same type as `beside`.
+template <builder_value V, class Number>
+V like(const V& beside, Number n) {
+  return number(beside.builder(), beside.type().scalar(), n);
+}
 
 template <builder_value V>
 V operator+(const V& a, const operand_for<V> auto& b) {
   if (a.type().kind == scalar_kind::address) {
-    return detail::apply(alu_op::offset_address, a.type(), a, detail::as_value(a, u32, b));
+    const V offset = detail::as_value(a, u32, b);
+    const auto widened = [&] {
+      return detail::apply(alu_op::iadd, a.type(), a, detail::convert(alu_op::uresize, a.type(), offset));
+    };
+    return detail::native_or(alu_op::offset_address, a.type(), widened, a, offset);
   }
-  return detail::arithmetic(a.type().is_float() ? alu_op::fadd : alu_op::iadd, a, b);
+  return detail::binary(a.type().is_float() ? alu_op::fadd : alu_op::iadd, a, b);
 }
 template <builder_value V>
 V operator-(const V& a, const operand_for<V> auto& b) {
-  return detail::arithmetic(a.type().is_float() ? alu_op::fsub : alu_op::isub, a, b);
+  return detail::binary(a.type().is_float() ? alu_op::fsub : alu_op::isub, a, b);
 }
 template <builder_value V>
 V operator-(double a, const V& b) {
-  return number(b.builder(), b.type().scalar(), a) - b;
+  return like(b, a) - b;
 }
 template <builder_value V>
 V operator*(const V& a, const operand_for<V> auto& b) {
-  return detail::arithmetic(a.type().is_float() ? alu_op::fmul : alu_op::imul, a, b);
+  return detail::binary(a.type().is_float() ? alu_op::fmul : alu_op::imul, a, b);
 }
 template <builder_value V>
 V operator/(const V& a, const operand_for<V> auto& b) {
-  return detail::arithmetic(a.type().is_float() ? alu_op::fdiv : alu_op::udiv, a, b);
+  return detail::binary(a.type().is_float() ? alu_op::fdiv : alu_op::udiv, a, b);
 }
 template <builder_value V>
 V operator&(const V& a, const operand_for<V> auto& b) {
-  return detail::arithmetic(alu_op::iand, a, b);
+  return detail::binary(alu_op::iand, a, b);
 }
 template <builder_value V>
 V operator|(const V& a, const operand_for<V> auto& b) {
-  return detail::arithmetic(alu_op::ior, a, b);
+  return detail::binary(alu_op::ior, a, b);
 }
+template <builder_value V>
+V operator^(const V& a, const operand_for<V> auto& b) {
+  return detail::binary(alu_op::ixor, a, b);
+}
+
+template <builder_value V>
+V operator!(const V& condition) {
+  return detail::compare(alu_op::ieq, condition, 0);
+}
+
 template <builder_value V>
 V operator<<(const V& a, const operand_for<V> auto& count) {
   return detail::apply(alu_op::ishl, a.type(), a, detail::as_value(a, u32, count));
@@ -113,10 +143,24 @@ V operator>>(const V& a, const operand_for<V> auto& count) {
   return detail::apply(alu_op::ushr, a.type(), a, detail::as_value(a, u32, count));
 }
 
-// For integers only.
+template <builder_value V>
+V sshr(const V& a, const operand_for<V> auto& count) {
+  return detail::apply(alu_op::sshr, a.type(), a, detail::as_value(a, u32, count));
+}
+
 template <builder_value V>
 V operator<(const V& a, const operand_for<V> auto& b) {
-  return detail::compare(alu_op::ult, a, b);
+  return detail::compare(a.type().is_float() ? alu_op::flt : alu_op::ult, a, b);
+}
+
+template <builder_value V>
+V operator>(const V& a, const operand_for<V> auto& b) {
+  return detail::as_value(a, a.type(), b) < a;
+}
+
+template <builder_value V>
+V slt(const V& a, const operand_for<V> auto& b) {
+  return detail::compare(alu_op::slt, a, b);
 }
 template <builder_value V>
 V equal(const V& a, const operand_for<V> auto& b) {
@@ -129,31 +173,66 @@ V is_nonzero(const V& a) {
 
 template <builder_value V>
 V select(const V& condition, const V& if_true, const operand_for<V> auto& if_false) {
-  const type of = if_true.type().with_lanes(std::max(condition.type().lanes, if_true.type().lanes));
-  return condition.builder().alu(alu_op::select, of, condition, if_true, detail::as_value(if_true, of, if_false));
+  const V& other = detail::as_value(if_true, if_true.type(), if_false);
+  const unsigned lanes = std::max({condition.type().lanes, if_true.type().lanes, other.type().lanes});
+  return condition.builder().alu(alu_op::select, if_true.type().with_lanes(lanes), condition, if_true, other);
+}
+
+// For alternatives that are cheap and harmless. Unless the condition is known, both are computed.
+template <builder_value V>
+V either(const V& condition, auto&& if_true, auto&& if_false) {
+  if (const auto known = condition.literal()) return *known != 0 ? if_true() : if_false();
+  const V first = if_true();
+  return select(condition, first, if_false());
+}
+
+// `value`, or where the condition holds, what `make` gives.
+template <builder_value V>
+V replaced(const V& value, const V& condition, auto&& make) {
+  return either(condition, make, [&] { return value; });
+}
+
+// Both conditions. The second is not computed if the first is known to be false.
+template <builder_value V>
+V and_then(const V& condition, auto&& make) {
+  return condition.literal() == 0U ? condition : condition & make();
 }
 
 template <builder_value V>
-V umax(const V& a, const operand_for<V> auto& b) {
-  return detail::arithmetic(alu_op::umax, a, b);
+V umin(const V& a, const operand_for<V> auto& other) {
+  const V b = detail::as_value(a, a.type(), other);
+  return detail::native_or(
+      alu_op::umin, a.type(), [&] { return select(a < b, a, b); }, a, b);
 }
+
 template <builder_value V>
-V usub_sat(const V& a, const operand_for<V> auto& b) {
-  return detail::arithmetic(alu_op::usub_sat, a, b);
+V umax(const V& a, const operand_for<V> auto& other) {
+  const V b = detail::as_value(a, a.type(), other);
+  return detail::native_or(
+      alu_op::umax, a.type(), [&] { return select(a < b, b, a); }, a, b);
 }
+
+template <builder_value V>
+V usub_sat(const V& a, const operand_for<V> auto& other) {
+  const V b = detail::as_value(a, a.type(), other);
+  return detail::native_or(
+      alu_op::usub_sat, a.type(), [&] { return umax(a, b) - b; }, a, b);
+}
+
 template <builder_value V>
 V fmin(const V& a, const operand_for<V> auto& b) {
-  return detail::arithmetic(alu_op::fmin, a, b);
+  return detail::binary(alu_op::fmin, a, b);
 }
 template <builder_value V>
 V fmax(const V& a, const operand_for<V> auto& b) {
-  return detail::arithmetic(alu_op::fmax, a, b);
+  return detail::binary(alu_op::fmax, a, b);
 }
 
 // `a` has the result's type.
 template <builder_value V>
 V ffma(const V& a, const V& b, const V& c) {
-  return a.builder().alu(alu_op::ffma, a.type(), a, b, c);
+  return detail::native_or(
+      alu_op::ffma, a.type(), [&] { return a * b + c; }, a, b, c);
 }
 
 template <builder_value V>
@@ -162,7 +241,23 @@ V floor(const V& a) {
 }
 template <builder_value V>
 V ceil(const V& a) {
-  return detail::convert(alu_op::ceil, a.type(), a);
+  return detail::native_or(
+      alu_op::ceil, a.type(), [&] { return -0.0 - floor(-0.0 - a); }, a);
+}
+
+template <builder_value V>
+V fclamp(const V& a, const operand_for<V> auto& low, const operand_for<V> auto& high) {
+  return fmin(fmax(a, low), high);
+}
+
+template <builder_value V>
+V fsqrt(const V& a) {
+  return detail::convert(alu_op::fsqrt, a.type(), a);
+}
+
+template <builder_value V>
+V nan_to_zero(const V& a) {
+  return select(equal(a, a), a, 0);
 }
 template <builder_value V>
 V round_even(const V& a) {
@@ -196,6 +291,22 @@ V f2u(const V& a) {
 template <builder_value V>
 V bitcast(const V& a, type to) {
   return a.builder().alu(alu_op::bitcast, to, a);
+}
+
+template <builder_value V>
+V as_bits(const V& a) {
+  return bitcast(a, a.type().with_kind(scalar_kind::uint));
+}
+
+template <builder_value V>
+V as_float(const V& a) {
+  return bitcast(a, a.type().with_kind(scalar_kind::floating));
+}
+
+template <builder_value V>
+V fabs(const V& a) {
+  const auto masked = [&] { return as_float(as_bits(a) & ~std::uint64_t{0} >> (65 - a.type().bits)); };
+  return detail::native_or(alu_op::fabs, a.type(), masked, a);
 }
 
 template <builder_value V>

@@ -37,6 +37,7 @@ class rule_builder {
  public:
   using value = typename base::value;
   static constexpr bool can_branch = has_branches<typename base::host_type>;
+  static constexpr bool can_call = has_functions<typename base::host_type>;
   static constexpr bool can_loop = has_loops<typename base::host_type>;
 
   explicit rule_builder(Pipeline& pipeline) : pipeline_(pipeline) {}
@@ -84,13 +85,57 @@ class rule_builder {
     branch(condition, action, [] {});
   }
 
-  void loop(const value& count, auto&& body) { core().loop(count, body); }
+  // Runs `body(state)` on an array of values at least once. It updates them, and says whether to go on.
+  template <std::size_t N>
+  std::array<value, N> repeat(const std::array<value, N>& state, auto&& body) {
+    return core().repeat(state, body);
+  }
+
+  // Runs `body(index)` for each index below `count`.
+  void loop(const value& count, auto&& body) {
+    when(is_nonzero(count), [&] {
+      repeat(std::array{constant(u32, 0)}, [&](auto& index) {
+        body(index[0]);
+        index[0] = index[0] + 1;
+        return index[0] < count;
+      });
+    });
+  }
+
+  // `total = step(index, total)` for each index below `count`, which is from 1 to `most`. On a host
+  // with neither loops nor branches all `most` steps are computed, so each must be harmless.
+  value accumulate(const value& count, unsigned most, value total, auto&& step) {
+    if (count.literal() == 1U) return step(constant(u32, 0), total);
+    if constexpr (can_loop) {
+      return repeat(std::array{constant(u32, 0), total}, [&](auto& state) {
+        state[1] = step(state[0], state[1]);
+        state[0] = state[0] + 1;
+        return state[0] < count;
+      })[1];
+    } else {
+      for (unsigned i = 0; i < most; ++i) {
+        const value is_due = i == 0 ? constant(boolean, 1) : count > i;
+        total = choose(
+            is_due, [&] { return step(constant(u32, i), total); }, [&] { return total; });
+      }
+      return total;
+    }
+  }
+
+  // Shares what `body` emits among the calls with an equal key, if the host has functions.
+  value routine(routine_key key, const routine_operands<value>& operands, type result, auto&& body) {
+    key.add(static_cast<std::uint32_t>(operands.presence()));
+    key.add(static_cast<std::uint32_t>(operands.presence() >> 32));
+    key.add_bytes(Stage, result.kind, result.bits, result.lanes);
+    return core().call(key, operands, result, body);
+  }
 
   // Like `branch`, for sides that are harmless to compute when they are not wanted.
   value choose(const value& condition, auto&& if_true, auto&& if_false) {
-    if (can_branch || condition.literal()) return branch(condition, if_true, if_false);
-    const value first = if_true();
-    return select(condition, first, if_false());
+    if constexpr (can_branch)
+      return branch(condition, if_true, if_false);
+    else
+      return either(condition, if_true, if_false);
   }
 
  private:

@@ -7,6 +7,8 @@
 
 #include "shlower/core/report.hpp"
 #include "shlower/data/buffer_descriptor.hpp"
+#include "shlower/data/enum_set.hpp"
+#include "shlower/ops/alu.hpp"
 #include "shlower/ops/resource.hpp"
 
 namespace shlower {
@@ -15,6 +17,10 @@ namespace shlower {
 struct pipeline_facts {
   std::uint32_t buffer_alignment = default_buffer_alignment;
   bool ssbos_are_unchecked = false;
+  std::uint8_t address_bits = 64;
+  bool texels_are_plain = false;   // they lie in plain memory, where the shader converts formats
+  bool texels_are_typed = false;   // the host's atomics on a texel must have the type of its format
+  enum_set<alu_op> lacking_alu{};  // whatever the host says
 };
 
 // Stages plan in order, so each sees what the earlier ones decided.
@@ -22,7 +28,9 @@ template <class Host>
 class planner {
  public:
   planner(Host& host, std::span<resource_declaration> resources, detail::report<Host>& problems)
-      : host_(host), resources_(resources), problems_(problems) {}
+      : host_(host), resources_(resources), problems_(problems) {
+    facts.texels_are_typed = has_typed_texels<Host>;
+  }
 
   // For reading only.
   Host& host() const { return host_; }

@@ -1,7 +1,9 @@
-// The builder that rules run on during the survey. It neither folds nor emits, so a rule takes its
-// most general path, and everything that could refuse the shader does so before anything changes.
+// The builder that rules run on during the survey. It emits nothing and knows none of the shader's
+// constants, so a rule takes its most general path, and everything that could refuse the shader
+// does so before anything changes.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -9,8 +11,11 @@
 #include <string_view>
 #include <type_traits>
 
+#include "shlower/core/flat_map.hpp"
+#include "shlower/core/fold.hpp"
 #include "shlower/core/offset.hpp"
 #include "shlower/core/report.hpp"
+#include "shlower/core/routine.hpp"
 #include "shlower/ops/composite.hpp"
 
 namespace shlower::detail {
@@ -22,23 +27,25 @@ class survey_builder {
   using handle = value_t<Host>;
   static constexpr bool is_survey = true;
 
-  class value {
+  class value : with_operators {
    public:
     using symbolic_offset = basic_offset<value>;
 
     value() = default;
-    value(survey_builder& owner, shlower::type of, std::optional<bool> truth = {})
-        : builder_(&owner), type_(of), truth_(truth) {}
+    value(survey_builder& owner, shlower::type of) : builder_(&owner), type_(of) {}
+    value(survey_builder& owner, shlower::type of, std::uint64_t bits)
+        : builder_(&owner), type_(of), is_known_(true), bits_(static_cast<std::uint32_t>(bits & low_bits(of.bits))) {}
 
     shlower::type type() const { return type_; }
     survey_builder& builder() const { return *builder_; }
-    // Only a rule's own true or false is known, so that a check which is off asks for no branch.
-    std::optional<std::uint64_t> literal() const { return truth_; }
+    // Only a rule's own booleans and words are known, so that a path which options rule out asks for nothing.
+    std::optional<std::uint64_t> literal() const { return is_known_ ? std::optional(bits_) : std::nullopt; }
 
    private:
     survey_builder* builder_ = nullptr;
     shlower::type type_;
-    std::optional<bool> truth_;
+    bool is_known_ = false;
+    std::uint32_t bits_ = 0;
   };
 
   explicit survey_builder(report<Host>& problems) : problems_(problems) {}
@@ -48,11 +55,26 @@ class survey_builder {
   value placeholder(type of) { return {*this, of}; }
   value lift(handle /*operand*/, type of) { return placeholder(of); }
   value constant(type of, std::uint64_t bits) {
-    return of == boolean ? value(*this, of, bits != 0) : vector_result(of);
+    return of == boolean || of == u32 ? value(*this, of, bits) : vector_result(of);
   }
-  value alu(alu_op /*op*/, type to, const auto&... /*operands*/) { return vector_result(to); }
+  value alu(alu_op /*op*/, type to, const value& /*a*/) { return vector_result(to); }
 
-  static std::uint64_t split_constant(value& /*index*/) { return 0; }
+  value alu(alu_op op, type to, const value& a, const value& b) {
+    const auto left = a.literal();
+    const auto right = b.literal();
+    if (const auto folded = left && right ? fold_binary(op, *left, *right) : std::nullopt) return constant(to, *folded);
+    const auto known = left && is_commutative(op) ? left : right;
+    return known && is_annihilator(op, to.bits, *known) ? constant(to, *known) : vector_result(to);
+  }
+
+  value alu(alu_op op, type to, const value& a, const value& b, const value& c) {
+    if (op == alu_op::select && a.literal() && to.lanes == 1) return a.literal() != 0U ? b : c;
+    return vector_result(to);
+  }
+
+  static bool supports(alu_op /*op*/, type /*of*/) { return true; }
+
+  static std::uint64_t split_constant(value& index) { return sign_extended(index.literal().value_or(0), 32); }
   static value share(value operand) { return operand; }
   static value unshare(value operand) { return operand; }
 
@@ -89,12 +111,24 @@ class survey_builder {
     return if_true();
   }
 
-  void loop(const value& /*count*/, auto&& body) {
+  template <std::size_t N>
+  std::array<value, N> repeat(std::array<value, N> state, auto&& body) {
     if constexpr (!has_loops<Host>) {
       refuse({error_code::missing_capability, "this needs a loop, and the host cannot add one",
               "add begin_loop and end_loop to the adapter"});
     }
-    body(placeholder(u32));
+    for (value& each : state) each = placeholder(each.type());
+    std::array<value, N> next = state;
+    body(next);
+    return state;
+  }
+
+  // A routine asks the same of the host each time.
+  value call(const routine_key& name, const routine_operands<value>& operands, type result, auto&& body) {
+    if (has_functions<Host> && routines_.find(name.words())) return placeholder(result);
+    routines_.assign(name.words(), true);
+    for (value* each : operands) *each = placeholder(each->type());
+    return body();
   }
 
   value read_once(const auto& /*read*/, std::size_t /*stage*/, auto&& make) { return make(); }
@@ -120,6 +154,7 @@ class survey_builder {
   }
 
   report<Host>& problems_;
+  flat_map<routine_key::size, bool> routines_;
 };
 
 }  // namespace shlower::detail

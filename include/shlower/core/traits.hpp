@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <type_traits>
 
@@ -63,11 +64,19 @@ concept has_branches = requires(Host& host, value_t<Host> value) {
   { host.phi(type{}, value, value) } -> std::convertible_to<value_t<Host>>;
 };
 
-// Long arrays are unrolled, up to a limit; a copy of run-time length is refused.
+// Long arrays and a filter's taps are unrolled; what has no bound is refused.
 template <class Host>
-concept has_loops = requires(Host& host, value_t<Host> count) {
-  { host.begin_loop(count) } -> std::convertible_to<value_t<Host>>;  // gives 0, 1 and so on, while below the count
-  host.end_loop();
+concept has_loops = has_branches<Host> && requires(Host& host, std::span<value_t<Host>> carried) {
+  host.begin_loop(std::span<const type>(), carried);  // takes the first values, and gives each round's
+  host.end_loop(carried, carried[0]);                 // the next values, and whether to go round again
+};
+
+// Each sample gets its own copy of the code.
+template <class Host>
+concept has_functions = requires(Host& host, std::span<value_t<Host>> operands) {
+  host.begin_function(std::span<const type>(), operands, type{});  // takes one call's arguments, and gives parameters
+  { host.end_function(operands[0]) } -> std::convertible_to<value_t<Host>>;  // takes the result, and gives the function
+  { host.call(operands[0], operands, type{}) } -> std::convertible_to<value_t<Host>>;
 };
 
 // Arithmetic is done lane by lane.
@@ -77,7 +86,7 @@ concept has_vector_alu = Host::has_vector_alu;
 // The optional ALU ops are built from the others.
 template <class Host>
 concept has_native_alu = requires(Host& host) {
-  { host.supports(alu_op::umax) } -> std::convertible_to<bool>;
+  { host.supports(alu_op::umax, type{}) } -> std::convertible_to<bool>;
 };
 
 // The builder remembers the constants that it has asked for.
@@ -89,6 +98,10 @@ template <class Host>
 concept has_access_limits = requires(Host& host) {
   { host.limits(memory_space::ssbo) } -> std::convertible_to<access_limits>;
 };
+
+// A texel of floats can be compared and swapped as an integer.
+template <class Host>
+concept has_typed_texels = Host::has_typed_texels;
 
 // Values are reused only within the code for one instruction.
 template <class Host>

@@ -31,7 +31,7 @@ enum class reuse : std::uint8_t {
 };
 
 template <class Host>
-class value {
+class value : with_operators {
  public:
   using symbolic_offset = basic_offset<value>;
 

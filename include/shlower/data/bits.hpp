@@ -23,7 +23,14 @@ constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t multiple) {
 struct bit_field {
   std::uint8_t word = 0;
   std::uint8_t shift = 0;
-  std::uint8_t bits = 32;
+  std::uint8_t bits = 0;  // with none, there is no such field
+
+  friend constexpr bool operator==(bit_field, bit_field) = default;
+
+  constexpr bool exists() const { return bits != 0; }
+  constexpr std::uint32_t read(std::span<const std::uint32_t> words) const {
+    return static_cast<std::uint32_t>(words[word] >> shift & low_bits(bits));
+  }
 
   constexpr bool holds(std::uint64_t value) const { return value <= low_bits(bits); }
   constexpr void write(std::span<std::uint32_t> words, std::uint32_t value) const {

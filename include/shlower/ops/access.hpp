@@ -73,8 +73,10 @@ enum class atomic_op : std::uint8_t {
   fadd,
   fmin,
   fmax,
-  increment_wrap,
-  decrement_wrap,
+  increment_wrap,  // old >= data ? 0 : old + 1
+  decrement_wrap,  // old == 0 || old > data ? data : old - 1
+  min,             // of whatever kind the op's type is; for `lower_atomics`
+  max,
 };
 
 template <class V>

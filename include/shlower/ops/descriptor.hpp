@@ -98,6 +98,9 @@ struct read_sampler_word {
   }
 };
 
+inline constexpr std::uint32_t whole_image_words = 8;
+inline constexpr std::uint32_t whole_sampler_words = 4;
+
 // For a host that reads descriptors whole. It then needs no emitter for their words, and gets words
 // 0 to 3 of an image's as its texel buffer.
 template <class V>

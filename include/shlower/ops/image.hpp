@@ -1,16 +1,19 @@
-// Accesses to images, and to the texel buffers that they become.
+// Accesses to images.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
+#include "shlower/data/image_layout.hpp"
+#include "shlower/data/sampler_state.hpp"
 #include "shlower/ops/access.hpp"
 #include "shlower/ops/resource.hpp"
 
 namespace shlower {
 
-enum class image_dimension : std::uint8_t { d1, d2, d3, rectangle, cube };
+enum class image_dimension : std::uint8_t { d1, d2, d3, rectangle, cube, buffer };
 
 struct image_shape {
   image_dimension dimension = image_dimension::d2;
@@ -19,12 +22,18 @@ struct image_shape {
 
   // The coordinates before the layer.
   constexpr unsigned axes() const {
-    if (dimension == image_dimension::d1) return 1;
+    if (dimension == image_dimension::d1 || dimension == image_dimension::buffer) return 1;
     return dimension == image_dimension::d3 || dimension == image_dimension::cube ? 3 : 2;
   }
+
+  constexpr bool is_cube() const { return dimension == image_dimension::cube; }
+  constexpr bool has_layers() const { return arrayed || is_cube(); }
+  // Those of one layer or face.
+  constexpr unsigned texel_axes() const { return is_cube() ? 2 : axes(); }
 };
 
 // A place in an image: the axes, then the layer or the projective divisor. Spare lanes are ignored.
+// Where a cube is not sampled, its third coordinate is six times the layer plus the face.
 template <class V>
 struct image_place {
   resource<V> image;
@@ -32,11 +41,18 @@ struct image_place {
   V coordinates;
   type coordinate_type;
   std::optional<V> offset{};  // in texels: one signed 32-bit lane for each axis
+  std::optional<V> sample{};  // of a multisampled image
+  const known_image* known = nullptr;
 
   template <class To>
   image_place<target_t<To>> convert(To& to) const {
-    return {image.convert(to), shape, to(coordinates, coordinate_type), coordinate_type,
-            convert_optional(to, offset, i32.with_lanes(shape.axes()))};
+    return {image.convert(to),
+            shape,
+            to(coordinates, coordinate_type),
+            coordinate_type,
+            convert_optional(to, offset, i32.with_lanes(shape.axes())),
+            convert_optional(to, sample, u32),
+            known};
   }
 };
 
@@ -74,8 +90,55 @@ struct store_image {
   }
 };
 
-// It names no level: a descriptor holds one level and one filter, so every choice of level, bias or
-// gradient gives the same texels.
+template <class V>
+struct atomic_image {
+  static constexpr std::string_view name = "atomic_image";
+  using result = V;
+
+  image_place<V> place;
+  atomic_update<V> update;
+  shlower::type type;
+  memory_access access{};
+
+  template <class To>
+  atomic_image<target_t<To>> convert(To& to) const {
+    return {place.convert(to), update.convert(to, type), type, access};
+  }
+};
+
+// How a sample's level of detail comes about; with nothing set, it is 0. All are 32-bit floats.
+template <class V>
+struct level_operands {
+  bool is_implicit = false;  // from the derivatives of the coordinates
+  std::optional<V> level{};
+  std::optional<V> bias{};
+  std::optional<V> minimum{};
+  std::optional<V> gradient_x{};  // one lane for each axis
+  std::optional<V> gradient_y{};
+  std::uint8_t spare_lanes = 0;  // of the gradients
+
+  template <class To>
+  level_operands<target_t<To>> convert(To& to, unsigned axes) const {
+    const type gradient = f32.with_lanes(axes + spare_lanes);
+    return {is_implicit,
+            convert_optional(to, level, f32),
+            convert_optional(to, bias, f32),
+            convert_optional(to, minimum, f32),
+            convert_optional(to, gradient_x, gradient),
+            convert_optional(to, gradient_y, gradient),
+            spare_lanes};
+  }
+};
+
+enum class sample_kind : std::uint8_t {
+  filter,
+  gather,       // one channel of the four texels around the place, in the first level
+  query_level,  // two floats: the level that would be read, and the level of detail before its clamps
+};
+
+// Each lane of a gather is then the first texel of a footprint of its own.
+using gather_offsets = std::array<std::array<std::int32_t, 2>, 4>;
+
 template <class V>
 struct sample_image {
   static constexpr std::string_view name = "sample_image";
@@ -86,14 +149,30 @@ struct sample_image {
   shlower::type type;
   bool projective = false;
   memory_access access{};
+  level_operands<V> detail{};
+  std::optional<V> reference{};  // a 32-bit float to compare each texel with
+  sample_kind kind = sample_kind::filter;
+  std::uint8_t channel = 0;  // of a gather
+  std::optional<gather_offsets> offsets{};
+  const known_sampler* known = nullptr;
 
   template <class To>
   sample_image<target_t<To>> convert(To& to) const {
-    return {place.convert(to), sampler.convert(to), type, projective, access};
+    return {place.convert(to),
+            sampler.convert(to),
+            type,
+            projective,
+            access,
+            detail.convert(to, place.shape.axes()),
+            convert_optional(to, reference, f32),
+            kind,
+            channel,
+            offsets,
+            known};
   }
 };
 
-enum class image_property : std::uint8_t { size, levels };
+enum class image_property : std::uint8_t { size, levels, samples };
 
 template <class V>
 struct query_image {
@@ -104,46 +183,41 @@ struct query_image {
   image_shape shape;
   image_property property;
   shlower::type type;
+  std::optional<V> level{};  // of a size
+  const known_image* known = nullptr;
 
   template <class To>
   query_image<target_t<To>> convert(To& to) const {
-    return {image.convert(to), shape, property, type};
+    return {image.convert(to), shape, property, type, convert_optional(to, level, u32), known};
   }
 };
 
-// `buffer` is the result of a `read_texel_buffer`.
+// Whether a sparse access found its texels. The access itself is reported as the ordinary one.
 template <class V>
-struct load_texel {
-  static constexpr std::string_view name = "load_texel";
+struct texels_resident {
+  static constexpr std::string_view name = "texels_resident";
+  static constexpr shlower::type type = boolean;
   using result = V;
 
-  V buffer;
-  V element;
-  shlower::type type;
-  memory_access access{};
-  bool is_inside = false;  // the op is reached only for an element of a bound image
-
   template <class To>
-  load_texel<target_t<To>> convert(To& to) const {
-    return {to(buffer, opaque), to(element, u32), type, access, is_inside};
+  texels_resident<target_t<To>> convert(To& /*to*/) const {
+    return {};
   }
 };
 
+// How a value changes from this fragment to the next, as `dFdx` or `dFdy` gives it.
 template <class V>
-struct store_texel {
-  static constexpr std::string_view name = "store_texel";
-  using result = void;
+struct derivative {
+  static constexpr std::string_view name = "derivative";
+  using result = V;
 
-  V buffer;
-  V element;
-  V data;
+  V operand;
   shlower::type type;
-  memory_access access{};
-  bool is_inside = false;
+  bool is_vertical = false;
 
   template <class To>
-  store_texel<target_t<To>> convert(To& to) const {
-    return {to(buffer, opaque), to(element, u32), to(data, type), type, access, is_inside};
+  derivative<target_t<To>> convert(To& to) const {
+    return {to(operand, type), type, is_vertical};
   }
 };
 

@@ -1,6 +1,7 @@
 // Accesses through a path such as `lights[i].m[2]`.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -53,6 +54,19 @@ constexpr type type_at(const reference<V>& place) {
     if (!is_lane) node = node->part(step.constant).content;
   }
   return is_lane ? node->type.scalar() : node->type;
+}
+
+// The variable's qualifiers, and those of each member on the path: for an op on an image in a struct.
+template <class V>
+constexpr qualifiers qualifiers_at(const reference<V>& place) {
+  qualifiers found = place.access.flags;
+  const layout* node = place.root;
+  for (const path_step<V>& step : place.path) {
+    if (!node || (node->kind == layout_kind::structure && step.constant >= node->count)) break;
+    found |= node->part(step.constant).flags;
+    node = node->part(step.constant).content;
+  }
+  return found;
 }
 
 template <class V>
@@ -151,10 +165,11 @@ struct copy_side {
   V pointer;
   std::optional<reference<V>> place{};
   memory_access access{};  // used when there is no place
+  bool is_shared = false;  // likewise: other invocations can see it
 
   template <class To>
   copy_side<target_t<To>> convert(To& to) const {
-    if (!place) return {to(pointer, opaque), std::nullopt, access};
+    if (!place) return {to(pointer, opaque), std::nullopt, access, is_shared};
     return {to(pointer, opaque), place->convert(to), access};
   }
 };
@@ -249,6 +264,25 @@ struct store_part {
   store_part<target_t<To>> convert(To& to) const {
     return {part.convert(to), to(data, type), type, access};
   }
+};
+
+// Whether a path of the op leads into a resource of this kind.
+template <class Op>
+requires std::same_as<decltype(Op::place.kind), resource_kind>
+constexpr bool reaches(const Op& op, resource_kind kind) { return op.place.kind == kind; }
+
+template <class V>
+constexpr bool reaches(const copy_reference<V>& op, resource_kind kind) {
+  return (op.to.place && op.to.place->kind == kind) || (op.from.place && op.from.place->kind == kind);
+}
+
+template <class Op>
+requires requires(Op op) { op.part.within; }
+constexpr bool reaches(const Op& op, resource_kind kind) { return op.part.within && op.part.within->kind == kind; }
+
+template <class Op>
+concept takes_path = requires(const Op& op) {
+  reaches(op, resource_kind::ssbo);
 };
 
 }  // namespace shlower

@@ -12,9 +12,12 @@
 
 #include "shlower/core/plan.hpp"
 #include "shlower/data/bits.hpp"
+#include "shlower/data/image_descriptor.hpp"
+#include "shlower/ops/bounded.hpp"
 #include "shlower/ops/buffer.hpp"
 #include "shlower/ops/descriptor.hpp"
 #include "shlower/ops/global.hpp"
+#include "shlower/ops/reference.hpp"
 #include "shlower/ops/tile.hpp"
 #include "shlower/passes/array_index.hpp"
 
@@ -32,10 +35,12 @@ struct lower_ssbo {
   bounds_check bounds = bounds_check::select_page;
   std::uint32_t base_alignment = default_buffer_alignment;  // of every buffer and of both pages
   std::uint8_t address_bits = 64;                           // or 32
+  bool ssbos = true;                                        // without them, it takes only what `lower_texels` emits
 
   lower_ssbo start(auto& plan) const {
     plan.facts.buffer_alignment = base_alignment;
-    plan.facts.ssbos_are_unchecked = !checks();
+    plan.facts.ssbos_are_unchecked = ssbos && !checks();
+    plan.facts.address_bits = address_bits;
     return *this;
   }
 
@@ -46,46 +51,52 @@ struct lower_ssbo {
       plan.refuse(
           {error_code::invalid_option, "the buffer alignment is not a power of two up to 4096", "use one that is"});
     }
-    plan.represent(resource_kind::ssbo, representation::address);
+    if (ssbos) plan.represent(resource_kind::ssbo, representation::address);
     return participation::take_part;
   }
 
   template <class Op>
-  requires requires(Op op) { op.kind; }
-  static bool matches(const Op& op) { return op.kind == resource_kind::ssbo; }
-
-  template <class V>
-  V rewrite(auto& b, const load_ssbo<V>& load) const {
-    const target<V> at = locate(b, load, load.whole, load.type.bytes());
-    const auto load_from = [&](const V& address) {
-      return b.emit(load_global<V>{address, load.type, align(b, load), load.access});
-    };
-    if (uses_pages<V>(b)) return load_from(at.address_or(b, page::zeros));
-    return b.branch(
-        at.fits, [&] { return load_from(at.address(b)); }, [&] { return b.constant(load.type, 0); });
+  bool matches(const Op& op) const {
+    if constexpr (takes_path<Op>) {
+      return ssbos && reaches(op, resource_kind::ssbo);
+    } else if constexpr (requires { op.kind; }) {
+      return ssbos && op.kind == resource_kind::ssbo;
+    } else {
+      return ssbos || requires { op.buffer.address; };
+    }
   }
 
   template <class V>
-  void rewrite(auto& b, const store_ssbo<V>& store) const {
-    const auto lanes = static_cast<std::uint32_t>(std::bit_width(store.write_mask & low_bits(store.type.lanes)));
+  V rewrite(auto& b, const load_ssbo<V>& op) const {
+    return load(b, op, locate(b, op, op.whole, op.type.bytes()), align(b, op, op.align, base_alignment));
+  }
+
+  template <class V>
+  void rewrite(auto& b, const store_ssbo<V>& op) const {
+    const auto lanes = static_cast<std::uint32_t>(std::bit_width(op.write_mask & low_bits(op.type.lanes)));
     if (lanes == 0) return;
-    const target<V> at = locate(b, store, store.whole, lanes * store.type.scalar_bytes());
-    const auto store_to = [&](const V& address) {
-      b.emit(store_global<V>{address, store.data, store.type, align(b, store), store.access, store.write_mask});
-    };
-    if (uses_pages<V>(b)) return store_to(at.address_or(b, page::scratch));
-    b.when(at.fits, [&] { store_to(at.address(b)); });
+    store(b, op, locate(b, op, op.whole, lanes * op.type.scalar_bytes()), align(b, op, op.align, base_alignment),
+          op.write_mask);
   }
 
   template <class V>
-  V rewrite(auto& b, const atomic_ssbo<V>& atomic) const {
-    const target<V> at = locate(b, atomic, {}, atomic.type.bytes());
-    const auto update = [&](const V& address) {
-      return b.emit(atomic_global<V>{address, atomic.update, atomic.type, atomic.access});
-    };
-    if (uses_pages<V>(b)) return select(at.fits, update(at.address_or(b, page::scratch)), 0);
-    return b.branch(
-        at.fits, [&] { return update(at.address(b)); }, [&] { return b.constant(atomic.type, 0); });
+  V rewrite(auto& b, const atomic_ssbo<V>& op) const {
+    return update(b, op, locate(b, op, {}, op.type.bytes()));
+  }
+
+  template <class V>
+  V rewrite(auto& b, const load_bounded<V>& op) const {
+    return load(b, op, locate(b, op), align(b, op, {}, std::min(base_alignment, plain_texel_alignment)));
+  }
+
+  template <class V>
+  void rewrite(auto& b, const store_bounded<V>& op) const {
+    store(b, op, locate(b, op), align(b, op, {}, std::min(base_alignment, plain_texel_alignment)), all_lanes);
+  }
+
+  template <class V>
+  V rewrite(auto& b, const atomic_bounded<V>& op) const {
+    return update(b, op, locate(b, op));
   }
 
   template <class V>
@@ -97,7 +108,7 @@ struct lower_ssbo {
   template <class V>
   V rewrite(auto& b, const tile_ssbo<V>& tile) const {
     const detail::checked_resource<V> buffer(b, tile.buffer, checks());
-    const target<V> at{buffer.safe(), tile.offset.evaluate(b), b.constant(boolean, 1), address_type()};
+    const target<V, resource<V>> at{buffer.safe(), tile.offset.evaluate(b), b.constant(boolean, 1), address_type()};
     const auto access = [&] {
       return b.emit(tile_global<V>{at.address(b), tile.align.capped(base_alignment), tile.access});
     };
@@ -114,26 +125,6 @@ struct lower_ssbo {
 
   // A path that is left would lead into a buffer that is no longer bound.
   template <class Op>
-  static constexpr bool takes_path = requires(Op op) {
-    op.place.kind;
-  }
-  || requires(Op op) { op.from; }
-  || requires(Op op) { op.part; };
-
-  template <class Op>
-  requires takes_path<Op>
-  bool matches(const Op& op) const {
-    const auto is_ssbo = [](const auto& place) { return place && place->kind == resource_kind::ssbo; };
-    if constexpr (requires { op.from; }) {
-      return is_ssbo(op.to.place) || is_ssbo(op.from.place);
-    } else if constexpr (requires { op.part; }) {
-      return is_ssbo(op.part.within);
-    } else {
-      return is_ssbo(&op.place);
-    }
-  }
-
-  template <class Op>
   requires takes_path<Op>
   typename Op::result rewrite(auto& b, const Op& /*op*/) const {
     return static_cast<typename Op::result>(
@@ -142,19 +133,56 @@ struct lower_ssbo {
   }
 
  private:
-  template <class V>
+  // `Buffer` is a resource, or bounded memory.
+  template <class V, class Buffer>
   struct target {
-    resource<V> buffer;
+    Buffer buffer;
     V offset;
     V fits;
     type address_type;
 
-    V address(auto& b) const { return b.emit(read_ssbo_address<V>{buffer, address_type}) + offset; }
+    V address(auto& b) const {
+      if constexpr (requires { buffer.address; }) {
+        return buffer.address + offset;
+      } else {
+        return b.emit(read_ssbo_address<V>{buffer, address_type}) + offset;
+      }
+    }
+
     V address_or(auto& b, page fallback) const {
       const V inside = address(b);
       return select(fits, inside, b.emit(read_page_address<V>{fallback, address_type}));
     }
   };
+
+  template <class V, class Buffer>
+  V load(auto& b, const auto& op, const target<V, Buffer>& at, alignment aligned) const {
+    const auto load_from = [&](const V& address) {
+      return b.emit(load_global<V>{address, op.type, aligned, op.access});
+    };
+    if (uses_pages<V>(b)) return load_from(at.address_or(b, page::zeros));
+    return b.branch(
+        at.fits, [&] { return load_from(at.address(b)); }, [&] { return b.constant(op.type, 0); });
+  }
+
+  template <class V, class Buffer>
+  void store(auto& b, const auto& op, const target<V, Buffer>& at, alignment aligned, std::uint16_t write_mask) const {
+    const auto store_to = [&](const V& address) {
+      b.emit(store_global<V>{address, op.data, op.type, aligned, op.access, write_mask});
+    };
+    if (uses_pages<V>(b)) return store_to(at.address_or(b, page::scratch));
+    b.when(at.fits, [&] { store_to(at.address(b)); });
+  }
+
+  template <class V, class Buffer>
+  V update(auto& b, const auto& op, const target<V, Buffer>& at) const {
+    const auto update_at = [&](const V& address) {
+      return b.emit(atomic_global<V>{address, op.update, op.type, op.access});
+    };
+    if (uses_pages<V>(b)) return select(at.fits, update_at(at.address_or(b, page::scratch)), 0);
+    return b.branch(
+        at.fits, [&] { return update_at(at.address(b)); }, [&] { return b.constant(op.type, 0); });
+  }
 
   bool checks() const { return bounds != bounds_check::unchecked; }
 
@@ -186,7 +214,7 @@ struct lower_ssbo {
 
   // The subtraction saturates and the offset is not added to, so nothing can wrap.
   template <template <class> class Op, class V>
-  target<V> locate(auto& b, const Op<V>& op, extent whole, std::uint32_t bytes) const {
+  target<V, resource<V>> locate(auto& b, const Op<V>& op, extent whole, std::uint32_t bytes) const {
     const detail::checked_resource<V> buffer(b, op.buffer, checks());
     if (!checks()) return {buffer.safe(), op.offset.evaluate(b), b.constant(boolean, 1), address_type()};
 
@@ -195,11 +223,19 @@ struct lower_ssbo {
     return {buffer.safe(), b.unshare(start) + whole.before, start < limit, address_type()};
   }
 
+  template <template <class> class Op, class V>
+  target<V, bounded_memory<V>> locate(auto& b, const Op<V>& op) const {
+    const V offset = op.offset.evaluate(b);
+    // Without branches, a texel is also read as the formats that it does not have.
+    const V fits =
+        checks() || !b.can_branch ? offset < usub_sat(op.buffer.bytes, op.type.bytes() - 1) : b.constant(boolean, 1);
+    return {op.buffer, offset, fits, address_type()};
+  }
+
   // A buffer is always aligned for the scalars in it. A page is accessed at its start, whatever the offset.
   template <template <class> class Op, class V>
-  alignment align(auto& b, const Op<V>& op) const {
-    const alignment inside =
-        stronger(op.align, op.offset.align()).capped(std::max(base_alignment, op.type.scalar_bytes()));
+  alignment align(auto& b, const Op<V>& op, alignment given, std::uint32_t of_base) const {
+    const alignment inside = stronger(given, op.offset.align()).capped(std::max(of_base, op.type.scalar_bytes()));
     return uses_pages<V>(b) ? alignment{inside.bytes()} : inside;
   }
 };

@@ -50,6 +50,11 @@ inline std::uint64_t evaluate_float(alu_op op, unsigned to, double x, double y) 
     case alu_op::fmin: return from_double(std::fmin(x, y), to);
     case alu_op::fmax: return from_double(std::fmax(x, y), to);
     case alu_op::feq: return x == y ? 1 : 0;
+    case alu_op::flt: return x < y ? 1 : 0;
+    case alu_op::fsqrt: return from_double(std::sqrt(x), to);
+    case alu_op::fabs: return from_double(std::abs(x), to);
+    case alu_op::flog2: return from_double(std::log2(x), to);
+    case alu_op::fexp2: return from_double(std::exp2(x), to);
     case alu_op::floor: return from_double(std::floor(x), to);
     case alu_op::ceil: return from_double(std::ceil(x), to);
     case alu_op::round_even: return from_double(std::nearbyint(x), to);
@@ -69,6 +74,11 @@ inline std::uint64_t evaluate_lane(alu_op op, unsigned to, unsigned from, std::u
     case alu_op::udiv: return b == 0 ? 0xBAD0BAD0 : a / b;
     case alu_op::iand: return a & b;
     case alu_op::ior: return a | b;
+    case alu_op::ixor: return a ^ b;
+    case alu_op::sshr: return sign_extended(a >> b % to, to - static_cast<unsigned>(b % to));
+    case alu_op::slt:
+      return (a ^ ~low_bits(from - 1)) << (64 - from) < (b ^ ~low_bits(from - 1)) << (64 - from) ? 1 : 0;
+    case alu_op::umin: return std::min(a, b);
     case alu_op::ishl: return a << b % to;
     case alu_op::ushr: return a >> b % to;
     case alu_op::ieq: return a == b ? 1 : 0;
@@ -88,6 +98,7 @@ inline std::uint64_t evaluate_lane(alu_op op, unsigned to, unsigned from, std::u
 
 }  // namespace detail
 
+// Knows the ops up to `offset_address`.
 inline lanes evaluate(alu_op op, type to, type source, std::span<const lanes> operands) {
   lanes out{};
   if (op == alu_op::bitcast) {

@@ -83,6 +83,7 @@ class machine {
   // Returns the old value.
   std::uint64_t atomic(atomic_op op, std::uint64_t address, type of, std::uint64_t data, std::uint64_t expected = 0) {
     const std::uint64_t old = load(address, of, {of.bytes()})[0];
+    if (op >= atomic_op::min) report("an atomic has no signedness");
     store(address, of, {updated(op, of.bits, old, data, expected)});
     return old;
   }
@@ -97,6 +98,14 @@ class machine {
       std::transform(data.begin(), data.begin() + 4, found->begin(),
                      [](std::uint64_t bits) { return static_cast<std::uint32_t>(bits); });
     }
+  }
+
+  std::uint32_t atomic_texel(atomic_op op, std::uint32_t slot, std::uint32_t element, std::uint64_t data,
+                             std::uint64_t expected = 0) {
+    texel* found = find_texel(slot, element);
+    return found ? std::exchange(found->front(),
+                                 static_cast<std::uint32_t>(updated(op, 32, found->front(), data, expected)))
+                 : 0;
   }
 
  private:
@@ -159,6 +168,8 @@ class machine {
       case atomic_op::fmax: return real(alu_op::fmax);
       case atomic_op::increment_wrap: return old >= data ? 0 : old + 1;
       case atomic_op::decrement_wrap: return old == 0 || old > data ? data : old - 1;
+      case atomic_op::min:
+      case atomic_op::max: break;
     }
     return old;
   }

@@ -131,7 +131,7 @@ void run_on_machine(state& io, const image_preset& preset, std::uint32_t ubo_slo
   memory.ubos[ubo_slot] = io.constants;
   memory.images[0] = {make_image_descriptor(picture.view(), preset), picture.texels()};
   memory.samplers[0] = make_sampler_descriptor({io.filter, io.filter}, preset);
-  memory.rejects_bad_elements = preset.hardware_checks();
+  memory.rejects_bad_elements = preset.hardware_checks;
   interpret(memory);
   if (!picture.restore(memory.images[0].texels)) memory.report("a store landed between the image's texels");
   io.storage = memory.ssbos[0];

@@ -67,11 +67,12 @@ TEST_CASE("the SPIR-V adapter conforms") {
                                     .height = io.picture.height,
                                     .depth = io.picture.depth};
       const auto after = execute(
-          lowered, {ssbo(0, io.storage),
-                    ssbo(1, operands),
-                    {VK_DESCRIPTOR_TYPE_STORAGE_IMAGE, {0, 3}, bytes_of(io.picture.texels), 0, picture, io.filter},
-                    {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, {0, 2}, io.constants},
-                    {gpu::default_block, {}, io.tints}});
+          lowered,
+          {ssbo(0, io.storage),
+           ssbo(1, operands),
+           {VK_DESCRIPTOR_TYPE_STORAGE_IMAGE, {0, 3}, bytes_of(io.picture.texels), 0, picture, {io.filter, io.filter}},
+           {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, {0, 2}, io.constants},
+           {gpu::default_block, {}, io.tints}});
       io.storage = after[0].content;
       std::ranges::copy(std::span<const kit::words4>(numbers_in<kit::words4>(after[1].content)).last(2),
                         io.outputs.begin());

@@ -25,7 +25,7 @@ gpu::resource texture(spv::ImageFormat format, std::uint32_t width, std::uint32_
           std::move(texels),
           0,
           {.format = gpu::find_format(format), .width = width, .height = height},
-          mode};
+          {mode, mode}};
 }
 
 }  // namespace
@@ -122,21 +122,6 @@ TEST_CASE("NaN and infinite coordinates read inside the image") {
   CHECK(floats{found[0], found[4], found[8]} == floats{1, 2, 12});
 }
 
-TEST_CASE("what the descriptors cannot express is refused") {
-  CHECK_CONTAINS(refusal_of(each_point("layout(binding = 1) uniform samplerCube t;", "textureLod(t, p.xyz, 0)").words),
-                 "[unsupported-image-op]");
-  CHECK_CONTAINS(refusal_of(each_point("layout(binding = 1) uniform sampler2DMS t;", "texelFetch(t, n.xy, 1)").words),
-                 "[unsupported-image-op]");
-  CHECK_CONTAINS(refusal_of(each_point("layout(binding = 1) uniform sampler2D t;", "textureGather(t, p.xy)").words),
-                 "image \"t\" (set 0, binding 1): depth comparisons, gathers");
-  CHECK_CONTAINS(
-      refusal_of(each_point("layout(binding = 1) uniform sampler2DShadow t;", "textureLod(t, p.xyz, 0)").words),
-      "depth comparisons");
-  CHECK_CONTAINS(
-      refusal_of(each_point("layout(binding = 1, r32ui) uniform uimage2D t;", "imageAtomicAdd(t, n.xy, 1)").words),
-      "image atomics");
-}
-
 TEST_CASE("a function is copied for each image that it is given") {
   check_match(each_point(R"(
     layout(binding = 1) uniform sampler2D t;
@@ -145,4 +130,63 @@ TEST_CASE("a function is copied for each image that it is given") {
     vec4 outer(sampler2D a, sampler2D b, vec2 at) { return inner(a, at) - 2 * inner(b, at.yx); }
     vec4 unused(sampler2D s) { return inner(s, vec2(0)); })",
                          "outer(t, others[1], p.xy) + outer(others[0], t, p.zw)", GENERATE("vulkan1.0", "vulkan1.3")));
+}
+
+TEST_CASE("an image and a sampler may be passed by value") {
+  check_match(assemble(R"(
+    OpCapability Shader
+    OpMemoryModel Logical GLSL450
+    OpEntryPoint GLCompute %main "main" %buffer %images %sampler
+    OpExecutionMode %main LocalSize 1 1 1
+    OpDecorate %block Block
+    OpMemberDecorate %block 0 Offset 0
+    OpDecorate %buffer DescriptorSet 0
+    OpDecorate %buffer Binding 0
+    OpDecorate %images DescriptorSet 0
+    OpDecorate %images Binding 1
+    OpDecorate %sampler DescriptorSet 0
+    OpDecorate %sampler Binding 2
+    %void = OpTypeVoid
+    %float = OpTypeFloat 32
+    %uint = OpTypeInt 32 0
+    %vec4 = OpTypeVector %float 4
+    %zero = OpConstant %uint 0
+    %one = OpConstant %uint 1
+    %two = OpConstant %uint 2
+    %level = OpConstant %float 0
+    %Image = OpTypeImage %float 2D 0 0 0 1 Unknown
+    %Images = OpTypeArray %Image %two
+    %Sampler = OpTypeSampler
+    %Both = OpTypeSampledImage %Image
+    %block = OpTypeStruct %vec4
+    %to_block = OpTypePointer StorageBuffer %block
+    %to_vec4 = OpTypePointer StorageBuffer %vec4
+    %to_images = OpTypePointer UniformConstant %Images
+    %to_image = OpTypePointer UniformConstant %Image
+    %to_sampler = OpTypePointer UniformConstant %Sampler
+    %buffer = OpVariable %to_block StorageBuffer
+    %images = OpVariable %to_images UniformConstant
+    %sampler = OpVariable %to_sampler UniformConstant
+    %Main = OpTypeFunction %void
+    %Look = OpTypeFunction %vec4 %Image %Sampler %vec4
+    %main = OpFunction %void None %Main
+    %entry = OpLabel
+    %place = OpAccessChain %to_vec4 %buffer %zero
+    %at = OpLoad %vec4 %place
+    %element = OpAccessChain %to_image %images %one
+    %image = OpLoad %Image %element
+    %state = OpLoad %Sampler %sampler
+    %found = OpFunctionCall %vec4 %look %image %state %at
+    OpStore %place %found
+    OpReturn
+    OpFunctionEnd
+    %look = OpFunction %vec4 None %Look
+    %given_image = OpFunctionParameter %Image
+    %given_state = OpFunctionParameter %Sampler
+    %given_at = OpFunctionParameter %vec4
+    %start = OpLabel
+    %both = OpSampledImage %Both %given_image %given_state
+    %texel = OpImageSampleExplicitLod %vec4 %both %given_at Lod %level
+    OpReturnValue %texel
+    OpFunctionEnd)"));
 }

@@ -81,12 +81,13 @@ TEST_CASE("copies between blocks and variables, and chains of chains") {
 TEST_CASE("names, lines and debug information are kept") {
   const bool has_debug_info = GENERATE(false, true);
   const spirv_module input = compile(sample_shader, {.flags = has_debug_info ? "-gV" : "-g"});
-  const std::string text = disassemble(check_match(input).words);
+  const std::string text =
+      disassemble(check_match(input, {.image_options = {.shares_routines = GENERATE(false, true)}}).words);
   CHECK_CONTAINS(text, "OpName %params \"params\"");
   CHECK_CONTAINS(text, "OpName %picture \"picture\"");
 
-  // Each texel fetch, in whatever new block, still stands under the sample's line.
-  const std::size_t fetch = text.rfind("OpImageFetch");
+  // The call, or each texel fetch in whatever new block, still stands under the sample's line.
+  const std::size_t fetch = text.rfind(contains(text, "OpFunctionCall") ? "OpFunctionCall" : "OpImageFetch");
   const std::size_t block = text.rfind("OpLabel", fetch);
   CHECK_CONTAINS(text.substr(block, fetch - block), has_debug_info ? "DebugLine" : "OpLine");
 }

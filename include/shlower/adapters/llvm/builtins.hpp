@@ -4,6 +4,7 @@
 #include <llvm/IR/Instructions.h>
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -13,38 +14,63 @@
 
 namespace shlower::llvm_ir::detail {
 
-enum class builtin_kind : std::uint8_t { buffer_size, load, store, sample, size, unknown };
+enum class builtin_kind : std::uint8_t {
+  buffer_size,
+  load,
+  store,
+  atomic,
+  size,
+  levels,
+  sample,
+  compare,
+  gather,
+  unknown
+};
 
 struct builtin {
   builtin_kind kind = builtin_kind::unknown;
   image_shape shape{};
+  atomic_op atomic{};
+
+  bool takes_sampler() const { return kind >= builtin_kind::sample && kind != builtin_kind::unknown; }
 };
 
-// Whatever follows the shape, after another underscore, lets C declare one for each texel type.
+// Takes the first word that fits off the name, with the underscore after it.
+template <class T, std::size_t N>
+std::optional<T> consume_word(llvm::StringRef& name,
+                              const std::pair<const char*, T> (&words)[N]) {  // NOLINT(*-c-arrays)
+  for (const auto& [word, meaning] : words) {
+    llvm::StringRef rest = name;
+    if (!rest.consume_front(word) || !(rest.empty() || rest.consume_front("_"))) continue;
+    name = rest;
+    return meaning;
+  }
+  return std::nullopt;
+}
+
+// Whatever follows the shape lets C declare one for each texel type and each list of arguments.
 inline std::optional<builtin> builtin_of(const llvm::CallBase& call) {
   llvm::StringRef name = call.getCalledFunction() ? call.getCalledFunction()->getName() : "";
   if (name == "shlower_buffer_size") return builtin{builtin_kind::buffer_size};
   if (!name.consume_front("shlower_image_")) return std::nullopt;
 
+  using verb = builtin_kind;
   using dimension = image_dimension;
-  constexpr auto kinds = std::to_array<std::pair<std::string_view, builtin_kind>>({{"load_", builtin_kind::load},
-                                                                                   {"store_", builtin_kind::store},
-                                                                                   {"sample_", builtin_kind::sample},
-                                                                                   {"size_", builtin_kind::size}});
-  constexpr auto shapes = std::to_array<std::pair<std::string_view, image_shape>>({{"1d_array", {dimension::d1, true}},
-                                                                                   {"2d_array", {dimension::d2, true}},
-                                                                                   {"1d", {dimension::d1}},
-                                                                                   {"2d", {dimension::d2}},
-                                                                                   {"3d", {dimension::d3}},
-                                                                                   {"rect", {dimension::rectangle}}});
-  for (const auto& [verb, kind] : kinds) {
-    if (!name.consume_front(verb)) continue;
-    for (const auto& [noun, shape] : shapes) {
-      if (name.consume_front(noun)) return name.empty() || name.front() == '_' ? builtin{kind, shape} : builtin{};
-    }
-    break;
-  }
-  return builtin{};
+  // clang-format off
+  const auto kind = consume_word<verb>(name, {{"load", verb::load}, {"store", verb::store}, {"atomic", verb::atomic},
+      {"size", verb::size}, {"levels", verb::levels}, {"sample", verb::sample}, {"compare", verb::compare},
+      {"gather", verb::gather}});
+  const auto atomic = kind != verb::atomic ? atomic_op::add : consume_word<atomic_op>(name, {{"add", atomic_op::add},
+      {"smin", atomic_op::smin}, {"umin", atomic_op::umin}, {"smax", atomic_op::smax}, {"umax", atomic_op::umax},
+      {"and", atomic_op::bit_and}, {"or", atomic_op::bit_or}, {"xor", atomic_op::bit_xor},
+      {"exchange", atomic_op::exchange}, {"compare_exchange", atomic_op::compare_exchange}});
+  const auto shape = consume_word<image_shape>(name, {{"1d_array", {dimension::d1, true}},
+      {"2d_array", {dimension::d2, true}}, {"cube_array", {dimension::cube, true}},
+      {"ms_array", {dimension::d2, true, true}}, {"1d", {dimension::d1}}, {"2d", {dimension::d2}},
+      {"3d", {dimension::d3}}, {"cube", {dimension::cube}}, {"ms", {dimension::d2, false, true}},
+      {"rect", {dimension::rectangle}}, {"buffer", {dimension::buffer}}});
+  // clang-format on
+  return kind && atomic && shape ? builtin{*kind, *shape, *atomic} : builtin{};
 }
 
 }  // namespace shlower::llvm_ir::detail

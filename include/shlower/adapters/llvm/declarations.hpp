@@ -162,7 +162,7 @@ class declarations {
         const auto* call = llvm::dyn_cast<llvm::CallBase>(user);
         const std::optional<builtin> what = call ? builtin_of(*call) : std::nullopt;
         if (!what || what->kind == builtin_kind::buffer_size) continue;
-        for (unsigned i = 0; i < (what->kind == builtin_kind::sample ? 2U : 1U) && i < call->arg_size(); ++i) {
+        for (unsigned i = 0; i < (what->takes_sampler() ? 2U : 1U) && i < call->arg_size(); ++i) {
           const auto* slot = llvm::dyn_cast<llvm::ConstantInt>(call->getArgOperand(i));
           reader_.slot_counts[i] = std::max(
               reader_.slot_counts[i],

@@ -13,7 +13,8 @@
 #include <utility>
 #include <vector>
 
-#include "shlower/adapters/llvm/builtins.hpp"
+#include "shlower/adapters/llvm/decode_arithmetic.hpp"
+#include "shlower/adapters/llvm/decode_images.hpp"
 #include "shlower/adapters/llvm/merged_pointers.hpp"
 #include "shlower/adapters/llvm/types.hpp"
 #include "shlower/data/buffer_descriptor.hpp"
@@ -56,8 +57,9 @@ class decoder {
     auto* call = llvm::dyn_cast<llvm::CallBase>(&at);
     if (const std::optional<builtin> known = call ? builtin_of(*call) : std::nullopt) {
       if (known->kind == builtin_kind::buffer_size) return report(decode_size(*call));
-      return decode_image(*call, *known, found);
+      return image_decoder(*call, *known, slot_counts).decode(found);
     }
+    if (const auto op = arithmetic_of(at)) return found(*op);
     if (!uses_resource(at)) return;
 
     if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&at))
@@ -218,40 +220,6 @@ class decoder {
     }
     obstacle_ = "shlower_buffer_size takes a pointer into an SSBO and gives a 32-bit integer";
     return {};
-  }
-
-  void decode_image(llvm::CallBase& call, builtin what, auto& found) const {
-    // Each argument and the result is an integer, a vector of four integers or of four floats, or either vector.
-    const auto has_signature = [&](std::string_view signature) {
-      bool fits = call.arg_size() + 1 == signature.size();
-      for (unsigned i = 0; fits && i < signature.size(); ++i) {
-        const type of = type_of(i == 0 ? call.getType() : call.getArgOperand(i - 1)->getType(), data_);
-        const char wanted = signature[i];
-        fits = wanted == '-' ||
-               (wanted == 'n' ? of == u32
-                              : of.bits == 32 && of.lanes == 4 && (wanted == 'v' || of.is_float() == (wanted == 'f')));
-      }
-      return fits;
-    };
-    const auto operand_type = [&](unsigned index) { return type_of(call.getArgOperand(index)->getType(), data_); };
-    const auto element = [&](unsigned index) {
-      return resource<value>{0, call.getArgOperand(index), slot_counts[index]};
-    };
-    const auto place = [&](unsigned index) {
-      return image_place<value>{element(0), what.shape, call.getArgOperand(index), operand_type(index)};
-    };
-    const type result = type_of(call.getType(), data_);
-
-    if (what.kind == builtin_kind::load && has_signature("vni")) return found(load_image<value>{place(1), result});
-    if (what.kind == builtin_kind::store && has_signature("-niv"))
-      return found(store_image<value>{place(1), call.getArgOperand(2), operand_type(2)});
-    if (what.kind == builtin_kind::sample && has_signature("vnnf"))
-      return found(sample_image<value>{place(2), element(1), result});
-    if (what.kind == builtin_kind::size && has_signature("in"))
-      return found(query_image<value>{element(0), what.shape, image_property::size, result});
-    found(escape{{resource_kind::image, 0},
-                 "there is no image function of this name and type",
-                 "declare it as docs/llvm.md does"});
   }
 
   const llvm::DataLayout& data_;

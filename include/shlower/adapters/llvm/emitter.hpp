@@ -22,7 +22,8 @@ class emitter {
 
   static constexpr bool has_vector_alu = true;
   static constexpr bool interns_constants = true;
-  static constexpr bool supports(alu_op op) { return op != alu_op::offset_address; }
+  // A logarithm would be a library call, which a GPU target cannot make.
+  static constexpr bool supports(alu_op op, type /*of*/) { return op <= alu_op::ffma; }
 
   void insert_before(llvm::Instruction* at) { b_.SetInsertPoint(at); }
 
@@ -62,6 +63,13 @@ class emitter {
       case alu_op::ior: return b_.CreateOr(x, y);
       case alu_op::ishl: return b_.CreateShl(x, b_.CreateZExtOrTrunc(y, to));
       case alu_op::ushr: return b_.CreateLShr(x, b_.CreateZExtOrTrunc(y, to));
+      case alu_op::sshr: return b_.CreateAShr(x, b_.CreateZExtOrTrunc(y, to));
+      case alu_op::ixor: return b_.CreateXor(x, y);
+      case alu_op::slt: return b_.CreateICmpSLT(x, y);
+      case alu_op::flt: return b_.CreateFCmpOLT(x, y);
+      case alu_op::fsqrt: return call(intrinsic::sqrt);
+      case alu_op::fabs: return call(intrinsic::fabs);
+      case alu_op::umin: return call(intrinsic::umin);
       case alu_op::ieq: return b_.CreateICmpEQ(x, y);
       case alu_op::ine: return b_.CreateICmpNE(x, y);
       case alu_op::ult: return b_.CreateICmpULT(x, y);
@@ -139,28 +147,60 @@ class emitter {
     return merged;
   }
 
-  value begin_loop(value count) {
+  void begin_loop(std::span<const type> /*types*/, std::span<value> carried) {
     llvm::Instruction* rest = &*b_.GetInsertPoint();
     llvm::BasicBlock* before = rest->getParent();
     llvm::BasicBlock* header = before->splitBasicBlock(rest);
-    llvm::BasicBlock* after = header->splitBasicBlock(rest);
-    llvm::BasicBlock* body = llvm::BasicBlock::Create(b_.getContext(), "", before->getParent(), after);
-    header->getTerminator()->eraseFromParent();
-
-    b_.SetInsertPoint(header);
-    llvm::PHINode* index = b_.CreatePHI(b_.getInt32Ty(), 2);
-    b_.CreateCondBr(b_.CreateICmpULT(index, count), body, after);
-    b_.SetInsertPoint(body);
-    auto* next = llvm::cast<llvm::Instruction>(b_.CreateAdd(index, b_.getInt32(1)));
-    b_.CreateBr(header);
-    index->addIncoming(b_.getInt32(0), before);
-    index->addIncoming(next, body);
-
-    open_.push_back({rest});
-    move_to(next);
-    return index;
+    header->splitBasicBlock(rest);
+    open_.push_back({rest, header->getTerminator(), before->getTerminator()});
+    move_to(header->getTerminator());
+    for (value& each : carried) {
+      llvm::PHINode* phi = b_.CreatePHI(each->getType(), 2);
+      phi->addIncoming(std::exchange(each, phi), before);
+    }
   }
-  void end_loop() { end_if(); }
+
+  void end_loop(std::span<const value> next, value again) {
+    end_if();
+    llvm::BasicBlock* header = closed_.false_end->getSuccessor(0);
+    llvm::BasicBlock* latch = closed_.true_end->getParent();
+    for (llvm::PHINode& phi : header->phis()) {
+      phi.addIncoming(next.front(), latch);
+      next = next.subspan(1);
+    }
+    llvm::ReplaceInstWithInst(closed_.true_end, llvm::BranchInst::Create(header, closed_.rest->getParent(), again));
+  }
+
+  void begin_function(std::span<const type> /*types*/, std::span<value> operands, type result) {
+    llvm::SmallVector<llvm::Type*, 32> types;
+    for (value each : operands) types.push_back(each->getType());
+    llvm::Function* caller = b_.GetInsertBlock()->getParent();
+    auto* made = llvm::Function::Create(llvm::FunctionType::get(llvm_type(result), types, false),
+                                        llvm::GlobalValue::InternalLinkage, "shlower.routine", caller->getParent());
+    made->addFnAttr(llvm::Attribute::NoUnwind);
+    for (const char* name : {"target-cpu", "target-features"}) {
+      if (caller->hasFnAttribute(name)) made->addFnAttr(caller->getFnAttribute(name));
+    }
+    for (unsigned i = 0; i < operands.size(); ++i) operands[i] = made->getArg(i);
+    callers_.emplace_back(&*b_.GetInsertPoint(), b_.getCurrentDebugLocation());
+    b_.SetCurrentDebugLocation({});
+    b_.SetInsertPoint(llvm::BasicBlock::Create(b_.getContext(), "", made));
+    move_to(b_.CreateRet(llvm::UndefValue::get(made->getReturnType())));
+  }
+
+  value end_function(value result) {
+    llvm::Function* made = b_.GetInsertBlock()->getParent();
+    b_.GetInsertPoint()->setOperand(0, result);
+    b_.SetInsertPoint(callers_.back().first);
+    b_.SetCurrentDebugLocation(callers_.back().second);
+    callers_.pop_back();
+    return made;
+  }
+
+  value call(value function, std::span<const value> arguments, type /*result*/) {
+    return b_.CreateCall(llvm::cast<llvm::Function>(function),
+                         llvm::ArrayRef<value>(arguments.data(), arguments.size()));
+  }
 
  protected:
   llvm::IRBuilder<>& builder() { return b_; }
@@ -178,6 +218,7 @@ class emitter {
   }
 
  private:
+  // Of a loop, the ends are the branches out of it and into it.
   struct open_branch {
     llvm::Instruction* rest = nullptr;
     llvm::Instruction* true_end = nullptr;
@@ -263,6 +304,7 @@ class emitter {
   const merged_pointers& merged_;
   std::vector<llvm::Instruction*> markers_;
   std::vector<open_branch> open_;
+  std::vector<std::pair<llvm::Instruction*, llvm::DebugLoc>> callers_;
   open_branch closed_;
 };
 

@@ -58,7 +58,8 @@ class image_decoder {
       case nir_intrinsic_image_size:
       case nir_intrinsic_image_deref_size:
       case nir_intrinsic_bindless_image_size:
-        return found(query_image<value>{image, *shape, image_property::size, type_of(at.def)});
+        if (!is_word_or_constant(at.src[1].ssa)) break;
+        return found(query_image<value>{image, *shape, image_property::size, type_of(at.def), at.src[1].ssa});
       default: break;
     }
     found(escape{{resource_kind::image, image.id},
@@ -87,32 +88,65 @@ class image_decoder {
                                 optional(nir_tex_src_offset)};
     };
     const type result = type_of(at.def, at.dest_type);
-
-    const bool is_plain = !at.is_shadow && !at.is_sparse && !given[nir_tex_src_projector] &&
-                          !given[nir_tex_src_plane] &&
-                          (!given[nir_tex_src_offset] || given[nir_tex_src_offset]->bit_size == 32);
-    switch (is_plain ? at.op : nir_texop_tg4) {
+    const auto sampler = [&] {
+      return reach(nir_tex_src_sampler_deref, nir_tex_src_sampler_handle, nir_tex_src_sampler_offset, at.sampler_index,
+                   at.sampler_non_uniform);
+    };
+    const bool is_plain = !at.is_sparse && !given[nir_tex_src_projector] && !given[nir_tex_src_plane] &&
+                          std::ranges::all_of(word_sources, [&](nir_tex_src_type kind) {
+                            return !given[kind] || given[kind]->bit_size == 32;
+                          });
+    switch (is_plain ? at.op : nir_texop_txf_ms) {
+      case nir_texop_tg4:
+        if (given[nir_tex_src_bias] || at.is_gather_implicit_lod) break;
+        [[fallthrough]];
       case nir_texop_tex:
       case nir_texop_txb:
       case nir_texop_txl:
       case nir_texop_txd:
-        return found(sample_image<value>{place(nir_type_float),
-                                         reach(nir_tex_src_sampler_deref, nir_tex_src_sampler_handle,
-                                               nir_tex_src_sampler_offset, at.sampler_index, at.sampler_non_uniform),
-                                         result});
-      case nir_texop_txf:
-        if (given[nir_tex_src_lod] && !is_word_or_constant(given[nir_tex_src_lod])) break;
-        return found(load_image<value>{place(nir_type_int), result, optional(nir_tex_src_lod), true});
-      case nir_texop_txs: return found(query_image<value>{image, *shape, image_property::size, result});
+      case nir_texop_lod: {
+        sample_image<value> made{place(nir_type_float), sampler(), result};
+        made.detail = {nir_tex_instr_has_implicit_derivative(&at) && has_derivatives(at),
+                       optional(nir_tex_src_lod),
+                       optional(nir_tex_src_bias),
+                       optional(nir_tex_src_min_lod),
+                       optional(nir_tex_src_ddx),
+                       optional(nir_tex_src_ddy)};
+        made.reference = optional(nir_tex_src_comparator);
+        read_kind(at, made);
+        return found(made);
+      }
+      case nir_texop_txf: return found(load_image<value>{place(nir_type_int), result, optional(nir_tex_src_lod), true});
+      case nir_texop_txs:
+        return found(query_image<value>{image, *shape, image_property::size, result, optional(nir_tex_src_lod)});
       case nir_texop_query_levels: return found(query_image<value>{image, *shape, image_property::levels, result});
       default: break;
     }
-    found(escape{{resource_kind::image, image.id},
-                 "comparisons, gathers, projectors, planes, sparse accesses and level queries are not lowered",
-                 "run nir_lower_tex first if it is a projector; else leave images as they are"});
+    found(
+        escape{{resource_kind::image, image.id},
+               "projectors, planes, sparse and multisampled accesses, and levels or offsets of 16 bits are not lowered",
+               "run nir_lower_tex first if it is a projector; else leave images as they are"});
   }
 
  private:
+  static constexpr std::array word_sources{nir_tex_src_offset,    nir_tex_src_lod, nir_tex_src_bias,
+                                           nir_tex_src_min_lod,   nir_tex_src_ddx, nir_tex_src_ddy,
+                                           nir_tex_src_comparator};
+
+  static bool has_derivatives(nir_tex_instr& at) {
+    return nir_shader_supports_implicit_lod(nir_cf_node_get_function(&at.instr.block->cf_node)->function->shader);
+  }
+
+  static void read_kind(nir_tex_instr& at, sample_image<value>& made) {
+    if (at.op == nir_texop_lod) made.kind = sample_kind::query_level;
+    if (at.op != nir_texop_tg4) return;
+    made.kind = sample_kind::gather;
+    made.channel = at.component;
+    if (!nir_tex_instr_has_explicit_tg4_offsets(&at)) return;
+    gather_offsets& offsets = made.offsets.emplace();
+    for (std::size_t i = 0; i < offsets.size(); ++i) std::ranges::copy(at.tg4_offsets[i], offsets[i].begin());
+  }
+
   static bool is_word_or_constant(nir_def* level) {
     return level->bit_size == 32 || level->parent_instr->type == nir_instr_type_load_const;
   }

@@ -15,6 +15,7 @@
 #include "shlower/ops/descriptor.hpp"
 #include "shlower/ops/global.hpp"
 #include "shlower/ops/reference.hpp"
+#include "shlower/ops/texel.hpp"
 
 namespace shlower::nir::detail {
 
@@ -32,6 +33,15 @@ inline nir_op opcode_for(const alu<value>& op) {
     case alu_op::ior: return nir_op_ior;
     case alu_op::ishl: return nir_op_ishl;
     case alu_op::ushr: return nir_op_ushr;
+    case alu_op::sshr: return nir_op_ishr;
+    case alu_op::ixor: return nir_op_ixor;
+    case alu_op::slt: return nir_op_ilt;
+    case alu_op::flt: return nir_op_flt;
+    case alu_op::fsqrt: return nir_op_fsqrt;
+    case alu_op::fabs: return nir_op_fabs;
+    case alu_op::flog2: return nir_op_flog2;
+    case alu_op::fexp2: return nir_op_fexp2;
+    case alu_op::umin: return nir_op_umin;
     case alu_op::ieq: return nir_op_ieq;
     case alu_op::ine: return nir_op_ine;
     case alu_op::ult: return nir_op_ult;
@@ -63,12 +73,14 @@ class emitter {
   explicit emitter(const image_decoder& images) : images_(images) {}
 
   static constexpr bool has_vector_alu = true;
-  bool supports(alu_op op) const {
+  bool supports(alu_op op, type /*of*/) const {
     const nir_shader_compiler_options& options = *b_.shader->options;
     if (op == alu_op::usub_sat) return !options.lower_usub_sat;
     if (op == alu_op::ceil) return !options.lower_fceil;
     if (op == alu_op::ffma) return !options.lower_ffma16 && !options.lower_ffma32;
-    return op == alu_op::umax && !options.lower_umax;
+    if (op == alu_op::umin) return !options.lower_umin;
+    if (op == alu_op::umax) return !options.lower_umax;
+    return op <= alu_op::fexp2;
   }
 
   void at_entry(auto&& write) {
@@ -148,6 +160,10 @@ class emitter {
   }
   void emit(const store_part<value>& op) {
     nir_store_deref_with_access(&b_, deref_of(op.part), whole(op.data), all_lanes, access_in(op.access));
+  }
+
+  value emit(const derivative<value>& op) {
+    return arithmetic(op.is_vertical ? nir_op_fddy : nir_op_fddx, std::span(&op.operand, 1), op.type);
   }
 
   value emit(const load_texel<value>& op) {

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "shlower/adapters/spirv/capabilities.hpp"
 #include "shlower/adapters/spirv/memory_model.hpp"
 #include "shlower/adapters/spirv/pointer_values.hpp"
 
@@ -23,7 +24,9 @@ class assembler {
     }
     if (c_.shifts_ubos) shift_ubos();
     for (std::uint32_t index = 0; index < c_.variables.all().size(); ++index) replace_variable(index);
-    if (c_.views.form_of(resource_kind::counter) != representation::unchanged) widen_barriers();
+    if (c_.views.form_of(resource_kind::counter) != representation::unchanged ||
+        c_.views.form_of(resource_kind::image) == representation::address)
+      widen_barriers();
     if (c_.uses.pointer_variable() && c_.views.form_of(resource_kind::ssbo) != representation::unchanged) {
       pointer_values pointers(c_);
       pointers.rewrite();
@@ -35,6 +38,7 @@ class assembler {
 
     words out = c_.edits.apply(module_.all_words());
     out[3] = module_.bound();
+    drop_unused_capabilities(out);
     return out;
   }
 
@@ -102,21 +106,31 @@ class assembler {
     }
   }
 
-  // A barrier on atomic counters now has to cover the buffers that hold them.
+  // A barrier on counters or on images, or an atomic that orders them, has to cover the buffers that now hold them.
   void widen_barriers() {
-    module_.for_each_in(
-        module_.layout().functions, module_.all_words().size(), [&](instruction each, std::uint32_t position) {
-          if (each.opcode() != spv::OpMemoryBarrier && each.opcode() != spv::OpControlBarrier) return;
-          const std::optional<std::uint64_t> semantics = module_.constant(each.id_at(each.size() - 1));
-          if (!semantics) return;
-          const id widened = c_.added.word(with_counters_in_buffers(*semantics));
-          c_.edits.rewrite(position + each.size() - 1, 1, [&](words& out) { out.push_back(word_of(widened)); });
-        });
+    const auto widen = [&](instruction each, std::uint32_t position, std::uint32_t operand) {
+      const std::optional<std::uint64_t> old = module_.constant(each.id_at(operand));
+      const std::uint32_t widened = c_.views.semantics(static_cast<std::uint32_t>(old.value_or(0)));
+      if (!old || widened == old) return;
+      const id semantics = c_.added.word(widened);
+      c_.edits.rewrite(position + operand, 1, [&](words& out) { out.push_back(word_of(semantics)); });
+    };
+    module_.for_each_in(module_.layout().functions, module_.all_words().size(),
+                        [&](instruction each, std::uint32_t position) {
+                          const std::uint32_t opcode = each.opcode();
+                          if (opcode == spv::OpMemoryBarrier || opcode == spv::OpControlBarrier)
+                            widen(each, position, each.size() - 1);
+                          const std::uint32_t pointer = opcode == spv::OpAtomicStore ? 1 : 3;
+                          if (!is_atomic(opcode) || replaced(each[pointer])) return;
+                          widen(each, position, pointer + 2);
+                          if (opcode == spv::OpAtomicCompareExchange) widen(each, position, pointer + 3);
+                        });
   }
 
-  // From SPIR-V 1.4 on, an entry point lists every global that it uses.
+  // An entry point lists its inputs, and from SPIR-V 1.4 on every global that it uses.
   void update_interface(std::uint32_t position) {
-    if (module_.spirv_version() < version(1, 4)) return;
+    const bool lists_all = module_.spirv_version() >= version(1, 4);
+    if (!lists_all && c_.helper == id::none) return;
     const instruction entry = module_.at(position);
     const std::uint32_t first = std::min(entry.skip_string(3), entry.size());
     c_.edits.rewrite(position, entry.size(), [&](words& out) {
@@ -131,8 +145,12 @@ class assembler {
         }
       }
       for (const view& each : views_) {
-        if (c_.variables[each.variable].origin != origin::declared) out.push_back(word_of(each.result));
+        if (lists_all && c_.variables[each.variable].origin != origin::declared) out.push_back(word_of(each.result));
       }
+      if (lists_all && c_.demoted != id::none) out.push_back(word_of(c_.demoted));
+      const bool lacks_helper =
+          entry[1] == spv::ExecutionModelFragment && std::ranges::count(entry.from(first), word_of(c_.helper)) == 0;
+      if (c_.helper != id::none && lacks_helper) out.push_back(word_of(c_.helper));
       close_instruction(out, start);
     });
   }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "shlower/adapters/spirv/code_writer.hpp"
@@ -14,32 +15,45 @@ class branch_writer {
   branch_writer(module_index& module, const use_list& uses, globals& added, edit_list& edits, code_writer& code)
       : module_(module), uses_(uses), globals_(added), edits_(edits), code_(code) {}
 
-  id begin_loop(id count) {
+  void begin_loop(std::span<const type> types, std::span<id> carried) {
     split_here();
-    const id word = globals_.type_id(u32);
-    const id zero = globals_.word(0);
+    for (std::size_t i = 0; i < carried.size(); ++i) carried[i] = code_.as(carried[i], types[i]);
     const id before = tail();
-    open_loop made{new_label(), new_label(), new_label(), module_.new_id(spv::OpIAdd, word)};
+    open_loop made{new_label(), new_label(), new_label()};
     const id body = new_label();
     code_.statement(spv::OpBranch, made.header);
     start(made.header);
-    made.index = code_.value(spv::OpPhi, word, zero, before, made.next, made.latch);
-    const id goes_on = code_.value(spv::OpULessThan, globals_.type_id(boolean), made.index, count);
+    made.phis = code_.body().size();
+    for (std::size_t i = 0; i < carried.size(); ++i) {
+      carried[i] = code_.value(spv::OpPhi, globals_.type_id(types[i]), carried[i], before, id::none, made.latch);
+    }
     code_.statement(spv::OpLoopMerge, made.merge, made.latch, spv::LoopControlMaskNone);
-    code_.statement(spv::OpBranchConditional, goes_on, body, made.merge);
+    code_.statement(spv::OpBranch, body);
     start(body);
-    return loops_.emplace_back(made).index;
+    loops_.push_back(made);
   }
 
-  void end_loop() {
+  void end_loop(std::span<const id> next, id again) {
+    constexpr std::size_t phi_words = 7;
     const open_loop done = loops_.back();
     loops_.pop_back();
+    for (std::size_t i = 0; i < next.size(); ++i) {
+      const std::size_t phi = done.phis + i * phi_words;
+      const id cast = code_.resolved(code_.as(next[i], id{code_.body()[phi + 1]}));
+      code_.body()[phi + 5] = word_of(cast);
+    }
     leave(done.latch);
     start(done.latch);
-    code_.statement(spv::OpIAdd, module_.type_of(done.index), done.next, done.index, globals_.word(1));
-    leave(done.header);
+    code_.statement(spv::OpBranchConditional, again, done.header, done.merge);
     start(done.merge);
   }
+
+  // The blocks between these two are those of a new function.
+  void enter_function() {
+    function_tails_.push_back(new_label());
+    code_.label(tail());
+  }
+  void leave_function() { function_tails_.pop_back(); }
 
   void begin_if(id condition) {
     split_here();
@@ -51,6 +65,15 @@ class branch_writer {
     made.false_target = code_.body().size() - 1;
     open_.push_back(made);
     start(on_true);
+  }
+
+  void kill_if(id condition) {
+    begin_if(condition);
+    const selection done = open_.back();
+    open_.pop_back();
+    code_.body()[done.false_target] = word_of(done.merge);
+    code_.statement(spv::OpKill);
+    start(done.merge);
   }
 
   void begin_else() {
@@ -126,21 +149,21 @@ class branch_writer {
     id header;
     id latch;
     id merge;
-    id next;
-    id index = id::none;
+    std::size_t phis = 0;  // in the body
   };
 
   void split_here() {
+    if (!function_tails_.empty()) return;
     if (splits_.empty() || splits_.back().block != code_.current().block) split_block();
     splits_.back().last_position = code_.current().position;
   }
 
   id new_label() { return module_.new_id(spv::OpLabel); }
-  id tail() const { return splits_.back().tail; }
+  id& tail() { return function_tails_.empty() ? splits_.back().tail : function_tails_.back(); }
 
   void start(id label) {
     code_.label(label);
-    splits_.back().tail = label;
+    tail() = label;
   }
 
   side leave(id merge) {
@@ -213,6 +236,7 @@ class branch_writer {
   std::vector<split> splits_;
   std::vector<selection> open_;
   std::vector<open_loop> loops_;
+  std::vector<id> function_tails_;
   selection closed_;
 };
 

@@ -55,6 +55,22 @@ class code_writer {
     edits_.insert(uses_.blocks()[current_->block].prologue, prologues_, begin);
   }
 
+  // A new function is written at the end of the body, and then taken out of it.
+  void begin_function() {
+    functions_open_.push_back({body_.size(), last_result_, std::exchange(location_lost_, false)});
+  }
+
+  void end_function() {
+    const open_function done = functions_open_.back();
+    functions_open_.pop_back();
+    const std::size_t begin = functions_.size();
+    append_operand(functions_, std::span(body_).subspan(done.begin));
+    edits_.insert(static_cast<std::uint32_t>(module_.all_words().size()), functions_, begin);
+    body_.resize(done.begin);
+    last_result_ = done.last_result;
+    location_lost_ = done.location_lost;
+  }
+
   void replace(id with) {
     const std::uint32_t position = current_->extract != 0 ? current_->extract : current_->position;
     const instruction old = module_.at(position);
@@ -62,6 +78,10 @@ class code_writer {
 
     if (current_->kind == use_kind::pointer_value) {
       with = value(spv::OpCompositeConstruct, old.id_at(1), std::array{lane(with, 0), lane(with, 1)});
+    } else if (is_sparse(old.opcode())) {
+      const id texel = as(with, part_type(module_, old.id_at(1), 1));
+      const id code = globals_.constant(value_type(module_, part_type(module_, old.id_at(1), 0)), 0);
+      with = value(spv::OpCompositeConstruct, old.id_at(1), code, texel);
     } else if (current_->extract != 0 && selects_lane(old)) {
       with = id{lane(with, old[old.size() - 1], part_type(module_, vector_in(old), 0), vector_in(old))};
     }
@@ -124,10 +144,16 @@ class code_writer {
   void label(id name) {
     append(body_, spv::OpLabel, name);
     last_result_ = 0;
-    location_lost_ = true;
+    location_lost_ = functions_open_.empty();
   }
 
  private:
+  struct open_function {
+    std::size_t begin;
+    std::size_t last_result;
+    bool location_lost;
+  };
+
   std::uint32_t lane(id whole, std::uint32_t index) {
     return word_of(value(spv::OpCompositeExtract, globals_.type_id(u32), whole, index));
   }
@@ -180,6 +206,8 @@ class code_writer {
   words body_;
   words prologues_;
   words variables_;
+  words functions_;
+  std::vector<open_function> functions_open_;
   shlower::detail::flat_map<1, id> pointer_lanes_;
   words* out_ = &body_;
   const use* current_ = nullptr;

@@ -7,6 +7,11 @@
 
 namespace shlower::spirv::detail {
 
+struct buffer_pointer {
+  id pointer;
+  bool non_uniform;
+};
+
 struct context {
   explicit context(const shader& input) : settings(input.options), module(indexed(input)) {}
   context(const context&) = delete;
@@ -24,7 +29,10 @@ struct context {
   edit_list edits;
   code_writer code{module, uses, added, edits};
   branch_writer branches{module, uses, added, edits, code};
-  words operands;  // for an instruction with any number of them
+  words operands;                                              // for an instruction with any number of them
+  shlower::detail::flat_map<1, buffer_pointer> texel_buffers;  // what each was loaded from
+  id demoted = id::none;                                       // variables, for `lower_demote`
+  id helper = id::none;
   bool shifts_ubos = false;
 
  private:

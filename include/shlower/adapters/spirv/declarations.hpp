@@ -78,14 +78,20 @@ class declarations {
     out.table = {c_.variables[index].at.value_or(binding_point{}), size, table.push_constant_offset};
     out.buffer_alignment = table.buffer_alignment;
     for (const table_entry& entry : table.entries) {
-      const manifest::entry made =
-          entry_for(entry.resource.kind, c_.variables[entry.resource.id], entry.count, entry.offset);
+      const variable& old = c_.variables[entry.resource.id];
+      manifest::entry made = entry_for(entry.resource.kind, old, entry.count, entry.offset);
+      if (entry.resource.kind == resource_kind::image) {
+        made.is_plain = c_.views.form_of(resource_kind::image) == representation::address;
+        if (old.image_state) made.image = *old.image_state;
+      }
+      if (entry.resource.kind == resource_kind::sampler && old.sampler_state) made.sampler = *old.sampler_state;
       std::vector<manifest::entry>& list = list_of(out, entry.resource.kind);
       const auto earlier = std::ranges::find_if(
           list, [&](const manifest::entry& each) { return c_.settings.layout && is_same(each, made); });
       if (earlier == list.end()) {
         list.push_back(made);
-      } else if (earlier->offset != made.offset) {
+      } else {
+        if (earlier->offset == made.offset) made.count = earlier->count;
         *earlier = made;
       }
     }

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "shlower/adapters/spirv/memory_model.hpp"
 #include "shlower/adapters/spirv/uses.hpp"
 #include "shlower/data/bits.hpp"
 #include "shlower/ops/reference.hpp"
@@ -46,6 +47,30 @@ class path_decoder {
     if (module_.type_of(source.id_at(2)) != source.id_at(1) || source[1] == 0)
       obstacle = "its result type is undefined";
     return decoded;
+  }
+
+  // The scope and the semantics follow the pointer.
+  void read_atomic_access(instruction source, std::uint32_t pointer, memory_access& access) {
+    const auto success = module_.constant(source.id_at(pointer + 2));
+    const auto failure =
+        source.opcode() == spv::OpAtomicCompareExchange ? module_.constant(source.id_at(pointer + 3)) : 0;
+    if (!read_scope(module_, source.id_at(pointer + 1), access) || !success || !failure) {
+      obstacle = "its scope or semantics is not a constant";
+      return;
+    }
+    const auto both = static_cast<std::uint32_t>((*success & 0xFFFF) | (*failure & 0xFFFF) << 16);
+    access.order = ordering_of(both);
+    access.failure_order = ordering_of(both >> 16);
+    access.host_bits = both & ~(ordering_bits << 16 | ordering_bits);
+  }
+
+  atomic_update<id> update_of(instruction source) {
+    const auto* known = std::ranges::find(atomic_opcodes, source.opcode());
+    if (known == atomic_opcodes.end()) obstacle = "the atomic instruction is not for shaders";
+    const auto op = static_cast<atomic_op>(known - atomic_opcodes.begin());
+    if (op == atomic_op::compare_exchange) return {op, operand(source, 7), operand(source, 8)};
+    if (op == atomic_op::increment || op == atomic_op::decrement) return {op};
+    return {op, operand(source, 6)};
   }
 
   // An op has at most two resources; `side` tells their storage apart.

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "shlower/adapters/spirv/decode_images.hpp"
+#include "shlower/ops/demote.hpp"
 #include "shlower/ops/tile.hpp"
 
 namespace shlower::spirv::detail {
@@ -22,12 +23,14 @@ class decoder {
   void decode(const use& at, auto& found) {
     const instruction source = module_.at(at.position);
     const path& how = uses_.path_at(at.path);
+    if (at.kind == use_kind::semantic) return decode_semantic(source, found);
     if (at.kind == use_kind::escape) return decode_escape(source, how, found);
 
     paths_.obstacle = {};
     const auto report = [&](const auto& op) {
       if (paths_.obstacle.empty()) return found(op);
       found(escape{name_of(how), paths_.obstacle});
+      if (written_by(module_, source) != id::none) decode_write(source, found);
       const std::uint32_t copied = source.opcode() == spv::OpCopyMemory ? uses_.path_of(source.id_at(2)) : 0;
       if (copied != 0) found(escape{name_of(uses_.path_at(copied)), paths_.obstacle});
       if (at.kind == use_kind::member_handle)
@@ -36,12 +39,38 @@ class decoder {
     if (at.kind == use_kind::member_handle) return report(member_handle<id>{paths_.element_of(how)});
     if (at.kind == use_kind::pointer_value)
       return report(locate_reference<id>{paths_.place_of(source.id_at(2)), variables_[how.variable].first_slot});
-    if (is_image_op(source.opcode())) return images_.decode(source, how, report);
+    if (at.kind == use_kind::residency) return report(paths_.with_result(source, texels_resident<id>{}));
+    if (variables_[how.variable].kind == resource_kind::image) return images_.decode(source, how, report);
     decode_buffer_op(at, source, report);
   }
 
  private:
   resource_name name_of(const path& how) const { return {variables_[how.variable].kind, how.variable}; }
+
+  void decode_write(instruction source, auto& found) {
+    if (!is_atomic(source.opcode()) || source.opcode() == spv::OpAtomicStore) return found(other_store<id>{});
+    const type of = value_type(module_, source.id_at(1));
+    if (of != opaque && module_.type_of(source.id_at(2)) == source.id_at(1))
+      found(other_atomic<id>{of, paths_.update_of(source).expected});
+  }
+
+  void decode_semantic(instruction source, auto& found) {
+    paths_.obstacle = {};
+    const auto report = [&](const auto& op) {
+      if (paths_.obstacle.empty()) found(op);
+    };
+    if (const std::optional<alu_op> op = arithmetic_of(module_, source)) {
+      const std::uint32_t first = source.opcode() == spv::OpExtInst ? 5 : 3;
+      arithmetic<id> made{*op, paths_.checked_type(source.id_at(1)),
+                          paths_.checked_type(module_.type_of(source.id_at(first))), source.id_at(first)};
+      if (source.size() > first + 1) made.second = paths_.operand(source, first + 1);
+      return report(paths_.with_result(source, made));
+    }
+    if (source.opcode() == spv::OpReturn) return found(leave_shader<id>{});
+    if (source.opcode() == spv::OpDemoteToHelperInvocation) return found(demote<id>{});
+    if (asks_if_helper(module_, source)) return report(paths_.with_result(source, is_helper<id>{}));
+    decode_write(source, found);
+  }
 
   void decode_escape(instruction source, const path& how, auto& found) const {
     const variable& owner = variables_[how.variable];
@@ -50,8 +79,9 @@ class decoder {
       unknown = {name_of(how), owner.obstacle, "change the declaration, or leave out the pass"};
     } else if (source.opcode() == spv::OpFunctionCall) {
       unknown = {name_of(how), "it is passed to a function", "inline the call, as spirv-opt -O does"};
-    } else if (source.opcode() == spv::OpImageTexelPointer) {
-      unknown.reason = "image atomics are not lowered";
+    } else if (source.opcode() == spv::OpImageSparseTexelsResident) {
+      unknown = {name_of(how), "a sparse access to it and one to an image that is kept cannot be told apart",
+                 "keep both, or neither"};
     }
     found(unknown);
     // A uniform and the images in it go together, until a path has reached a single one.
@@ -86,24 +116,9 @@ class decoder {
     return place;
   }
 
-  // The scope and the semantics follow the pointer.
   reference<id> atomic_place(instruction source, std::uint32_t pointer) {
     reference<id> place = aligned_place(source.id_at(pointer), 0);
-    const auto success = module_.constant(source.id_at(pointer + 2));
-    const auto failure =
-        source.opcode() == spv::OpAtomicCompareExchange ? module_.constant(source.id_at(pointer + 3)) : 0;
-    if (!read_scope(module_, source.id_at(pointer + 1), place.access) || !success || !failure) {
-      paths_.obstacle = "its scope or semantics is not a constant";
-      return place;
-    }
-    const auto semantics = [&](std::uint64_t bits) {
-      return place.kind == resource_kind::counter ? with_counters_in_buffers(bits & 0xFFFF)
-                                                  : static_cast<std::uint32_t>(bits & 0xFFFF);
-    };
-    const std::uint32_t both = semantics(*success) | semantics(*failure) << 16;
-    place.access.order = ordering_of(both);
-    place.access.failure_order = ordering_of(both >> 16);
-    place.access.host_bits = both & ~(ordering_bits << 16 | ordering_bits);
+    paths_.read_atomic_access(source, pointer, place.access);
     return place;
   }
 
@@ -151,15 +166,8 @@ class decoder {
   }
 
   atomic_reference<id> decode_atomic(instruction source) {
-    const auto* known = std::ranges::find(atomic_opcodes, source.opcode());
-    if (known == atomic_opcodes.end()) paths_.obstacle = "the atomic instruction is not for shaders";
-    atomic_update<id> update{static_cast<atomic_op>(known - atomic_opcodes.begin())};
-    if (update.op == atomic_op::compare_exchange) {
-      update = {update.op, paths_.operand(source, 7), paths_.operand(source, 8)};
-    } else if (update.op != atomic_op::increment && update.op != atomic_op::decrement) {
-      update.data = paths_.operand(source, 6);
-    }
-    return {paths_.with_result(source, atomic_place(source, 3)), update, paths_.checked_type(source.id_at(1))};
+    return {paths_.with_result(source, atomic_place(source, 3)), paths_.update_of(source),
+            paths_.checked_type(source.id_at(1))};
   }
 
   // One set of memory operands is for both sides; of two, the first is the target's.
@@ -174,7 +182,9 @@ class decoder {
       read_operands(source, next, decoded.place ? decoded.place->access : decoded.access);
       return decoded;
     };
-    return {side(0), side(1)};
+    copy_reference<id> copy{side(0), side(1)};
+    copy.to.is_shared = written_by(module_, source) != id::none;
+    return copy;
   }
 
   tile_reference<id> decode_tile(instruction source) {

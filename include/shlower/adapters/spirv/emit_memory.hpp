@@ -1,4 +1,4 @@
-// Emits loads, stores and atomics: by address, through views, and on texel buffers.
+// Emits loads, stores and atomics: by address, and through views.
 #pragma once
 
 #include <array>
@@ -10,7 +10,6 @@
 #include "shlower/ops/buffer.hpp"
 #include "shlower/ops/descriptor.hpp"
 #include "shlower/ops/global.hpp"
-#include "shlower/ops/image.hpp"
 #include "shlower/ops/reference.hpp"
 
 namespace shlower::spirv::detail {
@@ -50,7 +49,7 @@ inline std::array<std::uint32_t, 2> synchronization(context& c, const memory_acc
   // Only the Vulkan memory model knows queue families.
   const bool widens = access.scope == memory_scope::queue_family && !c.views.uses_vulkan_model();
   return {word_of(c.added.word(scope_word(widens ? memory_scope::device : access.scope))),
-          word_of(c.added.word(semantics_word(access.order, access.host_bits)))};
+          word_of(c.added.word(c.views.semantics(semantics_word(access.order, access.host_bits))))};
 }
 
 inline id load_through(context& c, id pointer, id of, const memory_access& access, std::uint32_t aligned = 0) {
@@ -72,7 +71,7 @@ inline id update_through(context& c, id pointer, const atomic_update<id>& update
   if (!update.data) return c.code.value(opcode, result, pointer, order);
   const id data = c.code.as(*update.data, result);
   if (!update.expected) return c.code.value(opcode, result, pointer, order, data);
-  const id on_failure = c.added.word(semantics_word(access.failure_order, access.host_bits >> 16));
+  const id on_failure = c.added.word(c.views.semantics(semantics_word(access.failure_order, access.host_bits >> 16)));
   return c.code.value(opcode, result, pointer, order, on_failure, data, c.code.as(*update.expected, result));
 }
 
@@ -224,33 +223,6 @@ inline id emit(context& c, const ssbo_size<id>& op) {
     return c.code.value(spv::OpArrayLength, word, pointer_into(c, scalars, buffer, scalars.content), 0);
   });
   return unit == 1 ? length : c.code.value(spv::OpIMul, word, length, c.added.word(unit));
-}
-
-// Texel buffers.
-
-inline id emit(context& c, const read_texel_buffer<id>& op) {
-  const resource<id>& image = op.source;
-  const view buffer = c.views.texel_buffer(image.id);
-  const id loaded = c.code.value(spv::OpLoad, buffer.content, pointer_into(c, buffer, image, buffer.content));
-  const features::texel_buffer& needs = c.views.features_of(c.variables[image.id]);
-  if (image.index && c.module.info(*image.index).opcode != spv::OpConstant) c.added.need(needs.dynamic_index);
-  if (image.non_uniform) {
-    c.added.need(needs.non_uniform_index);
-    c.added.decorate(loaded, spv::DecorationNonUniform);
-  }
-  return loaded;
-}
-
-inline id emit(context& c, const load_texel<id>& op) {
-  const spv::Op opcode = c.views.is_fetched(c.module.type_of(op.buffer)) ? spv::OpImageFetch : spv::OpImageRead;
-  const id of = c.added.type_id(op.type);
-  return c.code.value(opcode, of, op.buffer, op.element,
-                      mask_operands(c, texel_mask, op.access, direction::load, 0, op.access.host_bits));
-}
-
-inline void emit(context& c, const store_texel<id>& op) {
-  c.code.statement(spv::OpImageWrite, op.buffer, op.element, op.data,
-                   mask_operands(c, texel_mask, op.access, direction::store, 0, op.access.host_bits));
 }
 
 }  // namespace shlower::spirv::detail

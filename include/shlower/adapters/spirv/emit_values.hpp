@@ -12,7 +12,7 @@
 
 namespace shlower::spirv::detail {
 
-constexpr bool is_native(alu_op op) { return op != alu_op::usub_sat; }
+constexpr bool is_native(alu_op op) { return op <= alu_op::offset_address && op != alu_op::usub_sat; }
 
 constexpr std::uint32_t glsl_instruction_for(alu_op op) {
   switch (op) {
@@ -22,6 +22,11 @@ constexpr std::uint32_t glsl_instruction_for(alu_op op) {
     case alu_op::ceil: return GLSLstd450Ceil;
     case alu_op::round_even: return GLSLstd450RoundEven;
     case alu_op::ffma: return GLSLstd450Fma;
+    case alu_op::fabs: return GLSLstd450FAbs;
+    case alu_op::fsqrt: return GLSLstd450Sqrt;
+    case alu_op::flog2: return GLSLstd450Log2;
+    case alu_op::fexp2: return GLSLstd450Exp2;
+    case alu_op::umin: return GLSLstd450UMin;
     case alu_op::umax: return GLSLstd450UMax;
     default: return GLSLstd450Bad;
   }
@@ -35,6 +40,10 @@ constexpr spv::Op opcode_for(alu_op op, bool of_booleans) {
     case alu_op::udiv: return spv::OpUDiv;
     case alu_op::iand: return of_booleans ? spv::OpLogicalAnd : spv::OpBitwiseAnd;
     case alu_op::ior: return of_booleans ? spv::OpLogicalOr : spv::OpBitwiseOr;
+    case alu_op::ixor: return spv::OpBitwiseXor;
+    case alu_op::sshr: return spv::OpShiftRightArithmetic;
+    case alu_op::slt: return spv::OpSLessThan;
+    case alu_op::flt: return spv::OpFOrdLessThan;
     case alu_op::ishl: return spv::OpShiftLeftLogical;
     case alu_op::ushr: return spv::OpShiftRightLogical;
     case alu_op::ieq: return of_booleans ? spv::OpLogicalEqual : spv::OpIEqual;
@@ -97,8 +106,8 @@ inline id emit(context& c, const alu<id>& op) {
   if (op.op == alu_op::bitcast) return c.code.as(op.operands[0], op.type);
 
   // Most instructions take integers of either signedness; these do not.
-  const bool is_unsigned =
-      op.op == alu_op::udiv || op.op == alu_op::uresize || op.op == alu_op::f2u || op.op == alu_op::umax;
+  const bool is_unsigned = op.op == alu_op::udiv || op.op == alu_op::uresize || op.op == alu_op::f2u ||
+                           op.op == alu_op::umax || op.op == alu_op::umin;
   const id of = c.added.type_id(is_unsigned ? op.type.with_kind(scalar_kind::uint) : op.type);
   std::array<std::uint32_t, 3> operands{};
   for (std::size_t i = 0; i < op.operands.size(); ++i) {

@@ -52,7 +52,7 @@ class module_index {
     std::vector<std::uint32_t> entry_points;
     std::vector<std::uint32_t> variables;
     std::vector<std::uint32_t> global_ext_insts;
-    bool passes_handles = false;  // a function takes a pointer to an image, a sampler, a uniform or a counter
+    bool passes_handles = false;  // a function takes an image, a sampler, a uniform or a counter
   };
 
   const std::optional<problem>& error() const { return error_; }
@@ -126,6 +126,11 @@ class module_index {
   bool is_handle_pointer(id type) const {
     return storage_of(type) == spv::StorageClassUniformConstant || storage_of(type) == spv::StorageClassAtomicCounter;
   }
+
+  bool is_loaded_handle(id type) const {
+    return info(type).opcode >= spv::OpTypeImage && info(type).opcode <= spv::OpTypeSampledImage;
+  }
+  bool is_passed_handle(id type) const { return is_handle_pointer(type) || is_loaded_handle(type); }
 
   bool has_capability(std::uint32_t wanted) const {
     bool found = false;
@@ -259,7 +264,7 @@ class module_index {
       define(next, position, 1);
     } else if (next.size() > 2 && info(next.id_at(1)).is_type) {
       define(next, position, 2);
-      if (next.opcode() == spv::OpFunctionParameter && is_handle_pointer(next.id_at(1))) marks_.passes_handles = true;
+      if (next.opcode() == spv::OpFunctionParameter && is_passed_handle(next.id_at(1))) marks_.passes_handles = true;
     }
   }
 

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "shlower/data/buffer_descriptor.hpp"
+#include "shlower/data/image_layout.hpp"
+#include "shlower/data/sampler_state.hpp"
 #include "shlower/data/type.hpp"
 
 namespace shlower::spirv {
@@ -38,6 +40,11 @@ struct manifest {
     std::uint32_t count = 1;
     std::uint32_t offset = 0;
     bool is_storage = false;  // an image that becomes a storage, not a uniform, texel buffer
+    bool is_plain = false;    // one that lies in plain memory, and is no longer bound
+
+    // What the shader takes for granted, for the functions that fill descriptors to check.
+    known_image image{};
+    known_sampler sampler{};
   };
 
   struct dimension {
@@ -83,12 +90,19 @@ struct manifest {
   std::optional<table_block> table{};
   std::vector<entry> buffers{};
   std::uint32_t buffer_alignment = default_buffer_alignment;  // of the buffers and the pages
-  std::vector<entry> images{};                                // each keeps its binding, as a texel buffer
+  std::vector<entry> images{};                                // a texel buffer keeps the image's binding
   std::vector<entry> samplers{};
   std::optional<uniform_block> uniforms{};
   std::vector<split_member> split_members{};
   std::vector<counter_buffer> counters{};
   std::vector<std::string_view> required_features{};  // of Vulkan, beyond what the input needed
+};
+
+// For the resource on one binding; with none, for all that have no entry of their own.
+template <class State>
+struct bound_state {
+  std::optional<binding_point> at{};
+  State state{};
 };
 
 struct options {
@@ -114,6 +128,12 @@ struct options {
 
   // Access SSBOs in 32-bit words only.
   bool words_only = false;
+
+  std::vector<bound_state<known_image>> known_images{};
+  std::vector<bound_state<known_sampler>> known_samplers{};
+
+  // Take buffer images for images too, as a pipeline with `lower_texels` wants.
+  bool buffer_images = false;
 
   // Copy a function for each image, sampler, uniform or counter that it is called with. This comes
   // before any pass is asked, so turn it off if none lowers those.

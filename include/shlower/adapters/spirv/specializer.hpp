@@ -61,7 +61,7 @@ class specializer {
 
   bool takes_handles(id function) const {
     const auto parameters = module_.definition(module_.definition(function).id_at(4)).from(3);
-    return std::ranges::any_of(parameters, [&](std::uint32_t type) { return module_.is_handle_pointer(id{type}); });
+    return std::ranges::any_of(parameters, [&](std::uint32_t type) { return module_.is_passed_handle(id{type}); });
   }
 
   void for_each_instruction(std::uint32_t function, auto&& visit) const {
@@ -95,7 +95,7 @@ class specializer {
     renamed_.clear();
     for_each_definition(wanted.original, [&](id old) {
       const bool is_bound =
-          module_.info(old).opcode == spv::OpFunctionParameter && module_.is_handle_pointer(module_.type_of(old));
+          module_.info(old).opcode == spv::OpFunctionParameter && module_.is_passed_handle(module_.type_of(old));
       if (wanted.result == wanted.original) return is_bound ? erase_annotations(old, true) : void();
       const std::uint32_t made =
           word_of(old) == wanted.original ? wanted.result : word_of(module_.new_id(spv::OpNop, module_.type_of(old)));
@@ -118,7 +118,7 @@ class specializer {
     auto argument = wanted.arguments.begin();
     for_each_instruction(wanted.original, [&](instruction each, std::uint32_t /*position*/) {
       const std::uint32_t opcode = each.opcode();
-      if (opcode == spv::OpFunctionParameter && module_.is_handle_pointer(each.id_at(1))) {
+      if (opcode == spv::OpFunctionParameter && module_.is_passed_handle(each.id_at(1))) {
         if (argument == wanted.arguments.end()) return void(is_possible_ = false);
         return bind_parameter(each, *argument++, signature, prologue);
       }
@@ -148,8 +148,14 @@ class specializer {
       index = word_of(module_.new_id(spv::OpFunctionParameter, id{index}));
       append(code_, spv::OpFunctionParameter, signature.back(), index);
     }
-    append(prologue, path.size() == 1 ? spv::OpCopyObject : spv::OpAccessChain, parameter[1], renamed(parameter[2]),
-           path);
+    const spv::Op reach = path.size() == 1 ? spv::OpCopyObject : spv::OpAccessChain;
+    if (module_.is_loaded_handle(parameter.id_at(1))) {
+      const id pointer = module_.new_id(reach);
+      append(prologue, reach, pointer_types_[parameter[1]], pointer, path);
+      append(prologue, spv::OpLoad, parameter[1], renamed(parameter[2]), pointer);
+    } else {
+      append(prologue, reach, parameter[1], renamed(parameter[2]), path);
+    }
     chains_[renamed(parameter[2])] = path;
   }
 
@@ -166,10 +172,14 @@ class specializer {
 
     const instruction made(&code_[start]);
     const bool derives = made.opcode() == spv::OpAccessChain || made.opcode() == spv::OpInBoundsAccessChain ||
-                         made.opcode() == spv::OpCopyObject;
-    std::optional<chain> path = derives && module_.is_handle_pointer(made.id_at(1)) ? chain_of(made[3]) : std::nullopt;
+                         made.opcode() == spv::OpCopyObject || made.opcode() == spv::OpLoad;
+    std::optional<chain> path = derives && module_.is_passed_handle(made.id_at(1)) ? chain_of(made[3]) : std::nullopt;
     if (!path) return;
-    append_operand(*path, made.from(4));
+    if (made.opcode() == spv::OpLoad) {
+      pointer_types_[made[1]] = word_of(module_.type_of(each.id_at(3)));
+    } else {
+      append_operand(*path, made.from(4));
+    }
     chains_[made[2]] = *path;
   }
 
@@ -177,7 +187,7 @@ class specializer {
     std::vector<chain> key{{call[3]}};
     words arguments;
     for (const std::uint32_t argument : call.from(4)) {
-      if (!module_.is_handle_pointer(module_.type_of(id{argument}))) {
+      if (!module_.is_passed_handle(module_.type_of(id{argument}))) {
         arguments.push_back(renamed(argument));
         continue;
       }
@@ -216,6 +226,7 @@ class specializer {
   std::map<std::uint32_t, bool> is_used_;
   std::map<std::uint32_t, std::uint32_t> renamed_;
   std::map<std::uint32_t, chain> chains_;
+  std::map<std::uint32_t, std::uint32_t> pointer_types_;  // for each type that is passed by value
   bool is_possible_ = true;
 };
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "shlower/adapters/spirv/partial_loads.hpp"
+#include "shlower/adapters/spirv/semantics.hpp"
 #include "shlower/adapters/spirv/variables.hpp"
 
 namespace shlower::spirv::detail {
@@ -19,6 +20,7 @@ struct path {
   std::uint32_t chain = 0;    // the position of the last access chain; 0 if there is none
   std::uint32_t depth = 0;    // the number of indices so far
   std::uint32_t sampler = 0;  // the path of the sampler that an image is paired with
+  std::uint32_t texel = 0;    // the position of the OpImageTexelPointer that it is
   bool non_uniform = false;
   id base = id::none;           // the pointer that it starts from, if that is a value
   std::uint32_t dependent = 0;  // one more than the index of its definition among those
@@ -45,6 +47,8 @@ enum class use_kind : std::uint8_t {
   escape,
   pointer_value,  // an access chain whose result is selected, stored or passed on
   member_handle,  // one that reaches an image or a sampler in a loose uniform
+  residency,      // an OpImageSparseTexelsResident
+  semantic,       // arithmetic, or what matters to a demote; it has no path
 };
 
 struct use {
@@ -63,32 +67,11 @@ struct dependent {
   bool is_value = false;  // it is replaced instead
 };
 
-constexpr bool is_atomic(std::uint32_t opcode) {
-  return (opcode >= spv::OpAtomicLoad && opcode <= spv::OpAtomicXor) || opcode == spv::OpAtomicFAddEXT ||
-         opcode == spv::OpAtomicFMinEXT || opcode == spv::OpAtomicFMaxEXT;
-}
-
-constexpr bool is_image_op(std::uint32_t opcode) {
-  return (opcode >= spv::OpImageSampleImplicitLod && opcode <= spv::OpImageQuerySamples && opcode != spv::OpImage) ||
-         (opcode >= spv::OpImageSparseSampleImplicitLod && opcode <= spv::OpImageSparseDrefGather) ||
-         opcode == spv::OpImageSparseRead;
-}
-
-enum class instruction_set : std::uint8_t { other, non_semantic, shader_debug_info, opencl_debug_info };
-
-inline instruction_set set_of(const module_index& module, instruction extended) {
-  const instruction import = module.definition(extended.id_at(3));
-  if (import[2] == 0x4C534C47) return instruction_set::other;  // "GLSL", the usual case
-  const std::string name = import.string_at(2);
-  if (name.starts_with("NonSemantic.Shader.DebugInfo.")) return instruction_set::shader_debug_info;
-  if (name == "OpenCL.DebugInfo.100") return instruction_set::opencl_debug_info;
-  return name.starts_with("NonSemantic.") ? instruction_set::non_semantic : instruction_set::other;
-}
-
 class use_list {
  public:
   use_list(module_index& module, variable_list& variables) : module_(module), variables_(variables) {
-    if (module.error() || variables.all().empty()) return;
+    if (module.error()) return;
+    demotes_ = module.has_capability(spv::CapabilityDemoteToHelperInvocation);
     paths_.reserve(64);
     uses_.reserve(32);
     dependents_.reserve(32);
@@ -112,6 +95,7 @@ class use_list {
     // Only now, since a phi can use an id that comes later.
     for (const suspicion& each : suspects_) check(each);
     if (!whole_loads_.empty()) narrow_loads();
+    if (sparse_image_ != 0) add_residency_queries();
     if (!std::ranges::is_sorted(uses_, {}, &use::position)) std::ranges::stable_sort(uses_, {}, &use::position);
   }
 
@@ -134,9 +118,11 @@ class use_list {
 
   void read(instruction next, std::uint32_t position) {
     if (has_pointer_values_) note_pointer_value(next, position);
+    if (demotes_ && entry_ != 0 && matters_to_demote(next)) uses_.push_back(here(position, 0, use_kind::semantic));
     switch (const std::uint32_t opcode = next.opcode()) {
       case spv::OpFunction:
         ++function_;
+        is_fragment_entry_ = demotes_ && is_fragment_entry(module_, next.id_at(2));
         entry_ = 0;
         return;
       case spv::OpLabel: return begin_block(position);
@@ -151,9 +137,12 @@ class use_list {
       case spv::OpPtrAccessChain:
       case spv::OpImage: return derive(next, position);
       case spv::OpSampledImage: return pair(next, position);
+      case spv::OpImageTexelPointer: return point_at_texel(next, position);
+      case spv::OpImageSparseTexelsResident: return residency_queries_.push_back(here(position));
       case spv::OpLoad: {
         const std::uint32_t source = path_of(next.id_at(3));
-        if (source != 0 && owner(source).is_opaque() && !is_whole_array(source)) return derive(next, position);
+        if (source != 0 && owner(source).is_opaque() && !is_whole_array(source) && paths_[source].texel == 0)
+          return derive(next, position);
         const std::uint32_t loaded = module_.info(next.id_at(1)).opcode;
         const bool is_volatile = (next[4] & spv::MemoryAccessVolatileMask) != 0;
         if (source != 0 && (loaded == spv::OpTypeStruct || loaded == spv::OpTypeArray) && !is_volatile)
@@ -178,7 +167,6 @@ class use_list {
       case spv::OpCopyLogical:
       case spv::OpBitcast:
       case spv::OpConvertPtrToU:
-      case spv::OpImageTexelPointer:
       case spv::OpInBoundsPtrAccessChain:
       case spv::OpAtomicFlagTestAndSet:
       case spv::OpPtrEqual:
@@ -187,10 +175,20 @@ class use_list {
       default:
         if (is_atomic(opcode)) return access(position, path_of(next.id_at(opcode == spv::OpAtomicStore ? 1 : 3)));
         if (is_image_op(opcode)) return read_image_op(next, position);
+        if (entry_ != 0 && arithmetic_of(module_, next)) uses_.push_back(here(position, 0, use_kind::semantic));
         // No other core instruction takes a pointer or an image. Any other may.
         if (opcode > spv::OpPtrDiff || opcode == spv::OpAtomicFlagClear)
           for_each_id(module_, next, [&](std::uint32_t index) { suspect(position, index, index + 1); });
     }
+  }
+
+  // A write to a resource is a use in any case.
+  bool matters_to_demote(instruction next) const {
+    const std::uint32_t opcode = next.opcode();
+    if (opcode == spv::OpReturn) return is_fragment_entry_;
+    if (opcode == spv::OpDemoteToHelperInvocation || asks_if_helper(module_, next)) return true;
+    const id target = written_by(module_, next);
+    return target != id::none && path_of(target) == 0 && (opcode != spv::OpCopyMemory || path_of(next.id_at(2)) == 0);
   }
 
   const variable& owner(std::uint32_t path_index) const { return variables_[paths_[path_index].variable]; }
@@ -339,7 +337,8 @@ class use_list {
 
   void access(std::uint32_t position, std::uint32_t target) {
     if (target == 0) return;
-    if (owner(target).is_opaque() || is_whole_array(target)) return escape_at(position, target);
+    const bool is_texel_atomic = paths_[target].texel != 0 && is_atomic(module_.at(position).opcode());
+    if ((owner(target).is_opaque() && !is_texel_atomic) || is_whole_array(target)) return escape_at(position, target);
     add_use(position, target);
   }
 
@@ -347,6 +346,27 @@ class use_list {
     const std::uint32_t image = path_of(next.id_at(next.opcode() == spv::OpImageWrite ? 1 : 3));
     if (image != 0 && (owner(image).kind != resource_kind::image || is_whole_array(image))) return malformed(position);
     if (image != 0) add_use(position, image);
+    if (image != 0 && is_sparse(next.opcode())) sparse_image_ = image;
+    has_other_sparse_ = has_other_sparse_ || (image == 0 && is_sparse(next.opcode()));
+  }
+
+  void point_at_texel(instruction next, std::uint32_t position) {
+    const std::uint32_t image = path_of(next.id_at(3));
+    if (image == 0) return;
+    if (owner(image).kind != resource_kind::image || is_whole_array(image)) return malformed(position);
+    path how = paths_[image];
+    how.texel = position;
+    add_dependent(next, position, how);
+  }
+
+  // A code can travel through any integer, so the queries go with all sparse accesses, or stay.
+  void add_residency_queries() {
+    for (use query : residency_queries_) {
+      query.path = sparse_image_;
+      query.kind = has_other_sparse_ ? use_kind::escape : use_kind::residency;
+      if (query.block == 0) return malformed(query.position);
+      uses_.push_back(query);
+    }
   }
 
   void read_copy(instruction next, std::uint32_t position) {
@@ -365,7 +385,9 @@ class use_list {
   void add_use(std::uint32_t position, std::uint32_t target) {
     if (entry_ == 0) return malformed(position);
     // A variable with an obstacle has escaped already.
-    if (owner(target).obstacle.empty()) uses_.push_back(here(position, target));
+    if (owner(target).obstacle.empty()) return uses_.push_back(here(position, target));
+    if (demotes_ && written_by(module_, module_.at(position)) != id::none)
+      uses_.push_back(here(position, 0, use_kind::semantic));
   }
 
   void read_extended(instruction next, std::uint32_t position) {
@@ -373,6 +395,7 @@ class use_list {
     constexpr std::uint32_t debug_no_scope = 24;
     constexpr std::uint32_t debug_line = 103;
     constexpr std::uint32_t debug_no_line = 104;
+    if (entry_ != 0 && arithmetic_of(module_, next)) uses_.push_back(here(position, 0, use_kind::semantic));
     const bool is_debug = set_of(module_, next) >= instruction_set::shader_debug_info;
     if (is_debug && (next[4] == debug_scope || next[4] == debug_no_scope)) location_.debug_scope = position;
     if (is_debug && (next[4] == debug_line || next[4] == debug_no_line)) location_.debug_line = position;
@@ -415,6 +438,11 @@ class use_list {
   std::vector<dependent> dependents_;
   std::vector<std::uint32_t> phis_;
   std::vector<suspicion> suspects_;
+  std::vector<use> residency_queries_;
+  std::uint32_t sparse_image_ = 0;  // the path of one
+  bool demotes_ = false;
+  bool is_fragment_entry_ = false;
+  bool has_other_sparse_ = false;
   extract_lists whole_loads_;
   std::optional<std::uint32_t> pointers_;
   bool has_pointer_values_ = false;

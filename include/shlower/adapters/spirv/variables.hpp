@@ -45,6 +45,8 @@ struct variable {
   id handle_type = id::none;   // the image as it is declared, perhaps with its sampler
   const layout* content = nullptr;
   qualifiers flags = qualifiers::none;
+  const known_image* image_state = nullptr;
+  const known_sampler* sampler_state = nullptr;
 
   // A loose uniform's split members follow it in the list.
   std::uint32_t splits = 0;
@@ -207,15 +209,27 @@ class variable_list {
     return is_ssbo || !is_array_of(found.content, u32.with_lanes(4));
   }
 
-  // Buffer images and input attachments are no resources of ours.
+  template <class State>
+  static const State* state_at(const std::vector<bound_state<State>>& all, std::optional<binding_point> at) {
+    const auto found =
+        std::ranges::find_if(all, [&](const bound_state<State>& each) { return each.at && each.at == at; });
+    const auto common = std::ranges::find_if(all, [](const bound_state<State>& each) { return !each.at; });
+    if (found != all.end()) return &found->state;
+    return common != all.end() ? &common->state : nullptr;
+  }
+
+  // Input attachments are no resources of ours.
   bool classify_handle(variable& found) const {
     found.handle_type = found.content_type;
     found.has_sampler = module_.info(found.content_type).opcode == spv::OpTypeSampledImage;
     if (found.has_sampler) found.content_type = part_type(module_, found.content_type, 0);
     const instruction content = module_.definition(found.content_type);
     found.kind = content.opcode() == spv::OpTypeSampler ? resource_kind::sampler : resource_kind::image;
+    found.image_state = state_at(settings_.known_images, found.at);
+    found.sampler_state = state_at(settings_.known_samplers, found.at);
     return content.opcode() == spv::OpTypeSampler ||
-           (content.opcode() == spv::OpTypeImage && content[3] <= spv::DimRect);
+           (content.opcode() == spv::OpTypeImage &&
+            content[3] <= (settings_.buffer_images ? spv::DimBuffer : spv::DimRect));
   }
 
   void read_other(variable found) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "shlower/adapters/spirv/globals.hpp"
+#include "shlower/adapters/spirv/memory_model.hpp"
 #include "shlower/adapters/spirv/variables.hpp"
 
 namespace shlower::spirv::detail {
@@ -101,9 +102,21 @@ class view_list {
       globals_.need(features_of(old).basic);
       const id made = globals_.texel_buffer_type(image.id_at(2), is_storage_image(old) ? 2 : 1, image[8]);
       if (!is_storage_image(old) && !is_fetched(made)) fetched_types_.push_back(made);
+      texel_types_.assign({word_of(globals_.pointer(old.storage, made))}, made);
       return made;
     });
   }
+
+  id texel_type_behind(id pointer_type) const { return *texel_types_.find({word_of(pointer_type)}); }
+
+  // What ordered accesses to a resource has to order those to the buffer that now holds it.
+  std::uint32_t semantics(std::uint32_t bits) const {
+    const bool covers_texels =
+        (bits & spv::MemorySemanticsImageMemoryMask) != 0 && form_of(resource_kind::image) == representation::address;
+    if (covers_texels) bits |= spv::MemorySemanticsUniformMemoryMask;
+    return form_of(resource_kind::counter) != representation::unchanged ? with_counters_in_buffers(bits) : bits;
+  }
+
   bool is_fetched(id image_type) const { return std::ranges::find(fetched_types_, image_type) != fetched_types_.end(); }
 
   // The qualifiers that a module states by decoration. The Vulkan memory model has operands for the rest.
@@ -138,7 +151,7 @@ class view_list {
       }
       if (old.kind == resource_kind::push_constant || old.kind == resource_kind::workgroup) words_of(index);
       if (old.kind == resource_kind::ubo) rows(index);
-      if (old.kind == resource_kind::image) texel_buffer(index);
+      if (old.kind == resource_kind::image && form_of(old.kind) != representation::address) texel_buffer(index);
       const bool is_ssbo = old.kind == resource_kind::ssbo || old.kind == resource_kind::counter;
       if (is_ssbo && form_of(resource_kind::ssbo) != representation::address) scalars(index, u32, qualifiers::readonly);
     }
@@ -212,6 +225,7 @@ class view_list {
   shlower::detail::flat_map<2, view> known_;
   std::vector<view> all_;
   std::vector<id> fetched_types_;
+  shlower::detail::flat_map<1, id> texel_types_;
 };
 
 }  // namespace shlower::spirv::detail

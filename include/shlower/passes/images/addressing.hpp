@@ -1,70 +1,117 @@
-// An image's descriptor as the shader sees it, and where a texel lies in its buffer.
+// Where a texel lies in its buffer. data/image_layout.hpp is the driver's half of this.
 #pragma once
 
 #include <array>
+#include <optional>
 
-#include "shlower/data/image_descriptor.hpp"
-#include "shlower/ops/descriptor.hpp"
-#include "shlower/ops/image.hpp"
-#include "shlower/passes/array_index.hpp"
+#include "shlower/passes/images/bound_descriptor.hpp"
 
 namespace shlower::detail {
 
-template <class V>
-V field_of(const V& word, bit_field field) {
-  const V shifted = word >> field.shift;
-  return field.shift + field.bits == 32 ? shifted : shifted & low_bits(field.bits);
-}
-
-// Coordinates are numbered as in the op: the axes, then the layer.
+// One level of an image. Coordinates are numbered as in the op: the axes, then the layer.
 template <class Builder>
-class bound_image {
+class image_level {
   using V = typename Builder::value;
 
  public:
-  bound_image(Builder& b, const image_preset& preset, const resource<V>& image, image_shape shape)
-      : b_(b), preset_(preset), image_(b, image), shape_(shape) {}
-
-  Builder& builder() const { return b_; }
-  image_shape shape() const { return shape_; }
-  unsigned coordinates() const { return shape_.axes() + (shape_.arrayed ? 1 : 0); }
-
-  V read(bit_field field) const { return field_of(image_.or_zero(word(field)), field); }
-  V buffer() const { return b_.emit(read_texel_buffer<V>{image_.safe()}); }
-  V is_bound() const { return is_nonzero(read(preset_.width)); }
-
-  bool is_guarded() const { return Builder::can_branch && !preset_.hardware_checks(); }
-
-  V size(unsigned coordinate) const {
-    if (coordinate == 0) return read(preset_.width);
-    return read(is_row(coordinate) ? preset_.height : preset_.depth);
+  // `index` must be one of the image's levels. With none, it is the first.
+  explicit image_level(const bound_image<Builder>& image, const std::optional<V>& index = {})
+      : image_(image), index_(image.may_have_levels() && index && index->literal() != 0U ? index : std::nullopt) {
+    for (unsigned axis = 0; axis < axes(); ++axis) sizes_[axis] = size_at(axis, index_);
   }
 
-  // The element of texel (0, 0, 0).
-  V origin() const {
-    const V first_layer = read(preset_.first_layer);
-    return first_layer * pitch(preset_.slice_pitch);
+  unsigned axes() const { return image_.shape().texel_axes(); }
+  V size(unsigned coordinate) const {
+    return coordinate < axes() ? sizes_[coordinate] : image_.read(image_field::depth);
+  }
+
+  // The element of texel (0, 0, 0). `distance` is for use after it.
+  V origin() {
+    block_shift_ = may_be_compressed() ? select(image_.format().is_compressed(), word(block_side_shift), 0) : word(0);
+    block_mask_ = (word(1) << block_shift_) - 1;
+    if (axes() > 1) row_pitch_ = image_.read(image_field::row_pitch);
+    if (axes() == 3) slice_pitch_ = image_.read(image_field::slice_pitch);
+    const V first = first_element();
+    if (!index_) return first;
+
+    // The first level may have pitches of its own only if it is the only one.
+    const V is_later = is_nonzero(*index_);
+    if (axes() > 1) row_pitch_ = select(is_later, least_row_pitch(sizes_[0]), row_pitch_);
+    if (axes() == 3) slice_pitch_ = select(is_later, row_pitch_ * rows(sizes_[1]), slice_pitch_);
+    const auto skip_level = [&](const V& level, const V& element) { return element + texels_in(level); };
+    Builder& b = image_.builder();
+    return b.choose(
+        is_later, [&] { return b.accumulate(*index_, level_limit - 1, first, skip_level); }, [&] { return first; });
   }
 
   // How far `texels` along one coordinate move the element.
   V distance(unsigned coordinate, const V& texels) const {
-    if (coordinate == 0) return texels;
-    return texels * pitch(is_row(coordinate) ? preset_.row_pitch : preset_.slice_pitch);
+    if (coordinate == axes()) return texels * image_.read(image_field::slice_pitch);
+    if (coordinate == 2) return texels * slice_pitch_;
+    const V within = texels & block_mask_;
+    if (coordinate == 0) return ((texels ^ within) << block_shift_) | within;
+    const V whole = (texels >> block_shift_) * row_pitch_;
+    return whole + (within << block_shift_);
   }
 
+  V sample_distance(const V& sample) const { return sample * (row_pitch_ * sizes_[1]); }
+
  private:
-  bool is_row(unsigned coordinate) const { return coordinate == 1 && shape_.axes() > 1; }
+  V word(std::uint32_t bits) const { return image_.builder().constant(u32, bits); }
 
-  V word(bit_field field) const { return b_.emit(read_image_word<V>{image_.safe(), field.word}); }
+  bool may_be_compressed() const {
+    return image_.is_plain() && !image_.shape().multisampled && image_.shape().dimension != image_dimension::buffer;
+  }
 
-  // An unbound image has only coordinates of zero, so its pitches need not be zeroed.
-  V pitch(bit_field field) const { return field_of(word(field), field); }
+  // An unbound image's sizes stay zero.
+  V size_at(unsigned axis, const std::optional<V>& level) const {
+    const V full = image_.read(image_field::width + axis);
+    if (!level) return full;
+    const V least = umin(full, 1);
+    return umax(full >> *level, least);
+  }
 
-  Builder& b_;
-  const image_preset& preset_;
-  checked_resource<V> image_;
-  image_shape shape_;
+  V first_element() const {
+    const V layer = image_.read(image_field::first_layer);
+    const V element = image_.read(image_field::first_element);
+    return layer.literal() == 0U ? element : element + distance(axes(), layer);
+  }
+
+  V least_row_pitch(const V& width) const {
+    return row_pitch_for(width, (word(1) << image_.read(image_field::row_alignment_shift)) - 1, block_shift_);
+  }
+
+  V rows(const V& height) const { return rows_for(height, block_mask_, block_shift_); }
+
+  V texels_in(const V& level) const {
+    V texels = least_row_pitch(size_at(0, level));
+    if (axes() > 1) texels = texels * rows(size_at(1, level));
+    return axes() > 2 ? texels * size_at(2, level) : texels;
+  }
+
+  const bound_image<Builder>& image_;
+  std::optional<V> index_;
+  std::array<V, 3> sizes_{};
+  V block_shift_{};
+  V block_mask_{};
+  V row_pitch_{};
+  V slice_pitch_{};
 };
+
+// A level that the shader names, and the one to compute with in place of one that does not exist.
+template <class V>
+struct checked_level {
+  V exists;
+  std::optional<V> safe{};
+};
+
+template <class Builder, class V>
+checked_level<V> check_level(const bound_image<Builder>& image, const std::optional<V>& level) {
+  if (!level || level->literal() == 0U) return {image.builder().constant(boolean, 1)};
+  if (!image.may_have_levels()) return {equal(*level, 0)};
+  const V exists = *level < image.read(image_field::levels);
+  return {exists, select(exists, *level, 0)};
+}
 
 template <class V>
 struct texel_address {
@@ -75,13 +122,19 @@ struct texel_address {
 // A negative coordinate is a huge unsigned one, so one comparison checks both ends.
 template <class Builder, class V>
 texel_address<V> address_texel(const bound_image<Builder>& image, const image_place<V>& place,
-                               const std::optional<V>& level) {
-  texel_address<V> at{image.origin(), level ? equal(*level, 0) : image.builder().constant(boolean, 1)};
-  for (unsigned i = 0; i < image.coordinates(); ++i) {
+                               const std::optional<V>& level_index) {
+  const checked_level<V> named = check_level(image, level_index);
+  image_level<Builder> level(image, named.safe);
+  texel_address<V> at{level.origin(), named.exists};
+  for (unsigned i = 0; i < level.axes() + (place.shape.has_layers() ? 1 : 0); ++i) {
     V texel = sresize(lane(place.coordinates, i), u32);
-    if (place.offset && i < place.shape.axes()) texel = texel + lane(*place.offset, i);
-    at.element = at.element + image.distance(i, texel);
-    at.inside = at.inside & (texel < image.size(i));
+    if (place.offset && i < level.axes()) texel = texel + lane(*place.offset, i);
+    at.element = at.element + level.distance(i, texel);
+    at.inside = at.inside & (texel < level.size(i));
+  }
+  if (place.sample && place.shape.multisampled) {
+    at.element = at.element + level.sample_distance(*place.sample);
+    at.inside = at.inside & (*place.sample < image.read(image_field::samples));
   }
   return at;
 }

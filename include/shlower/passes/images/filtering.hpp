@@ -1,94 +1,205 @@
-// Nearest and linear filtering of one level, clamped to the edge.
-//
-// Positions are clamped as floats, before they become integers. So no coordinate can leave the
-// image, however large, and NaN acts as zero.
+// The texels around one place in one level, and what a filter or a gather makes of them.
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "shlower/passes/images/addressing.hpp"
+#include "shlower/passes/images/channels.hpp"
+#include "shlower/passes/images/level_choice.hpp"
+#include "shlower/passes/images/wrapping.hpp"
 
 namespace shlower::detail {
 
+// Joins texels by the sampler's reduction mode.
 template <class Builder>
-class texel_filter {
+class reducer {
   using V = typename Builder::value;
 
  public:
-  texel_filter(const bound_image<Builder>& image, const sample_image<V>& sample)
-      : image_(image), sample_(sample), origin_(image.origin()), buffer_(image.buffer()) {
-    const image_place<V>& place = sample.place;
-    const auto coordinate = [&](unsigned i) { return fresize(lane(place.coordinates, i), f32); };
-    for (unsigned axis = 0; axis < axes(); ++axis) {
-      V position = coordinate(axis);
-      if (sample.projective) position = position / coordinate(axes());
-      if (place.shape.dimension != image_dimension::rectangle) position = position * u2f(image.size(axis));
-      // An offset would otherwise be lost in a NaN.
-      positions_[axis] = place.offset ? select(equal(position, position), position, 0) : position;
+  explicit reducer(const bound_sampler<Builder>& sampler) : sampler_(sampler) {}
+
+  // `average` is the weighted average of the two.
+  V join(const V& a, const V& b, auto&& average) const {
+    return either(is(reduction::weighted_average), average, [&] {
+      return either(
+          is(reduction::minimum), [&] { return fmin(a, b); }, [&] { return fmax(a, b); });
+    });
+  }
+
+  // For a sum that starts with `texel` where `is_first`.
+  V add(const V& total, const V& texel, const V& weight, const V& is_first) const {
+    const V extreme =
+        replaced(total, and_then(!is(reduction::weighted_average), [&] { return is_first; }), [&] { return texel; });
+    return join(extreme, texel, [&] { return ffma(texel, fresize(weight, texel.type()), total); });
+  }
+
+ private:
+  V is(reduction mode) const { return sampler_.is(sampler_field::reduce, mode); }
+
+  const bound_sampler<Builder>& sampler_;
+};
+
+// All that is the same for each footprint of one sample.
+template <class Builder>
+struct texel_source {
+  using V = typename Builder::value;
+
+  const bound_image<Builder>& image;
+  const bound_sampler<Builder>& sampler;
+  const sample_operands<V>& in;
+  type texel;
+  memory_access access;
+  std::optional<V> border{};
+  std::optional<V> reference{};
+  std::optional<V> layer{};  // a cube's first
+
+  // A compared texel is a scalar.
+  V read(const V& element, const V& is_border) const {
+    V found = image.access(load_texel<V>{{}, element, texel, access});
+    if (reference) found = fresize(lane(found, 0), f32);
+    if (border) found = select(is_border, *border, found);
+    return reference ? compared(sampler.read(sampler_field::compare), *reference, found, texel.scalar()) : found;
+  }
+};
+
+template <class Builder>
+class footprint {
+  using V = typename Builder::value;
+
+ public:
+  // `origin` is the level's.
+  footprint(const texel_source<Builder>& source, const image_level<Builder>& level, const V& origin,
+            const triple<V>& position)
+      : b_(source.image.builder()),
+        source_(source),
+        level_(level),
+        level_origin_(origin),
+        origin_(origin),
+        coordinates_(position),
+        is_seamless_(b_.constant(boolean, 0)) {
+    if (source.image.shape().is_cube()) {
+      face_.emplace(position);
+      std::ranges::copy(face_->coordinates(position), coordinates_.begin());
+      is_seamless_ = !source.sampler.is_set(sampler_field::separate_faces);
+      origin_ = face_origin(face_->number());
+    } else if (source.layer) {
+      origin_ = origin + level.distance(level.axes(), *source.layer);
     }
-    if (place.shape.arrayed) origin_ = origin_ + distance(axes(), clamp(axes(), round_even(coordinate(axes()))));
   }
 
   V nearest() const {
     V element = origin_;
-    for (unsigned axis = 0; axis < axes(); ++axis) {
-      // Adding the offset first could round the position up into the next texel.
-      const V position = sample_.place.offset ? floor(positions_[axis]) : positions_[axis];
-      element = element + distance(axis, clamp(axis, moved(axis, position)));
+    V is_border = b_.constant(boolean, 0);
+    for (unsigned axis = 0; axis < level_.axes(); ++axis) {
+      const wrapped_texel<V> texel = along(axis).nearest(coordinates_[axis]);
+      element = element + level_.distance(axis, texel.index);
+      is_border = is_border | texel.is_border;
     }
-    return load(element);
+    return source_.read(element, is_border);
   }
 
   V linear() const {
-    std::array<neighbours, 3> around{};
-    for (unsigned axis = 0; axis < axes(); ++axis) {
-      const V position = clamp(axis, moved(axis, positions_[axis] - 0.5));
-      const V below = floor(position);
-      const V weight = position - below;
-      const type lane_type = sample_.type.scalar();
-      // With `ceil`, a texel of weight zero is never read, so an infinity in it cannot leak.
-      around[axis] = {distance(axis, below), distance(axis, ceil(position)), fresize(1.0 - weight, lane_type),
-                      fresize(weight, lane_type)};
+    std::array<neighbours<V>, 3> around{};
+    for (unsigned axis = 0; axis < level_.axes(); ++axis) {
+      around[axis] =
+          crosses_edges() ? along(axis).unclamped(coordinates_[axis], false) : along(axis).linear(coordinates_[axis]);
     }
-    return blend(around, axes(), origin_);
+    std::array<V, 8> texels = read(around);
+    const reducer reduce(source_.sampler);
+    for (unsigned axis = 0; axis < level_.axes(); ++axis) {
+      const V high_weight = fresize(around[axis].weight, source_.texel);
+      const V low_weight = 1.0 - high_weight;
+      for (std::size_t i = 0; i < std::size_t{1} << (level_.axes() - 1 - axis); ++i) {
+        const V low = texels[2 * i];
+        const V high = texels[2 * i + 1];
+        texels[i] = reduce.join(low, high, [&] { return ffma(high, high_weight, low * low_weight); });
+      }
+    }
+    return texels[0];
+  }
+
+  // With x changing fastest.
+  std::array<V, 8> gathered(unsigned count) const {
+    return read({along(0).unclamped(coordinates_[0], true), along(1).unclamped(coordinates_[1], true)}, count);
   }
 
  private:
-  struct neighbours {
-    V low;
-    V high;
-    V low_weight;
-    V high_weight;
-  };
+  bool crosses_edges() const { return is_seamless_.literal() != 0U; }
 
-  unsigned axes() const { return sample_.place.shape.axes(); }
-  V moved(unsigned axis, const V& position) const {
-    return sample_.place.offset ? position + s2f(lane(*sample_.place.offset, axis)) : position;
-  }
-  V distance(unsigned coordinate, const V& position) const { return image_.distance(coordinate, f2u(position)); }
-  V clamp(unsigned coordinate, const V& position) const {
-    const V last = u2f(usub_sat(image_.size(coordinate), 1));
-    return fmin(fmax(position, 0), last);
+  wrapped_axis<V> along(unsigned axis) const {
+    const V mode = either(
+        is_seamless_, [&] { return b_.constant(u32, static_cast<unsigned>(wrap::clamp_to_edge)); },
+        [&] { return source_.sampler.read(sampler_field::wrap_u + axis); });
+    return {mode, level_.size(axis), is_unnormalized<V>(source_.image, source_.sampler), source_.in.offset[axis]};
   }
 
-  V load(const V& element) const {
-    const memory_access access = sample_.access.with(qualifiers::readonly | qualifiers::reorderable);
-    return image_.builder().emit(load_texel<V>{buffer_, element, sample_.type, access, image_.is_guarded()});
+  // The clamp is for a view whose layers are no whole cubes.
+  V face_origin(const V& face) const {
+    const V last = usub_sat(level_.size(2), 1);
+    return level_origin_ + level_.distance(2, umin(source_.layer ? *source_.layer + face : face, last));
   }
 
-  // Filters along the first `count` axes, from `element`.
-  V blend(const std::array<neighbours, 3>& around, unsigned count, const V& element) const {
-    if (count == 0) return load(element);
-    const neighbours& along = around[count - 1];
-    const V low = blend(around, count - 1, element + along.low) * along.low_weight;
-    return ffma(blend(around, count - 1, element + along.high), along.high_weight, low);
+  std::array<V, 8> read(const std::array<neighbours<V>, 3>& around, unsigned count = 8) const {
+    std::array<V, 8> elements{origin_};
+    std::array<V, 8> are_border{b_.constant(boolean, 0)};
+    unsigned known = 1;
+    for (unsigned axis = 0; axis < level_.axes(); ++axis) {
+      for (unsigned side = count > 1 ? 2 : 1; side-- != 0;) {
+        const wrapped_texel<V>& texel = around[axis].texels[side];
+        const V distance = level_.distance(axis, texel.index);
+        for (unsigned i = 0; i < known; ++i) {
+          elements[side * known + i] = elements[i] + distance;
+          are_border[side * known + i] = are_border[i] | texel.is_border;
+        }
+      }
+      if (count > 1) known *= 2;
+    }
+    std::array<V, 4> are_corner{};
+    std::array<V, 8> texels{};
+    for (unsigned i = 0; i < known; ++i) {
+      if (crosses_edges()) are_corner[i] = cross_edge(around[0].texels[i % 2], around[1].texels[i / 2], elements[i]);
+      texels[i] = source_.read(elements[i], are_border[i]);
+    }
+    if (crosses_edges() && known == 4 && source_.texel.is_float()) fill_corner(texels, are_corner);
+    return texels;
   }
 
-  const bound_image<Builder>& image_;
-  const sample_image<V>& sample_;
+  // Moves the element to the next face if need be. Returns whether it is past a corner.
+  V cross_edge(const wrapped_texel<V>& x, const wrapped_texel<V>& y, V& element) const {
+    const auto is_past = [&](const wrapped_texel<V>& texel) {
+      return is_seamless_ & !equal(u2f(texel.index), texel.unwrapped);
+    };
+    const V past_x = is_past(x);
+    const V past_y = is_past(y);
+    const auto on_next_face = [&] {
+      const cube_texel<V> next = over_the_edge(*face_, {x.unwrapped, y.unwrapped}, last_index(level_.size(0)));
+      V moved = face_origin(next.face);
+      for (unsigned axis = 0; axis < 2; ++axis) {
+        moved = moved + level_.distance(axis, f2u(fclamp(next.at[axis], 0, last_index(level_.size(axis)))));
+      }
+      return moved;
+    };
+    element = b_.choose(past_x | past_y, on_next_face, [&] { return element; });
+    return past_x & past_y;
+  }
+
+  // Three faces meet at a corner. The fourth texel is the average of theirs.
+  static void fill_corner(std::array<V, 8>& texels, const std::array<V, 4>& are_corner) {
+    V sum = select(are_corner[0], like(texels[0], 0), texels[0]);
+    for (std::size_t i = 1; i < 4; ++i) sum = select(are_corner[i], sum, sum + texels[i]);
+    const V average = sum * (1.0 / 3);
+    for (std::size_t i = 0; i < 4; ++i) texels[i] = select(are_corner[i], average, texels[i]);
+  }
+
+  Builder& b_;
+  const texel_source<Builder>& source_;
+  const image_level<Builder>& level_;
+  V level_origin_;
   V origin_;
-  V buffer_;
-  std::array<V, 3> positions_{};
+  triple<V> coordinates_;
+  V is_seamless_;
+  std::optional<cube_face<V>> face_;
 };
 
 }  // namespace shlower::detail

@@ -1,0 +1,101 @@
+// Sorts instructions by what they do.
+#pragma once
+
+#include <spirv/unified1/GLSL.std.450.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "shlower/adapters/spirv/module_index.hpp"
+#include "shlower/ops/alu.hpp"
+
+namespace shlower::spirv::detail {
+
+constexpr bool is_atomic(std::uint32_t opcode) {
+  return (opcode >= spv::OpAtomicLoad && opcode <= spv::OpAtomicXor) || opcode == spv::OpAtomicFAddEXT ||
+         opcode == spv::OpAtomicFMinEXT || opcode == spv::OpAtomicFMaxEXT;
+}
+
+constexpr bool is_sparse(std::uint32_t opcode) {
+  return (opcode >= spv::OpImageSparseSampleImplicitLod && opcode <= spv::OpImageSparseDrefGather) ||
+         opcode == spv::OpImageSparseRead;
+}
+
+constexpr bool is_image_op(std::uint32_t opcode) {
+  return (opcode >= spv::OpImageSampleImplicitLod && opcode <= spv::OpImageQuerySamples && opcode != spv::OpImage) ||
+         is_sparse(opcode);
+}
+
+enum class instruction_set : std::uint8_t { other, non_semantic, shader_debug_info, opencl_debug_info };
+
+inline instruction_set set_of(const module_index& module, instruction extended) {
+  const instruction import = module.definition(extended.id_at(3));
+  if (import[2] == 0x4C534C47) return instruction_set::other;  // "GLSL", the usual case
+  const std::string name = import.string_at(2);
+  if (name.starts_with("NonSemantic.Shader.DebugInfo.")) return instruction_set::shader_debug_info;
+  if (name == "OpenCL.DebugInfo.100") return instruction_set::opencl_debug_info;
+  return name.starts_with("NonSemantic.") ? instruction_set::non_semantic : instruction_set::other;
+}
+
+constexpr bool is_sampling(std::uint32_t opcode) {
+  return (opcode >= spv::OpImageSampleImplicitLod && opcode <= spv::OpImageSampleProjDrefExplicitLod) ||
+         opcode == spv::OpImageGather || opcode == spv::OpImageDrefGather || opcode == spv::OpImageQueryLod ||
+         is_sparse(opcode);
+}
+
+constexpr bool is_intel_integer_function(std::uint32_t opcode) {
+  return opcode >= spv::OpUCountLeadingZerosINTEL && opcode <= spv::OpUMul32x16INTEL;
+}
+
+// The op, if it is one that `lower_alu` can take.
+inline std::optional<alu_op> arithmetic_of(const module_index& module, instruction source) {
+  // In the order of their opcodes.
+  constexpr std::array intel{alu_op::clz,        alu_op::ctz,       alu_op::sabs_diff, alu_op::uabs_diff,
+                             alu_op::sadd_sat,   alu_op::uadd_sat,  alu_op::shadd,     alu_op::uhadd,
+                             alu_op::srhadd,     alu_op::urhadd,    alu_op::ssub_sat,  alu_op::usub_sat,
+                             alu_op::smul_32x16, alu_op::umul_32x16};
+  if (is_intel_integer_function(source.opcode())) return intel[source.opcode() - spv::OpUCountLeadingZerosINTEL];
+  if (source.opcode() != spv::OpExtInst) return std::nullopt;
+  const auto in_glsl = [&](alu_op op) {
+    return module.definition(source.id_at(3)).string_at(2) == "GLSL.std.450" ? std::optional(op) : std::nullopt;
+  };
+  switch (source[4]) {
+    case GLSLstd450FindUMsb: return in_glsl(alu_op::ufind_msb);
+    case GLSLstd450FindSMsb: return in_glsl(alu_op::sfind_msb);
+    case GLSLstd450PackHalf2x16: return in_glsl(alu_op::pack_half_2x16);
+    case GLSLstd450UnpackHalf2x16: return in_glsl(alu_op::unpack_half_2x16);
+    case GLSLstd450Atan: return in_glsl(alu_op::atan);
+    case GLSLstd450Atan2: return in_glsl(alu_op::atan2);
+    default: return std::nullopt;
+  }
+}
+
+inline bool is_fragment_entry(const module_index& module, id function) {
+  return std::ranges::any_of(module.layout().entry_points, [&](std::uint32_t position) {
+    return module.at(position)[1] == spv::ExecutionModelFragment && module.at(position).id_at(2) == function;
+  });
+}
+
+inline bool asks_if_helper(const module_index& module, instruction source) {
+  return source.opcode() == spv::OpIsHelperInvocationEXT ||
+         (source.opcode() == spv::OpLoad &&
+          module.decoration(source.id_at(3), spv::DecorationBuiltIn) == spv::BuiltInHelperInvocation);
+}
+
+// The pointer or the image through which the instruction writes what other invocations can see.
+inline id written_by(const module_index& module, instruction source) {
+  const std::uint32_t opcode = source.opcode();
+  if (opcode == spv::OpImageWrite) return source.id_at(1);
+  const bool stores = opcode == spv::OpStore || opcode == spv::OpCopyMemory || opcode == spv::OpAtomicStore;
+  if (!stores && (!is_atomic(opcode) || opcode == spv::OpAtomicLoad)) return id::none;
+  const id pointer = source.id_at(stores ? 1 : 3);
+  const std::uint32_t storage = module.storage_of(module.type_of(pointer)).value_or(spv::StorageClassFunction);
+  const bool is_own =
+      storage == spv::StorageClassFunction || storage == spv::StorageClassPrivate || storage == spv::StorageClassOutput;
+  return is_own ? id::none : pointer;
+}
+
+}  // namespace shlower::spirv::detail

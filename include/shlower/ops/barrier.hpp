@@ -1,0 +1,51 @@
+// Barriers.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "shlower/ops/operand.hpp"
+
+namespace shlower {
+
+// GLSL's `barrier()`, whose meaning depends on the stage.
+template <class V>
+struct barrier {
+  static constexpr std::string_view name = "barrier";
+  using result = void;
+
+  template <class To>
+  barrier<target_t<To>> convert(To& /*to*/) const {
+    return {};
+  }
+};
+
+enum class barrier_memory : std::uint8_t { shared, patch_outputs };
+
+// Orders this invocation's accesses to that memory, for its workgroup or patch.
+template <class V>
+struct memory_barrier {
+  static constexpr std::string_view name = "memory_barrier";
+  using result = void;
+
+  barrier_memory memory;
+
+  template <class To>
+  memory_barrier<target_t<To>> convert(To& /*to*/) const {
+    return {memory};
+  }
+};
+
+// Waits for the other invocations of the workgroup or patch.
+template <class V>
+struct control_barrier {
+  static constexpr std::string_view name = "control_barrier";
+  using result = void;
+
+  template <class To>
+  control_barrier<target_t<To>> convert(To& /*to*/) const {
+    return {};
+  }
+};
+
+}  // namespace shlower

@@ -1,0 +1,136 @@
+// Converts one texel to its format, and writes it to plain memory. No neighbour changes.
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "shlower/passes/formats/channel_codec.hpp"
+#include "shlower/passes/formats/format_view.hpp"
+#include "shlower/passes/formats/texel_words.hpp"
+
+namespace shlower::detail {
+
+template <class Builder, class Format>
+class texel_encoder {
+  using V = typename Builder::value;
+
+ public:
+  texel_encoder(Builder& b, const Format& format, const bounded_memory<V>& memory, memory_access access,
+                const V& element)
+      : b_(b), format_(format), words_(b, format, memory, element, access) {}
+
+  // A compressed image is not written.
+  void encode(const V& texel) {
+    b_.when(!format_.is_compressed(), [&] {
+      b_.branch(
+          format_.width(0) < 32, [&] { store_narrow(texel); }, [&] { store_wide(texel); });
+    });
+  }
+
+ private:
+  // One that the shader does not give is 0, or 1 for alpha.
+  static V channel(const V& texel, unsigned i) {
+    return i < texel.type().lanes ? lane(texel, i) : like(texel, i == 3 ? 1 : 0);
+  }
+
+  void for_each_channel(auto&& action) const {
+    for (unsigned i = 0; i < 4; ++i) {
+      if (format_.has(i).literal() != 0U) action(i);
+    }
+  }
+
+  V word_of(const V& number) const {
+    if (number.type().is_float()) return as_bits(fresize(number, f32));
+    return either(
+        format_.is(texel_encoding::sint), [&] { return sresize(number, u32); }, [&] { return uresize(number, u32); });
+  }
+
+  std::array<V, 2> pair_of(const V& number) const {
+    if (number.type().bits == 64) {
+      const V words = bitcast(number, u32.with_lanes(2));
+      return {lane(words, 0), lane(words, 1)};
+    }
+    if (number.type().is_float()) return to_double(fresize(number, f32));
+    const V low = word_of(number);
+    return {low, replaced(like(low, 0), format_.is(texel_encoding::sint), [&] { return sshr(low, 31); })};
+  }
+
+  void store_wide(const V& texel) const {
+    if (const unsigned count = words_.word_count(); count != 0 && format_.width(0).literal() == 32U) {
+      return words_.store(b_.constant(u32, 0),
+                          b_.vector(count, [&](unsigned i) { return word_of(channel(texel, i)); }));
+    }
+    for_each_channel([&](unsigned i) {
+      const auto as_pair = [&] {
+        const std::array<V, 2> pair = pair_of(channel(texel, i));
+        words_.store(format_.offset(i), pair[0]);
+        words_.store(format_.offset(i) + 32, pair[1]);
+      };
+      b_.when(format_.has(i), [&] {
+        b_.branch(format_.width(0) > 32, as_pair, [&] { words_.store(format_.offset(i), word_of(channel(texel, i))); });
+      });
+    });
+  }
+
+  V narrow_bits(const V& texel, unsigned i) const {
+    const V width = format_.width(i);
+    if (!texel.type().is_float()) return word_of(channel(texel, i));
+    const V number = fresize(channel(texel, i), f32);
+    const auto as_unorm = [&] {
+      const V is_curved = i < 3 ? format_.is(texel_encoding::srgb) : b_.constant(boolean, 0);
+      return to_unorm(b_.choose(
+                          is_curved, [&] { return to_srgb(number); }, [&] { return number; }),
+                      width);
+    };
+    return b_.choose(
+        format_.is(texel_encoding::floating), [&] { return to_small_float(number, width); },
+        [&] {
+          return b_.choose(
+              format_.is(texel_encoding::snorm), [&] { return to_snorm(number, width); }, as_unorm);
+        });
+  }
+
+  void store_narrow(const V& texel) const {
+    const V is_shared = texel.type().is_float() ? format_.is(texel_encoding::shared_exponent) : b_.constant(boolean, 0);
+    const auto as_shared = [&] {
+      const V colour = b_.vector(3, [&](unsigned i) { return fresize(channel(texel, i), f32); });
+      words_.store(b_.constant(u32, 0), to_shared_exponent(colour));
+    };
+    b_.branch(is_shared, as_shared, [&] {
+      std::array<V, 4> bits{};
+      for_each_channel([&](unsigned i) {
+        const V unmasked = narrow_bits(texel, i);
+        bits[i] = select(format_.has(i), unmasked & low_mask(format_.width(i)), 0);
+      });
+      b_.branch(
+          equal(format_.bytes() & 3, 0), [&] { store_words(bits); },
+          [&] {
+            for_each_channel([&](unsigned i) {
+              b_.when(format_.has(i),
+                      [&] { words_.store_bits(format_.offset(i), low_mask(format_.width(i)), bits[i]); });
+            });
+          });
+    });
+  }
+
+  // Narrow channels fill one word or two.
+  void store_words(const std::array<V, 4>& bits) const {
+    const auto packed = [&](unsigned index) {
+      V word = b_.constant(u32, 0);
+      for_each_channel([&](unsigned i) {
+        const V offset = format_.offset(i);
+        word = word | replaced(like(word, 0), equal(offset >> 5, index), [&] { return bits[i] << (offset & 31); });
+      });
+      return word;
+    };
+    const V first_bit = b_.constant(u32, 0);
+    words_.store(first_bit, b_.vector(std::max(words_.word_count(), 1U), packed));
+    if (words_.word_count() == 0) b_.when(format_.bytes() > 4, [&] { words_.store(first_bit + 32, packed(1)); });
+  }
+
+  Builder& b_;
+  const Format& format_;
+  texel_words<Builder, Format> words_;
+};
+
+}  // namespace shlower::detail

@@ -1,0 +1,81 @@
+// What happens to a texel between its load and the filter, and to the result after it: border
+// colours, depth comparison and swizzles.
+#pragma once
+
+#include "shlower/passes/images/bound_descriptor.hpp"
+
+namespace shlower::detail {
+
+// The sampler's colour, as a texel of the image's format would give it.
+template <class Builder>
+auto border_texel(const bound_image<Builder>& image, const bound_sampler<Builder>& sampler, type of) {
+  const auto format = image.format();
+  return format.filled(image.builder(), of, [&](unsigned channel) {
+    const auto bits = sampler.read(sampler_field::border_red + channel);
+    if (!of.is_float()) return of.kind == scalar_kind::sint ? sresize(bits, of) : uresize(bits, of);
+    const auto number = as_float(bits);
+    const auto is_signed = format.is(texel_encoding::snorm);
+    const auto clamped = [&] { return fclamp(number, select(is_signed, like(number, -1), 0), 1); };
+    return fresize(replaced(number, is_signed | format.is_unsigned_normalized(), clamped), of);
+  });
+}
+
+template <class Builder, class V>
+V clamped_reference(const bound_image<Builder>& image, const V& reference) {
+  return replaced(reference, image.format().is(texel_encoding::unorm), [&] { return fclamp(reference, 0, 1); });
+}
+
+// 1 if the comparison passes, else 0. As in C, a NaN is only unequal.
+template <class V>
+V compared(const V& op, const V& reference, const V& depth, type of) {
+  const auto passes = [&](compare_op bits) {
+    return equal(op & static_cast<unsigned>(bits), static_cast<unsigned>(bits));
+  };
+  const auto unless_equal = [&] {
+    return either(
+        passes(compare_op::equal), [&] { return op.builder().constant(boolean, 1); },
+        [&] { return !equal(reference, depth); });
+  };
+  const auto by_order = [&] {
+    V any = and_then(passes(compare_op::less), [&] { return reference < depth; });
+    any = any | and_then(passes(compare_op::equal), [&] { return equal(reference, depth); });
+    return any | and_then(passes(compare_op::greater), [&] { return depth < reference; });
+  };
+  return select(either(passes(compare_op::not_equal), unless_equal, by_order), number(op.builder(), of, 1), 0);
+}
+
+// One channel of the view. A scalar stands for a texel that has only red.
+template <class Builder, class V>
+V swizzled_channel(const bound_image<Builder>& image, const V& texel, unsigned channel) {
+  const auto stored = [&](unsigned index) {
+    return index < texel.type().lanes ? lane(texel, index) : like(texel, index == 3 ? 1 : 0);
+  };
+  const V source = (image.read(image_field::swizzle) >> swizzle::bits_each * channel) & low_bits(swizzle::bits_each);
+  const auto is = [&](component wanted) { return equal(source, static_cast<unsigned>(wanted)); };
+  if (const auto known = source.literal(); known >= static_cast<unsigned>(component::red)) {
+    return stored(static_cast<unsigned>(*known) - static_cast<unsigned>(component::red));
+  }
+  V found = either(
+      is(component::identity), [&] { return stored(channel); },
+      [&] { return select(is(component::one), like(texel, 1), 0); });
+  for (unsigned index = 0; index < 4; ++index) {
+    found =
+        replaced(found, equal(source, static_cast<unsigned>(component::red) + index), [&] { return stored(index); });
+  }
+  return found;
+}
+
+// The first `lanes` channels of the view. Weights sum to one, so this can follow the filter.
+template <class Builder, class V>
+V swizzled(const bound_image<Builder>& image, const V& texel, unsigned lanes) {
+  Builder& b = image.builder();
+  const auto as_stored = [&] {
+    return lanes == texel.type().lanes ? texel : b.vector(lanes, [&](unsigned i) { return lane(texel, i); });
+  };
+  const auto by_channel = [&] {
+    return b.vector(lanes, [&](unsigned i) { return swizzled_channel(image, texel, i); });
+  };
+  return b.choose(is_nonzero(image.read(image_field::swizzle)), by_channel, as_stored);
+}
+
+}  // namespace shlower::detail

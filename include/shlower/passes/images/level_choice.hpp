@@ -1,0 +1,168 @@
+// From a sample's operands to its level of detail, and from that to levels, a filter and taps.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+
+#include "shlower/core/expand/transcendental.hpp"
+#include "shlower/passes/images/bound_descriptor.hpp"
+#include "shlower/passes/images/cube.hpp"
+
+namespace shlower::detail {
+
+template <class V>
+using optional_triple = std::array<std::optional<V>, 3>;
+
+template <class V>
+triple<V> present(const optional_triple<V>& some) {
+  return {some[0].value_or(V{}), some[1].value_or(V{}), some[2].value_or(V{})};
+}
+
+// A sample's operands as 32-bit floats, after projection. Those that cannot matter are left out.
+template <class V>
+struct sample_operands {
+  optional_triple<V> position{};
+  optional_triple<V> offset{};
+  std::optional<V> layer{};
+  std::optional<V> reference{};
+  std::optional<V> level{};
+  std::optional<V> bias{};
+  std::optional<V> minimum{};
+  std::array<optional_triple<V>, 2> gradients{};
+
+  void pass_to(routine_operands<V>& operands) {
+    operands.add(position);
+    operands.add(offset);
+    for (std::optional<V>* each : {&layer, &reference, &level, &bias, &minimum}) operands.add(*each);
+    operands.add(gradients);
+  }
+};
+
+// What can depend on the level of detail, given what is known.
+struct level_needs {
+  bool level = false;
+  bool filter = false;
+  bool taps = false;
+
+  constexpr bool any() const { return level || filter || taps; }
+};
+
+template <class Builder, class V>
+level_needs needs_of(const bound_image<Builder>& image, const bound_sampler<Builder>& sampler,
+                     const sample_image<V>& op) {
+  if (op.kind != sample_kind::filter)
+    return {op.kind == sample_kind::query_level, false,
+            op.kind == sample_kind::query_level && sampler.known(sampler_field::max_anisotropy) != 0U};
+  const std::optional<std::uint32_t> max_lod = sampler.known(sampler_field::max_lod);
+  const bool may_minify = !max_lod || std::bit_cast<float>(*max_lod) > 0;
+  // Integer texels cannot be blended, whatever the sampler says.
+  const bool blends = op.type.is_float();
+  return {
+      may_minify && image.may_have_levels(), may_minify && blends && !sampler.has_one_filter(),
+      blends && (op.detail.is_implicit || op.detail.gradient_x) && sampler.known(sampler_field::max_anisotropy) != 0U};
+}
+
+template <class V>
+V is_unnormalized(const auto& image, const auto& sampler) {
+  const image_shape shape = image.shape();
+  if (shape.is_cube() || shape.dimension == image_dimension::rectangle) {
+    return image.builder().constant(boolean, shape.is_cube() ? 0 : 1);
+  }
+  return sampler.is_set(sampler_field::unnormalized);
+}
+
+template <class Builder>
+class level_choice {
+  using V = typename Builder::value;
+
+ public:
+  struct taps {
+    V count;
+    triple<V> span;  // from the footprint's one end to the other
+  };
+
+  level_choice(const bound_image<Builder>& image, const bound_sampler<Builder>& sampler, const sample_operands<V>& in,
+               level_needs needs)
+      : image_(image), sampler_(sampler), in_(in), needs_(needs) {
+    std::optional<V> base = in.level;
+    if (in.gradients[0][0]) base = from_gradients();
+    if (!needs.level && !needs.filter) return;
+
+    V bias = sampler.real(sampler_field::lod_bias);
+    if (in.bias) bias = fclamp(nan_to_zero(*in.bias) + bias, -lod_bias_limit, lod_bias_limit);
+    unclamped_ = base.value_or(bias);
+    if (in.level) unclamped_ = nan_to_zero(unclamped_);
+    if (base && (in.bias || sampler.known(sampler_field::lod_bias) != 0U)) unclamped_ = unclamped_ + bias;
+    V least = sampler.real(sampler_field::min_lod);
+    if (in.minimum) least = fmax(least, nan_to_zero(*in.minimum));
+    detail_ = fclamp(unclamped_, least, sampler.real(sampler_field::max_lod));
+  }
+
+  const V& unclamped() const { return unclamped_; }
+  const std::optional<taps>& anisotropy() const { return taps_; }
+
+  V is_linear() const {
+    const V when_magnified = sampler_.is_set(sampler_field::magnify);
+    return needs_.filter ? either(
+                               detail_ > 0, [&] { return sampler_.is_set(sampler_field::minify); },
+                               [&] { return when_magnified; })
+                         : when_magnified;
+  }
+
+  // A float. Only where the mip filter is linear can it have a fraction.
+  V level(const V& blends_levels) const {
+    const V exact = fclamp(detail_, 0, u2f(usub_sat(image_.read(image_field::levels), 1)));
+    return either(
+        blends_levels, [&] { return exact; }, [&] { return ceil(exact + 0.5) - 1; });
+  }
+
+ private:
+  // The square of the distance, in texels, that one pixel covers. It is kept finite and above zero.
+  V squared_length(const triple<V>& gradient) const {
+    const image_shape shape = image_.shape();
+    triple<V> across = gradient;
+    if (face_) std::ranges::copy(face_->gradient(present(in_.position), gradient), across.begin());
+    const V unnormalized = is_unnormalized<V>(image_, sampler_);
+    std::optional<V> sum;
+    for (unsigned axis = 0; axis < shape.texel_axes(); ++axis) {
+      const V texels = across[axis] * either(
+                                          unnormalized, [&] { return like(across[0], 1); },
+                                          [&] { return u2f(image_.read(image_field::width + axis)); });
+      sum = sum ? ffma(texels, texels, *sum) : texels * texels;
+    }
+    return fclamp(sum.value_or(V{}), 0x1p-100, 0x1p100);
+  }
+
+  std::optional<V> from_gradients() {
+    if (image_.shape().is_cube()) face_.emplace(present(in_.position));
+    const std::array gradients{present(in_.gradients[0]), present(in_.gradients[1])};
+    const V along_x = squared_length(gradients[0]);
+    const V along_y = squared_length(gradients[1]);
+    if (!needs_.taps) return flog2(fmax(along_x, along_y)) * 0.5;
+
+    const V longer = fsqrt(fmax(along_x, along_y));
+    const V most =
+        ffma(u2f(sampler_.read(sampler_field::max_anisotropy)), like(longer, 1.0 / anisotropy_steps), like(longer, 1));
+    const V ratio = fclamp(longer / fsqrt(fmin(along_x, along_y)), 1, most);
+    // Rounding must not make a round footprint take two taps.
+    taps& made = taps_.emplace(taps{f2u(ceil(ratio - 0x1p-12)), {}});
+    const V has_several = made.count > 1;
+    const V follows_x = along_y < along_x;
+    for (unsigned axis = 0; axis < image_.shape().axes(); ++axis) {
+      made.span[axis] = select(has_several, select(follows_x, gradients[0][axis], gradients[1][axis]), 0);
+    }
+    return needs_.level || needs_.filter ? std::optional(flog2(longer / ratio)) : std::nullopt;
+  }
+
+  const bound_image<Builder>& image_;
+  const bound_sampler<Builder>& sampler_;
+  const sample_operands<V>& in_;
+  level_needs needs_;
+  std::optional<cube_face<V>> face_;
+  std::optional<taps> taps_;
+  V unclamped_{};
+  V detail_{};
+};
+
+}  // namespace shlower::detail

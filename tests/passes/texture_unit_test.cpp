@@ -1,0 +1,337 @@
+// The whole texture unit, on a host that faults on any stray element or address.
+#include <bit>
+#include <cmath>
+#include <memory>
+#include <random>
+
+#include "support/catch.hpp"
+#include "support/reference_formats.hpp"
+#include "tree_ir/ssa/interpreter.hpp"
+
+using namespace shlower;
+using namespace test;
+using ssa::Id;
+using testing::lanes;
+
+namespace {
+
+constexpr type vec4 = f32.with_lanes(4);
+constexpr type uvec4 = u32.with_lanes(4);
+
+// As a texel buffer, which the reference decodes in the hardware's place, and as plain memory.
+testing::machine machine_with(const picture& image, const sampler_state& state, bool is_plain) {
+  testing::machine m;
+  m.ssbos[0] = image.content;
+  m.images[0].descriptor = make_image_descriptor(image.view(is_plain ? m.ssbo_address(0) : 0));
+  m.samplers[0] = make_sampler_descriptor(state);
+  REQUIRE(m.images[0].descriptor.error.empty());
+  const reference_format format(image.layout.format->name);
+  for (std::size_t at = 0; !is_plain && at + format.bytes <= image.content.size(); at += format.bytes) {
+    const colour texel = format.decode(&image.content[at]);
+    std::ranges::transform(texel, m.images[0].texels.emplace_back().begin(),
+                           [](double each) { return std::bit_cast<std::uint32_t>(static_cast<float>(each)); });
+  }
+  return m;
+}
+
+void lower_whole(ssa::Shader& s, const ssa::Lowering& how) {
+  const result done = ssa::lower(s, how);
+  INFO((done ? "" : done.diagnostics[0].text()));
+  REQUIRE(done);
+}
+
+// Inputs 0 to 5 are the place, both gradients, the level, the reference and the offset.
+Id add_op(ssa::Shader& s, const texture_op& op) {
+  const auto input = [&](std::uint32_t index, type of) { return s.add(ssa::Input{index}, of); };
+  const bool fetches = op.action == texture_action::fetch;
+  image_place<Id> place{{0}, op.shape, input(0, fetches ? uvec4 : vec4), fetches ? uvec4 : vec4};
+  if (op.offset) place.offset = input(5, i32.with_lanes(op.shape.axes()));
+  if (fetches) return s.add(load_image<Id>{place, vec4, input(3, u32), true});
+  sample_image<Id> made{place, {0}, op.compares && op.action != texture_action::gather ? f32 : vec4, op.projective};
+  if (op.compares) made.reference = input(4, f32);
+  if (op.action == texture_action::at_level) made.detail.level = input(3, f32);
+  if (op.action == texture_action::by_gradients)
+    made.detail = {.gradient_x = input(1, vec4), .gradient_y = input(2, vec4)};
+  if (op.action == texture_action::gather) made.kind = sample_kind::gather;
+  made.channel = static_cast<std::uint8_t>(op.channel);
+  return s.add(made);
+}
+
+std::vector<lanes> inputs_for(const texture_op& op, const texture_point& point) {
+  const auto bits = [&](const float4& numbers) {
+    lanes all{};
+    std::ranges::transform(numbers, all.begin(), [&](float each) {
+      return op.action == texture_action::fetch && std::abs(each) < 1e9F
+                 ? static_cast<std::uint32_t>(static_cast<int>(each))
+                 : std::bit_cast<std::uint32_t>(each);
+    });
+    return all;
+  };
+  lanes offset{};
+  std::ranges::transform(op.offset.value_or(std::array<int, 3>{}), offset.begin(),
+                         [](int each) { return static_cast<std::uint32_t>(each); });
+  return {bits(point.at), bits(point.dx), bits(point.dy), bits({point.level}), bits({point.reference}), offset};
+}
+
+texture_shader on_ssa(const texture_op& op, const ssa::Lowering& how) {
+  const auto s = std::make_shared<ssa::Shader>();
+  const Id sampled = add_op(*s, op);
+  lower_whole(*s, how);
+  return [=](const picture& image, const sampler_state& state, const std::vector<texture_point>& points) {
+    testing::machine m = machine_with(image, state, how.plain_memory);
+    ssa::Interpreter run(*s, m);
+    std::vector<float4> found;
+    for (const texture_point& each : points) {
+      run.inputs = inputs_for(op, each);
+      run.run();
+      const auto lane = [&](std::size_t i) {
+        return std::bit_cast<float>(static_cast<std::uint32_t>(run[sampled][i]));
+      };
+      found.push_back({lane(0), lane(1), lane(2), lane(3)});
+    }
+    REQUIRE(m.fault == "");
+    return found;
+  };
+}
+
+template <class Op>
+std::size_t count_of(const ssa::Shader& s) {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      s.instructions, [](const ssa::Instruction& each) { return std::holds_alternative<Op>(each.op); }));
+}
+
+// A shader of one access to an image whose texels are its own to read and write.
+struct storage {
+  picture image;
+  bool is_plain = true;
+  ssa::Shader s{};
+
+  Id constant(std::uint32_t bits) { return s.add(ssa::Constant{bits}, u32); }
+  image_place<Id> at(image_shape shape, std::array<std::uint32_t, 3> texel, std::optional<std::uint32_t> sample = {}) {
+    const Id place =
+        s.add(ssa::Vector{{constant(texel[0]), constant(texel[1]), constant(texel[2])}}, u32.with_lanes(3));
+    return {{0}, shape, place, u32.with_lanes(3), {}, sample ? std::optional(constant(*sample)) : std::nullopt};
+  }
+
+  // Gives the results' first lanes, and leaves the texels in `image`.
+  std::vector<std::uint64_t> run(const std::vector<Id>& results, const std::vector<lanes>& inputs = {},
+                                 const known_image& known = {}) {
+    image.content.resize(image.layout.bytes());
+    lower_whole(s, {{.images = known}, is_plain});
+    testing::machine m = machine_with(image, {}, is_plain);
+    ssa::Interpreter interpreter(s, m);
+    interpreter.inputs = inputs;
+    interpreter.run();
+    CHECK(m.fault == "");
+    image.content = m.ssbos[0];
+    std::vector<std::uint64_t> found(results.size());
+    std::ranges::transform(results, found.begin(), [&](Id each) { return interpreter[each][0]; });
+    return found;
+  }
+};
+
+using values = std::vector<std::uint64_t>;
+
+}  // namespace
+
+TEST_CASE("the texture cases hold, from texel buffers and from plain memory") {
+  const bool is_plain = GENERATE(false, true);
+  check_texture_cases([&](const texture_op& op) { return on_ssa(op, {.plain_memory = is_plain}); });
+}
+
+TEST_CASE("every shape and op matches the reference, whatever the descriptors say") {
+  const bool is_plain = GENERATE(false, true);
+  for (const texture_op& op : texture_ops())
+    check_against_reference(op, on_ssa(op, {.plain_memory = is_plain}), 10, is_plain);
+}
+
+TEST_CASE("any part of the state can be fixed at compile time") {
+  std::mt19937 random(1);
+  const auto below = [&](std::size_t count) { return static_cast<std::uint8_t>(random() % count); };
+  for (const texture_op& op : texture_ops()) {
+    for (unsigned round = 0; round < 4; ++round) {
+      known_sampler known{{filter{below(2)},
+                           filter{below(2)},
+                           filter{below(2)},
+                           {wrap{below(5)}, wrap{below(5)}, wrap{below(5)}},
+                           compare_op{below(8)},
+                           reduction{below(3)},
+                           below(5) == 0,
+                           below(3) == 0,
+                           below(2) == 0 ? 1.0F : 3.5F,
+                           below(2) == 0 ? 0 : 0.3F,
+                           -1,
+                           below(2) == 0 ? 1.4F : 2.25F,
+                           opaque_white}};
+      for (unsigned i = 0; i < sampler_field_count; ++i) {
+        if (round == 0 || below(2) == 0) known.fixed.insert(sampler_field{} + i);
+      }
+      if (round == 0 && below(2) == 0) known.state.max_lod = 0;
+      const texel_format* any = &texel_formats[below(texel_formats.size())];
+      known_image view{op.compares || any->is_integer() ? nullptr : any};
+      if (below(2) == 0)
+        view.swizzle = swizzle{{component{below(7)}, component{below(7)}, component{below(7)}, component{below(7)}}};
+      if (below(3) == 0) view.levels = 1;
+      CAPTURE(round);
+      check_against_reference(op, on_ssa(op, {{.samplers = known, .images = view}, true}), 1, true, known, view);
+    }
+  }
+}
+
+TEST_CASE("no coordinate, gradient, level, layer or offset leaves the view") {
+  const std::vector<float> wild{NAN,    INFINITY, -INFINITY, 3e38F, -3e38F,      0x1p31F, -0x1p31F, 0x1p24F,
+                                1e-45F, -0.0F,    1,         -1,    0.99999994F, 5,       65536};
+  std::mt19937 random(2);
+  const auto any = [&] { return wild[random() % wild.size()]; };
+  for (texture_op op : texture_ops()) {
+    if (op.offset) op.offset = {INT32_MIN, INT32_MAX, 1 << 24};
+    op.compares = false;
+    const bool is_plain = random() % 2 == 0;
+    const texture_shader shader = on_ssa(op, {.plain_memory = is_plain});
+    const bool is_3d = op.shape.texel_axes() == 3;
+    const bool has_levels = op.shape.dimension != image_dimension::rectangle;
+    // The view's texels are ones. All around them, in gaps, other levels and other layers, are NaNs.
+    picture image{{find_format("r32_sfloat"), 11, op.shape.texel_axes() > 1 ? 11U : 1U, is_3d ? 5U : 1U,
+                   is_3d ? 1U : 14U, has_levels ? 4U : 1U, 1, 8}};
+    image.range = {has_levels ? 1U : 0U, has_levels ? 2U : 1U, is_3d ? 0U : 1U, is_3d ? 1U : 12U};
+    floats texels(image.layout.bytes() / 4, NAN);
+    for (std::uint32_t i = 0; i < image.range.levels * image.range.layers; ++i) {
+      const level_layout level = image.layout.level(image.range.first_level + i % image.range.levels);
+      const std::uint64_t start =
+          (image.range.first_layer + i / image.range.levels) * image.layout.layer_pitch() + level.offset;
+      for (std::uint64_t row = 0; row < std::uint64_t{level.height} * level.depth; ++row)
+        std::fill_n(&texels[start + row * level.row_pitch], level.width, 1.0F);
+    }
+    image.content = bytes_of(texels);
+
+    for (std::uint8_t mode = 0; mode < 10; ++mode) {
+      const auto blend = static_cast<filter>(mode / 5);
+      const auto wraps = static_cast<wrap>(mode % 5);
+      const sampler_state state{blend, blend,     blend,         {wraps, wraps, wraps},      {},
+                                {},    mode == 3, mode % 3 == 0, mode % 2 == 0 ? 1.0F : 3.0F};
+      std::vector<texture_point> points(24);
+      for (texture_point& each : points)
+        each = {{any(), any(), any(), any()}, {any(), any(), any()}, {any(), any(), any()}, any(), any()};
+      const std::vector<float4> found = shader(image, state, points);
+      CAPTURE(op.name(), mode);
+      CHECK(std::ranges::all_of(found, [](const float4& each) { return each[0] >= 0 && each[0] < 1.001F; }));
+    }
+  }
+}
+
+TEST_CASE("samples of one shape share one routine") {
+  ssa::Shader s;
+  for (int i = 0; i < 5; ++i) {
+    add_op(s, {});
+    add_op(s, {{image_dimension::cube}});
+  }
+  const bool shares = GENERATE(false, true);
+  lower_whole(s, {{.shares_routines = shares}});
+  CHECK(count_of<ssa::Function>(s) == (shares ? 2 : 0));
+  CHECK(count_of<load_texel<Id>>(s) == (shares ? 2 : 10) * 5);
+}
+
+TEST_CASE("a state that is fixed emits only its path") {
+  ssa::Shader s;
+  add_op(s, {});
+  lower_whole(s, {{.samplers = {{.max_lod = 0}, all_sampler_fields}, .images = {.swizzle = swizzle{}}}});
+  CHECK(count_of<load_texel<Id>>(s) == 1);
+  CHECK(count_of<read_sampler_word<Id>>(s) + count_of<ssa::Loop>(s) + count_of<ssa::Function>(s) == 0);
+}
+
+TEST_CASE("a store reaches one texel of one level and layer of the view, or none") {
+  storage t{{{find_format("r32_uint"), 5, 3, 1, 4, 3, 1, 4}, {}, {1, 2, 1, 2}}};
+  const auto store = [&](std::array<std::uint32_t, 3> texel, std::uint32_t level, std::uint32_t data) {
+    t.s.add(store_image<Id>{t.at({image_dimension::d2, true}, texel), t.constant(data), u32, t.constant(level)});
+  };
+  store({1, 0, 0}, 0, 7);
+  store({0, 0, 1}, 1, 8);
+  for (const std::uint32_t level : {2U, 32U, UINT32_MAX}) store({}, level, 9);
+  for (const auto& texel :
+       std::vector<std::array<std::uint32_t, 3>>{{1, 0, 0}, {0, 1, 0}, {0, 0, 2}, {UINT32_MAX, 0, 1}})
+    store(texel, 1, 9);
+  t.run({});
+  // A layer is 8 x 3 + 4 + 4 texels.
+  words expected(128);
+  expected[32 + 24 + 1] = 7;
+  expected[64 + 28] = 8;
+  CHECK(numbers_in(t.image.content) == expected);
+}
+
+TEST_CASE("each sample of a multisampled image has a texel of its own") {
+  constexpr image_shape shape{image_dimension::d2, true, true};
+  storage t{{{.format = find_format("r32_uint"), .width = 2, .height = 2, .layers = 2, .samples = 4}, offsets(128)}};
+  t.s.add(store_image<Id>{t.at(shape, {0, 0, 0}, 4), t.constant(1), u32});
+  t.s.add(store_image<Id>{t.at(shape, {1, 0, 0}, 3), t.constant(5), u32});
+  const auto load = [&](std::array<std::uint32_t, 3> texel, std::uint32_t sample) {
+    return t.s.add(load_image<Id>{t.at(shape, texel, sample), u32});
+  };
+  CHECK(t.run({load({1, 1, 1}, 2), load({1, 0, 0}, 3), load({0, 0, 1}, 0), load({0, 1, 0}, 4),
+               load({0, 1, 0}, UINT32_MAX), t.s.add(query_image<Id>{{0}, shape, image_property::samples, u32})}) ==
+        values{108, 5, 64, 0, 0, 4});
+}
+
+TEST_CASE("an atomic changes its texel, or gives zero") {
+  storage t{{{.format = find_format("r32_uint"), .width = 2, .height = 2, .layers = 6}}, GENERATE(false, true)};
+  const auto update = [&](atomic_op op, std::uint32_t face, std::uint32_t data) {
+    return t.s.add(atomic_image<Id>{t.at({image_dimension::cube}, {1, 0, face}), {op, t.constant(data)}, u32});
+  };
+  CHECK(t.run({update(atomic_op::add, 5, 7), update(atomic_op::max, 5, 9), update(atomic_op::increment_wrap, 5, 20),
+               update(atomic_op::add, 6, 1), update(atomic_op::decrement_wrap, 6, 1), update(atomic_op::exchange, 5, 0),
+               update(atomic_op::add, 4, 0)}) == values{0, 7, 9, 0, 0, 10, 0});
+}
+
+TEST_CASE("queries give the view's sizes and levels, and the level of detail") {
+  constexpr image_shape cubes{image_dimension::cube, true};
+  storage t{{{.width = 20, .height = 20, .layers = 18, .levels = 5}, {}, {1, 3, 6, 12}}};
+  const auto size = [&](std::uint32_t level, std::uint32_t lane) {
+    return t.s.add(ssa::Lane{
+        t.s.add(query_image<Id>{{0}, cubes, image_property::size, u32.with_lanes(3), t.constant(level)}), lane});
+  };
+  const auto detail = [&](std::uint32_t lane) {
+    const Id gradient = t.s.add(ssa::Input{0}, f32.with_lanes(2));
+    const sample_image<Id> query{.place = {{0}, {}, gradient, f32.with_lanes(2)},
+                                 .sampler = {0},
+                                 .type = f32.with_lanes(2),
+                                 .detail = {.gradient_x = gradient, .gradient_y = gradient},
+                                 .kind = sample_kind::query_level};
+    return t.s.add(ssa::Lane{t.s.add(query), lane});
+  };
+  const values found = t.run({size(0, 0), size(2, 1), size(2, 2), size(3, 0),
+                              t.s.add(query_image<Id>{{0}, cubes, image_property::levels, u32}), detail(0), detail(1)},
+                             {{std::bit_cast<std::uint32_t>(3.2F)}});
+  CHECK(values(found.begin(), found.begin() + 5) == values{10, 2, 2, 0, 3});
+  CHECK(testing::to_double(found[5], 32) == 2);
+  CHECK(std::abs(testing::to_double(found[6], 32) - 5) < 1e-5);
+}
+
+TEST_CASE("wide channels are stored and loaded as they are, or converted") {
+  struct wide {
+    const char* format;
+    type of;
+    std::uint64_t given, in_memory;
+  };
+  const wide each = GENERATE(
+      wide{"r64g64_uint", u64, 0x8877665544332211, 0x8877665544332211},
+      wide{"r64_sint", i32, 0xFFFFFFFE, UINT64_MAX - 1}, wide{"r64g64b64_sfloat", f32, 0xC0490FDB, 0xC00921FB60000000},
+      wide{"r64_sfloat", f32, 0x7F800000, 0x7FF0000000000000},
+      wide{"r64g64b64a64_sfloat", f64, 0x400921FB54442D18, 0x400921FB54442D18},
+      wide{"r32g32b32_sint", i32, 0x80000001, 0x80000001}, wide{"r32_sfloat", f16, 0xC100, 0xC0200000});
+  storage t{{{find_format(each.format), 2}}};
+  t.s.add(store_image<Id>{t.at({}, {1, 0, 0}), t.s.add(ssa::Input{0}, each.of), each.of});
+  const Id loaded = t.s.add(load_image<Id>{t.at({}, {1, 0, 0}), each.of});
+  CAPTURE(each.format);
+  CHECK(t.run({loaded}, {{each.given}}, {GENERATE(false, true) ? t.image.layout.format : nullptr}) ==
+        values{each.given});
+  const reference_format format(each.format);
+  CHECK(format.channels[0].read(&t.image.content[format.bytes]) == each.in_memory);
+  CHECK(std::ranges::count(std::span(t.image.content).first(format.bytes), 0) == format.bytes);
+}
+
+TEST_CASE("a known format that is wider than the image's stays inside its memory") {
+  storage t{{{find_format("r8_uint"), 4, 4}, offsets(16)}};
+  t.s.add(store_image<Id>{t.at({}, {3, 3, 0}), t.constant(1), u32});
+  CHECK(t.run({t.s.add(load_image<Id>{t.at({}, {3, 3, 0}), u32})}, {}, {find_format("r32g32b32a32_uint")}) ==
+        values{0});
+  CHECK(t.image.content == offsets(16));
+}
