@@ -4,12 +4,14 @@ file(STRINGS include/shlower/shlower.hpp version_line REGEX "#define SHLOWER_VER
 string(REGEX MATCH "[0-9.]+" version "${version_line}")
 project(shlower VERSION ${version} DESCRIPTION "Resource lowerings for any shader compiler" LANGUAGES CXX)
 
+include(GNUInstallDirs)
+
 add_library(shlower INTERFACE)
 add_library(shlower::shlower ALIAS shlower)
 target_compile_features(shlower INTERFACE cxx_std_20)
 target_include_directories(shlower INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-  $<INSTALL_INTERFACE:include>)
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
 option(SHLOWER_BUILD_EXAMPLES "Build the examples and the command-line tools" ${PROJECT_IS_TOP_LEVEL})
 option(SHLOWER_BUILD_TESTS "Build the tests, which need the examples" ${SHLOWER_BUILD_EXAMPLES})

@@ -9,3 +9,12 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
 endif()
 
 find_program(SHLOWER_GLSLANG glslangValidator REQUIRED)
+
+# Builds `module`, a path in the build folder, with the target. Further arguments go to glslang.
+function(compile_shader target source module)
+  set(module ${PROJECT_BINARY_DIR}/${module})
+  add_custom_command(OUTPUT ${module}
+    COMMAND ${SHLOWER_GLSLANG} ${ARGN} --quiet ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${module}
+    DEPENDS ${source} VERBATIM)
+  target_sources(${target} PRIVATE ${module})
+endfunction()

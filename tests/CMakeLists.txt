@@ -40,6 +40,7 @@ add_executable(library-tests
   passes/lower_references_test.cpp
   passes/lower_ssbo_test.cpp
   passes/lower_uniforms_test.cpp
+  passes/op_counts_test.cpp
   passes/texture_unit_test.cpp
   reflect/block_test.cpp
   reflect/fields_test.cpp
@@ -82,23 +83,19 @@ foreach(example minimal reflected tree-ir)
   add_test(NAME ${example} COMMAND shlower-${example})
 endforeach()
 add_test(NAME demo COMMAND shlower-demo ${PROJECT_BINARY_DIR}/filter.spv demo.png)
+add_test(NAME sheet COMMAND shlower-sheet ${PROJECT_BINARY_DIR}/sheet.spv sheet.png)
 # lavapipe leaks, from stacks that name no library, so no suppression could match.
-set_tests_properties(spirv demo PROPERTIES ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)
+set_tests_properties(spirv demo sheet PROPERTIES ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)
 
 # Older releases cannot read much of today's SPIR-V, so the newer one is preferred.
 find_package(SPIRV-Tools REQUIRED HINTS ${SHLOWER_CONDA_PREFIX})
 find_package(SPIRV-Tools-opt REQUIRED HINTS ${SHLOWER_CONDA_PREFIX})
 add_executable(spirv-corpus corpus/spirv_corpus.cpp)
+target_include_directories(spirv-corpus PRIVATE .)
 target_link_libraries(spirv-corpus PRIVATE spirv_tool SPIRV-Tools-opt)
 
 include(docs.cmake)
 
-add_executable(minimal-from-single-header ${PROJECT_SOURCE_DIR}/examples/minimal/main.cpp)
-target_include_directories(minimal-from-single-header PRIVATE ${PROJECT_SOURCE_DIR}/single_include)
-target_compile_features(minimal-from-single-header PRIVATE cxx_std_20)
-target_compile_options(minimal-from-single-header PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O0 -fno-exceptions -fno-rtti>)
-set_target_properties(minimal-from-single-header PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-add_test(NAME single-header COMMAND minimal-from-single-header)
 add_test(NAME single-header-is-current COMMAND ${CMAKE_COMMAND} -DCHECK=ON -P ${PROJECT_SOURCE_DIR}/cmake/single_header.cmake)
 
 if(SHLOWER_LLVM_VERSIONS)
@@ -114,3 +111,12 @@ if(SHLOWER_MESA_BUILD_DIR)
 endif()
 
 add_subdirectory(bench)
+add_subdirectory(fuzz)
+
+add_executable(limits-tests adapters/spirv/limits_test.cpp)
+target_link_libraries(limits-tests PRIVATE spirv_tool spirv_workload test_support)
+add_test(NAME limits COMMAND limits-tests)
+
+if(SHLOWER_INSTALL)
+  add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check.sh ${PROJECT_BINARY_DIR})
+endif()

@@ -1,10 +1,14 @@
 find_package(PNG REQUIRED)
 
-set(module ${PROJECT_BINARY_DIR}/filter.spv)
-add_custom_command(OUTPUT ${module}
-  COMMAND ${SHLOWER_GLSLANG} -G --quiet ${CMAKE_CURRENT_SOURCE_DIR}/filter.comp -o ${module}
-  DEPENDS filter.comp VERBATIM)
+add_executable(shlower-demo main.cpp)
+compile_shader(shlower-demo filter.comp filter.spv -G)
+add_executable(shlower-sheet sheet.cpp)
+compile_shader(shlower-sheet sheet.comp sheet.spv -V)
+foreach(program shlower-demo shlower-sheet)
+  target_link_libraries(${program} PRIVATE vulkan_runner PNG::PNG)
+endforeach()
 
-add_executable(shlower-demo main.cpp ${module})
-target_link_libraries(shlower-demo PRIVATE vulkan_runner PNG::PNG)
-add_custom_target(demo COMMAND shlower-demo ${module} ${PROJECT_BINARY_DIR}/demo.png USES_TERMINAL VERBATIM)
+add_custom_target(demo
+  COMMAND shlower-demo filter.spv ${PROJECT_BINARY_DIR}/demo.png
+  COMMAND shlower-sheet sheet.spv ${PROJECT_BINARY_DIR}/sheet.png
+  WORKING_DIRECTORY ${PROJECT_BINARY_DIR} USES_TERMINAL VERBATIM)

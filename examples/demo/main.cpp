@@ -1,7 +1,5 @@
 // Lowers filter.comp, runs it on Vulkan, and writes three pictures side by side: the filter computed
 // on the CPU, the lowered shader's result, and their difference, amplified.
-#include <png.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -12,6 +10,7 @@
 #include "driver.hpp"
 #include "files.hpp"
 #include "lowering.hpp"
+#include "png_file.hpp"
 
 namespace {
 
@@ -104,16 +103,6 @@ std::vector<float> filter_on_vulkan(const shlower::spirv::shader& lowered, const
   return pixels;
 }
 
-void write_png(const char* path, const gpu::bytes& rgb) {
-  png_image image{};
-  image.version = PNG_IMAGE_VERSION;
-  image.width = 3 * size;
-  image.height = size;
-  image.format = PNG_FORMAT_RGB;
-  if (png_image_write_to_file(&image, path, 0, rgb.data(), 0, nullptr) == 0)
-    throw std::runtime_error(std::string("cannot write ") + path + ": " + image.message);
-}
-
 int run(const char* module_path, const char* png_path) {
   shlower::spirv::shader shader{tool::read_module(module_path)};
   const shlower::result result = tool::lower(shader, {});
@@ -138,7 +127,7 @@ int run(const char* module_path, const char* png_path) {
       }
     }
   }
-  write_png(png_path, sheet);
+  write_png(png_path, 3 * size, sheet);
   std::cout << "largest difference from the CPU: " << worst << "\nwrote " << png_path
             << " (CPU, lowered shader, difference x" << amplification << ")\n";
   return worst <= tolerance ? 0 : 1;

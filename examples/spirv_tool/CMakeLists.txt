@@ -1,6 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(SPIRV-Headers REQUIRED)
+find_package(Threads REQUIRED)
 
 add_library(spirv_tool STATIC files.cpp known_json.cpp lowering.cpp manifest_json.cpp)
 target_include_directories(spirv_tool PUBLIC .)
@@ -8,7 +9,7 @@ target_link_libraries(spirv_tool
   PUBLIC shlower::shlower SPIRV-Headers::SPIRV-Headers CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_executable(shlower-spirv main.cpp)
-target_link_libraries(shlower-spirv PRIVATE spirv_tool)
+target_link_libraries(shlower-spirv PRIVATE spirv_tool Threads::Threads)
 if(SHLOWER_INSTALL)
   install(TARGETS shlower-spirv)
 endif()

@@ -1,10 +1,13 @@
-// shlower-spirv: lowers the resources of a SPIR-V module, or of the stages of one pipeline.
+// shlower-spirv: lowers the resources of SPIR-V modules, each alone or as the stages of one pipeline.
+#include <atomic>
 #include <exception>
 #include <iostream>
 #include <list>
 #include <optional>
 #include <set>
+#include <sstream>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "files.hpp"
@@ -15,17 +18,15 @@ namespace {
 
 struct request {
   tool::settings settings;
-  std::vector<std::string> inputs;
-  std::vector<std::string> outputs;
-  std::string manifest;
+  std::vector<std::string> inputs{};
+  std::vector<std::string> outputs{};
+  std::string manifest{};
+  std::filesystem::path folder{};
+  bool writes_manifests = false;
+  unsigned jobs = std::max(std::thread::hardware_concurrency(), 1U);
   bool is_program = false;
   bool trace = false;
 };
-
-void print_trace(const shlower::trace_event& event) {
-  if (event.depth == 0) std::cerr << event.instruction << '\n';
-  std::cerr << std::string(std::size_t{2} * (event.depth + 1), ' ') << event.stage << ": " << event.op << '\n';
-}
 
 shlower::spirv::shader read_shader(const std::string& path) try {
   return {tool::read_module(path)};
@@ -33,9 +34,14 @@ shlower::spirv::shader read_shader(const std::string& path) try {
   throw std::runtime_error(path + ": " + error.what());
 }
 
-int lower_files(const request& wanted) {
+// Writes all of the files or none.
+bool lower_together(const request& wanted, std::ostream& messages) try {
   std::vector<shlower::spirv::shader> stages;
   std::ranges::transform(wanted.inputs, std::back_inserter(stages), read_shader);
+  const auto print_trace = [&](const shlower::trace_event& event) {
+    if (event.depth == 0) messages << event.instruction << '\n';
+    messages << std::string(std::size_t{2} * (event.depth + 1), ' ') << event.stage << ": " << event.op << '\n';
+  };
   const shlower::trace_hook trace = wanted.trace ? print_trace : shlower::trace_hook{};
   const std::vector<shlower::result> results = wanted.is_program
                                                    ? tool::lower_program(stages, wanted.settings, trace)
@@ -43,10 +49,10 @@ int lower_files(const request& wanted) {
   bool is_refused = false;
   for (std::size_t index = 0; index < results.size(); ++index) {
     for (const shlower::diagnostic& problem : results[index].diagnostics)
-      std::cerr << wanted.inputs[index] << ": error: " << problem.text() << '\n';
+      messages << wanted.inputs[index] << ": error: " << problem.text() << '\n';
     is_refused = is_refused || !results[index];
   }
-  if (is_refused) return tool::exit_failed;
+  if (is_refused) return false;
 
   // All are written in full before any takes its place.
   const std::string json = wanted.manifest.empty() ? "" : tool::to_json(stages[0].manifest);
@@ -55,46 +61,97 @@ int lower_files(const request& wanted) {
   for (std::size_t index = 0; index < stages.size(); ++index)
     files.emplace_back(wanted.outputs[index], tool::bytes_of(stages[index].words));
   for (tool::pending_file& file : files) file.commit();
-  return 0;
+  return true;
+} catch (const std::exception& error) {
+  messages << "shlower-spirv: error: " << error.what() << '\n';
+  return false;
 }
 
-void check_paths(const request& wanted) {
-  if (wanted.inputs.size() != wanted.outputs.size())
-    throw CLI::ValidationError("-o", "give one for each input, in the same order");
-  if (wanted.inputs.size() > 1 && !wanted.is_program) throw CLI::ValidationError("several inputs need --program");
-  const auto resolved = [](const std::string& path) {
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+std::string manifest_of(const request& wanted, std::size_t index) {
+  return wanted.writes_manifests ? wanted.outputs[index] + ".json" : wanted.manifest;
+}
+
+// One that fails does not stop the others. Messages keep the order of the inputs.
+bool lower_each(const request& wanted) {
+  std::vector<std::string> messages(wanted.inputs.size());
+  std::atomic<std::size_t> next = 0;
+  std::atomic<bool> succeeded = true;
+  const auto work = [&] {
+    request one{.settings = wanted.settings, .trace = wanted.trace};
+    for (std::size_t index = 0; (index = next++) < messages.size();) {
+      one.inputs = {wanted.inputs[index]};
+      one.outputs = {wanted.outputs[index]};
+      one.manifest = manifest_of(wanted, index);
+      std::ostringstream said;
+      if (!lower_together(one, said)) succeeded = false;
+      messages[index] = said.str();
+    }
   };
-  std::set<std::filesystem::path> written;
-  for (const std::string& output : wanted.outputs) {
-    if (!written.insert(resolved(output)).second)
-      throw CLI::ValidationError("-o", "each output needs a file of its own");
-  }
+  std::vector<std::thread> helpers;
+  while (helpers.size() + 1 < std::min<std::size_t>(wanted.jobs, messages.size())) helpers.emplace_back(work);
+  work();
+  for (std::thread& each : helpers) each.join();
+  for (const std::string& each : messages) std::cerr << each;
+  return succeeded;
+}
+
+void name_outputs(request& wanted) {
+  for (std::size_t index = 0; !wanted.folder.empty() && index < wanted.inputs.size(); ++index)
+    wanted.outputs.push_back((wanted.folder / std::filesystem::path(wanted.inputs[index]).filename()).string());
+  if (wanted.inputs.size() != wanted.outputs.size())
+    throw CLI::ValidationError("-o", "give one for each input, in the same order, or give --out-dir");
+  if (wanted.inputs.size() > 1 && !wanted.is_program && !wanted.manifest.empty())
+    throw CLI::ValidationError("--manifest", "for several inputs, give --program or --manifests");
+}
+
+// No file is written twice, and none that another module is read from.
+void check_paths(const request& wanted) {
+  const auto resolved = [](const std::string& path) {
+    return path == "-" ? path : std::filesystem::weakly_canonical(std::filesystem::absolute(path)).string();
+  };
+  std::multiset<std::string> read;
   for (const std::string& input : wanted.inputs) {
-    if (input != "-") written.insert(resolved(input));
+    if (input != "-") read.insert(resolved(input));
   }
-  if (!wanted.manifest.empty() && written.contains(resolved(wanted.manifest)))
-    throw CLI::ValidationError("--manifest", "it needs a file of its own");
+  std::set<std::string> written;
+  for (std::size_t index = 0; index < wanted.outputs.size(); ++index) {
+    const std::string output = resolved(wanted.outputs[index]);
+    if (!written.insert(output).second || read.count(output) > (output == resolved(wanted.inputs[index]) ? 1U : 0U))
+      throw CLI::ValidationError(wanted.outputs[index], "each output needs a file of its own");
+    const std::string manifest = index == 0 || wanted.writes_manifests ? manifest_of(wanted, index) : "";
+    if (!manifest.empty() && (!written.insert(resolved(manifest)).second || read.contains(resolved(manifest))))
+      throw CLI::ValidationError(manifest, "a manifest needs a file of its own");
+  }
 }
 
 }  // namespace
 
 int main(int argc, char** argv) try {
   request wanted;
-  CLI::App app("Lowers the buffers, uniforms and images of a SPIR-V module.", "shlower-spirv");
-  app.add_option("inputs", wanted.inputs, "The module to read; - is standard input")->required();
-  app.add_option("-o,--output", wanted.outputs, "The module to write; - is standard output")
-      ->required()
-      ->allow_extra_args(false);
-  app.add_option("--manifest", wanted.manifest, "Write what the driver must bind, as JSON");
-  app.add_flag("--program", wanted.is_program,
-               "The inputs are the stages of one pipeline, and share a table and a default block");
+  CLI::App app("Lowers the buffers, uniforms and images of SPIR-V modules.", "shlower-spirv");
+  app.add_option("inputs", wanted.inputs, "The modules to read; - is standard input")->required();
+  CLI::Option* output = app.add_option("-o,--output", wanted.outputs, "The module to write; - is standard output")
+                            ->allow_extra_args(false);
+  app.add_option("--out-dir", wanted.folder, "Write each module here, under its own name")
+      ->check(CLI::ExistingDirectory)
+      ->excludes(output);
+  CLI::Option* manifest = app.add_option("--manifest", wanted.manifest, "Write what the driver must bind, as JSON");
+  CLI::Option* program =
+      app.add_flag("--program", wanted.is_program,
+                   "The inputs are the stages of one pipeline, and share a table and a default block");
+  app.add_flag("--manifests", wanted.writes_manifests, "Write each module's manifest beside it, as OUTPUT.json")
+      ->excludes(manifest, program);
+  app.add_option("-j,--jobs", wanted.jobs, "How many modules to lower at once; by default, one for each core")
+      ->check(CLI::Range(1U, 1024U));
   app.add_flag("--trace", wanted.trace, "Show each stage's work on standard error");
   tool::add_pass_options(app, wanted.settings);
-  app.footer("Exit status: 0 done; 1 refused or malformed, nothing written; 2 usage.");
-  app.callback([&] { check_paths(wanted); });
+  app.footer("Exit status: 0 done; 1 a module was refused or malformed, and was not written; 2 usage.");
+  app.callback([&] {
+    name_outputs(wanted);
+    check_paths(wanted);
+  });
   if (const std::optional<int> status = tool::parse(app, argc, argv)) return *status;
-  return lower_files(wanted);
+  return (wanted.is_program ? lower_together(wanted, std::cerr) : lower_each(wanted)) ? 0 : tool::exit_failed;
 } catch (const std::exception& error) {
   std::cerr << "shlower-spirv: error: " << error.what() << '\n';
   return tool::exit_failed;

@@ -128,7 +128,7 @@ void bind_default_block(job& to, const manifest::uniform_block& block, const res
 
 std::vector<resource> execute(const device& on, program shader, const manifest& manifest,
                               std::vector<resource> resources) {
-  job work(on);
+  job work(on, !shader.timings.empty());
   binder table(work, manifest);
   std::vector<std::span<const std::uint8_t>> results;
   results.reserve(resources.size());

@@ -20,7 +20,8 @@ struct buffer {
 
 class job {
  public:
-  explicit job(const device& on) : device_(on) {}
+  // A job that is timed keeps its buffers in the device's own memory.
+  explicit job(const device& on, bool is_timed = false) : device_(on), is_timed_(is_timed) {}
   job(const job&) = delete;
   job& operator=(const job&) = delete;
   ~job();
@@ -82,6 +83,8 @@ class job {
                                              const char* entry_point);
   void dispatch(VkCommandBuffer commands, const program& shader, VkPipelineLayout layout,
                 const VkPipelineShaderStageCreateInfo& stage);
+  VkQueryPool repeat_timed(VkCommandBuffer commands, const program& shader);
+  void read_timings(VkQueryPool stamps, std::span<double> seconds) const;
   void upload_images(VkCommandBuffer commands) const;
   void submit(VkCommandBuffer commands) const;
 
@@ -91,6 +94,7 @@ class job {
             const VkPipelineShaderStageCreateInfo& stage);
 
   const device& device_;
+  bool is_timed_;
   std::vector<std::function<void()>> cleanup_;
   std::vector<buffer> buffers_;
   std::vector<image> images_;

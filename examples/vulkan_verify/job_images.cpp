@@ -68,7 +68,8 @@ VkImageView job::make_image(const resource& wanted, const buffer& staging) {
   VkImage handle = create(vkCreateImage, vkDestroyImage, info);
   VkMemoryRequirements needs{};
   vkGetImageMemoryRequirements(device_.handle(), handle, &needs);
-  check(vkBindImageMemory(device_.handle(), handle, allocate(needs, 0), 0), "vkBindImageMemory");
+  check(vkBindImageMemory(device_.handle(), handle, allocate(needs, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT), 0),
+        "vkBindImageMemory");
 
   const VkImageAspectFlags aspect = shape.format->is_depth() ? VK_IMAGE_ASPECT_DEPTH_BIT : VK_IMAGE_ASPECT_COLOR_BIT;
   const shlower::image_view viewed = layout.view(shape.range);

@@ -27,7 +27,9 @@ buffer job::make_buffer(std::span<const std::uint8_t> content) {
   VkBuffer handle = create(vkCreateBuffer, vkDestroyBuffer, info);
   VkMemoryRequirements needs{};
   vkGetBufferMemoryRequirements(device_.handle(), handle, &needs);
-  VkDeviceMemory memory = allocate(needs, VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT);
+  VkDeviceMemory memory =
+      allocate(needs, VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT |
+                          (is_timed_ ? VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT : VkMemoryPropertyFlagBits{}));
   check(vkBindBufferMemory(device_.handle(), handle, memory, 0), "vkBindBufferMemory");
 
   void* mapped = nullptr;

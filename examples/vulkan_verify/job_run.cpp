@@ -117,6 +117,29 @@ void job::dispatch(VkCommandBuffer commands, const program& shader, VkPipelineLa
   vkCmdDispatch(commands, shader.groups[0], shader.groups[1], shader.groups[2]);
 }
 
+VkQueryPool job::repeat_timed(VkCommandBuffer commands, const program& shader) {
+  const std::uint32_t count = count_of(shader.timings) + 1;
+  VkQueryPool stamps = create(
+      vkCreateQueryPool, vkDestroyQueryPool,
+      VkQueryPoolCreateInfo{VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, nullptr, 0, VK_QUERY_TYPE_TIMESTAMP, count, 0});
+  vkCmdResetQueryPool(commands, stamps, 0, count);
+  for (std::uint32_t run = 0; run < count; ++run) {
+    if (run != 0) vkCmdDispatch(commands, shader.groups[0], shader.groups[1], shader.groups[2]);
+    full_barrier(commands);
+    vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, stamps, run);
+  }
+  return stamps;
+}
+
+void job::read_timings(VkQueryPool stamps, std::span<double> seconds) const {
+  std::vector<std::uint64_t> ticks(seconds.size() + 1);
+  check(vkGetQueryPoolResults(device_.handle(), stamps, 0, count_of(ticks), 8 * ticks.size(), ticks.data(), 8,
+                              VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
+        "vkGetQueryPoolResults");
+  for (std::size_t i = 0; i < seconds.size(); ++i)
+    seconds[i] = 1e-9 * device_.properties().limits.timestampPeriod * static_cast<double>(ticks[i + 1] - ticks[i]);
+}
+
 void job::upload_images(VkCommandBuffer commands) const {
   for (const image& each : images_) {
     auto barrier = structure<VkImageMemoryBarrier>(VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER);
@@ -173,6 +196,7 @@ void job::run(const program& shader) {
   } else {
     dispatch(commands, shader, layout, stage);
   }
+  VkQueryPool stamps = shader.timings.empty() ? VK_NULL_HANDLE : repeat_timed(commands, shader);
   full_barrier(commands);
   for (const image& each : images_) {
     if (each.type != color_output && each.type != VK_DESCRIPTOR_TYPE_STORAGE_IMAGE) continue;
@@ -181,6 +205,7 @@ void job::run(const program& shader) {
   }
   full_barrier(commands);
   submit(commands);
+  if (!shader.timings.empty()) read_timings(stamps, shader.timings);
 
   const auto is_intact = [](const std::uint8_t* start) {
     return std::count(start, start + margin, margin_byte) == margin;

@@ -8,6 +8,7 @@
 #include <map>
 #include <shlower/adapters/spirv/shader.hpp>
 #include <shlower/data/image_descriptor.hpp>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -70,6 +71,7 @@ struct program {
   bytes push_constants{};
   std::map<std::uint32_t, bytes> specialization{};
   std::vector<varying> varyings{};
+  std::span<double> timings{};  // a compute shader runs once more for each, which gets its seconds
 };
 
 }  // namespace gpu

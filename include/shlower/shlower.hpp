@@ -15,4 +15,4 @@
 #include "shlower/passes/lower_texels.hpp"
 #include "shlower/passes/lower_uniforms.hpp"
 
-#define SHLOWER_VERSION "0.1.0"
+#define SHLOWER_VERSION "1.0.0"

@@ -35,7 +35,8 @@ namespace shlower {
 // so a signless host treats them, and `address`, alike. `opaque` values are only passed along.
 enum class scalar_kind : std::uint8_t { boolean, uint, sint, floating, address, opaque };
 
-struct type {
+// Aligned so that it travels in one register.
+struct alignas(4) type {
   scalar_kind kind = scalar_kind::opaque;
   std::uint8_t bits = 0;
   std::uint8_t lanes = 1;
@@ -56,6 +57,15 @@ struct type {
   constexpr std::uint32_t scalar_bytes() const { return in_memory().bits / 8U; }
   constexpr std::uint32_t bytes() const { return scalar_bytes() * lanes; }
 };
+
+// A number that differs for each type, and has 24 bits.
+constexpr std::uint32_t type_word(type of) {
+  return static_cast<std::uint32_t>(of.kind) | std::uint32_t{of.bits} << 8 | std::uint32_t{of.lanes} << 16;
+}
+constexpr type type_in(std::uint32_t word) {
+  return {static_cast<scalar_kind>(word & 0xFF), static_cast<std::uint8_t>(word >> 8),
+          static_cast<std::uint8_t>(word >> 16)};
+}
 
 inline constexpr unsigned max_lanes = 16;
 
@@ -201,6 +211,16 @@ constexpr void for_each_scalar(const layout& node, std::uint32_t offset, auto&& 
 
 }  // namespace shlower
 
+// ---- shlower/data/inlining.hpp
+// For the few small functions that every op passes through. At -O2 compilers leave them as calls, though
+// their opcode is a constant in each caller.
+
+#if defined(__GNUC__) && defined(__OPTIMIZE__)
+#define SHLOWER_INLINE __attribute__((always_inline))
+#else
+#define SHLOWER_INLINE
+#endif
+
 // ---- shlower/ops/operand.hpp
 // What all ops have in common.
 //
@@ -238,7 +258,7 @@ template <class Converter>
 using target_t = typename Converter::target;
 
 template <class To, class V>
-std::optional<target_t<To>> convert_optional(To& to, const std::optional<V>& operand, type of) {
+SHLOWER_INLINE inline std::optional<target_t<To>> convert_optional(To& to, const std::optional<V>& operand, type of) {
   if (!operand) return std::nullopt;
   return to(*operand, of);
 }
@@ -285,7 +305,13 @@ struct resource {
   std::span<const outer_index<V>> outer{};  // for an array of arrays; rules see them added to `index`
 
   template <class To>
-  resource<target_t<To>> convert(To& to) const {
+  SHLOWER_INLINE resource<target_t<To>> convert(To& to) const {
+    if (!index) return {id, std::nullopt, count};
+    return convert_indexed(to);
+  }
+
+  template <class To>
+  resource<target_t<To>> convert_indexed(To& to) const {
     if (!outer.empty()) return {id, to.flat_index(outer, *index), count, non_uniform};
     return {id, convert_optional(to, index, index_is_handle ? opaque : u32), count, non_uniform, index_is_handle};
   }
@@ -395,6 +421,8 @@ struct diagnostic {
     return line + reason + "; " + remedy;
   }
 };
+
+inline constexpr std::size_t diagnostic_limit = 256;
 
 struct [[nodiscard]] result {
   std::vector<diagnostic> diagnostics{};  // if there are any, the shader is as it was
@@ -766,14 +794,14 @@ constexpr std::uint64_t float_bits(double number, unsigned bits) {
 
 // The number as a constant of type `of`.
 template <class Number>
-auto number(auto& b, type of, Number n) {
+SHLOWER_INLINE inline auto number(auto& b, type of, Number n) {
   return b.constant(of, of.is_float() ? float_bits(static_cast<double>(n), of.bits) : static_cast<std::uint64_t>(n));
 }
 
 namespace detail {
 
 template <builder_value V, class T>
-decltype(auto) as_value(const V& beside, type of, const T& operand) {
+SHLOWER_INLINE inline decltype(auto) as_value(const V& beside, type of, const T& operand) {
   if constexpr (std::same_as<T, V>) {
     return (operand);
   } else {
@@ -782,22 +810,22 @@ decltype(auto) as_value(const V& beside, type of, const T& operand) {
 }
 
 template <builder_value V>
-V apply(alu_op op, type of, const V& a, const V& b) {
+SHLOWER_INLINE inline V apply(alu_op op, type of, const V& a, const V& b) {
   return a.builder().alu(op, of.with_lanes(std::max(a.type().lanes, b.type().lanes)), a, b);
 }
 
 template <builder_value V>
-V binary(alu_op op, const V& a, const auto& b) {
+SHLOWER_INLINE inline V binary(alu_op op, const V& a, const auto& b) {
   return apply(op, a.type(), a, as_value(a, a.type(), b));
 }
 
 template <builder_value V>
-V compare(alu_op op, const V& a, const auto& b) {
+SHLOWER_INLINE inline V compare(alu_op op, const V& a, const auto& b) {
   return apply(op, boolean, a, as_value(a, a.type(), b));
 }
 
 template <builder_value V>
-V convert(alu_op op, type to, const V& a) {
+SHLOWER_INLINE inline V convert(alu_op op, type to, const V& a) {
   return a.builder().alu(op, to.with_lanes(a.type().lanes), a);
 }
 
@@ -2148,7 +2176,7 @@ class legalize {
 namespace shlower::detail {
 
 // The caller cuts the result to its width.
-constexpr std::optional<std::uint64_t> fold_binary(alu_op op, std::uint64_t a, std::uint64_t b) {
+SHLOWER_INLINE constexpr std::optional<std::uint64_t> fold_binary(alu_op op, std::uint64_t a, std::uint64_t b) {
   switch (op) {
     case alu_op::iadd:
     case alu_op::offset_address: return a + b;
@@ -2350,10 +2378,11 @@ class basic_offset {
 
  private:
   V compute(auto& b, std::uint32_t unit, bool shared) const {
-    if (term_count_ == 0) return b.constant(u32, static_cast<std::uint32_t>(constant_) / unit);
+    const auto marked = [&](const V& part) { return shared ? part : b.unshare(part); };
+    if (term_count_ == 0)
+      return marked(b.constant(u32, static_cast<std::uint32_t>(constant_) >> std::countr_zero(unit)));
     if (term_alignment() < unit) return compute(b, 1, shared) >> std::countr_zero(unit);
-    const V terms = sum_of_terms(unit);
-    return (shared ? terms : b.unshare(terms)) + (constant_ >> std::countr_zero(unit));
+    return marked(sum_of_terms(unit)) + marked(b.constant(u32, constant_ >> std::countr_zero(unit)));
   }
 
   struct term {
@@ -2419,10 +2448,10 @@ class value : with_operators {
 
   value() = default;
 
-  shlower::type type() const { return {kind_, bits_, lanes_}; }
+  shlower::type type() const { return type_in(static_cast<std::uint32_t>(traits_)); }
   detail::builder<Host>& builder() const { return *builder_; }
   std::optional<std::uint64_t> literal() const {
-    return form_ == value_form::literal ? std::optional(payload_[0]) : std::nullopt;
+    return form() == value_form::literal ? std::optional(payload_[0]) : std::nullopt;
   }
 
  private:
@@ -2431,9 +2460,7 @@ class value : with_operators {
   static constexpr std::size_t payload_words = (sizeof(value_t<Host>) + 7) / 8;
 
   value(detail::builder<Host>& owner, shlower::type of, value_form form, reuse reused, std::uint64_t payload)
-      : builder_(&owner), payload_{payload}, form_(form), reuse_(reused) {
-    retype(of);
-  }
+      : builder_(&owner), payload_{payload}, traits_(packed(of, form, reused)) {}
 
   value(detail::builder<Host>& owner, shlower::type of, value_t<Host> handle)
       : value(owner, of, value_form::host, reuse::none, 0) {
@@ -2446,20 +2473,23 @@ class value : with_operators {
     return std::bit_cast<value_t<Host>>(bytes);
   }
 
-  void retype(shlower::type of) {
-    kind_ = of.kind;
-    bits_ = of.bits;
-    lanes_ = of.lanes;
+  std::uint8_t byte(unsigned index) const { return static_cast<std::uint8_t>(traits_ >> 8 * index); }
+  std::uint8_t lanes() const { return byte(2); }
+  value_form form() const { return static_cast<value_form>(byte(3)); }
+  reuse reach() const { return static_cast<reuse>(byte(4)); }
+
+  void retype(shlower::type of) { traits_ = packed(of, form(), reach()); }
+  void set_reach(reuse to) { traits_ = (traits_ & UINT32_MAX) | std::uint64_t{static_cast<std::uint8_t>(to)} << 32; }
+
+  static std::uint64_t packed(shlower::type of, value_form form, reuse reused) {
+    return type_word(of) | static_cast<std::uint64_t>(form) << 24 | static_cast<std::uint64_t>(reused) << 32;
   }
 
-  // Not a `type`, and with no initializers, so that arrays of values cost nothing to declare.
+  // Whole words, since copying what was written byte by byte stalls the processor. They have no
+  // initializers, so that arrays of values cost nothing to declare.
   detail::builder<Host>* builder_;
   std::array<std::uint64_t, payload_words> payload_;
-  scalar_kind kind_;
-  std::uint8_t bits_;
-  std::uint8_t lanes_;
-  value_form form_;
-  reuse reuse_;
+  std::uint64_t traits_;
 };
 
 }  // namespace shlower::detail
@@ -2468,9 +2498,12 @@ class value : with_operators {
 // A hash map from a few words to a value, which allocates only to grow and is cleared in one step.
 // It never drops an entry, so what it finds does not depend on how keys happen to hash.
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -2488,10 +2521,20 @@ class flat_map {
   }
 
   void assign(const key& name, const Value& value) {
-    if (2 * size_ >= slots_.size()) grow();
+    if (2 * size_ >= slots_.size()) reserve(std::max<std::size_t>(16, 2 * size_));
     slot& found = slots_[position(name)];
     size_ += found.generation != generation_ ? 1 : 0;
-    found = {name, value, generation_};
+    for (std::size_t i = 0; i < KeyWords; ++i) found.name[i] = name[i];
+    found.value = value;
+    found.generation = generation_;
+  }
+
+  void reserve(std::size_t count) {
+    if (2 * count <= slots_.size()) return;
+    const std::vector<slot> old = std::exchange(slots_, std::vector<slot>(std::bit_ceil(2 * count)));
+    for (const slot& entry : old) {
+      if (entry.generation == generation_) slots_[position(entry.name)] = entry;
+    }
   }
 
   void clear() {
@@ -2508,7 +2551,8 @@ class flat_map {
 
   std::size_t position(const key& wanted) const {
     std::uint64_t hash = 0;
-    for (const std::uint64_t word : wanted) hash = (hash ^ (hash >> 32) ^ word) * 0x9E3779B97F4A7C15;
+    std::apply([&](auto... word) { ((hash = std::rotl(hash, 19) + word), ...); }, wanted);
+    hash = (hash ^ hash >> 32) * 0x9E3779B97F4A7C15;
     const std::size_t mask = slots_.size() - 1;
     for (auto at = static_cast<std::size_t>(hash >> 32);; ++at) {
       const slot& candidate = slots_[at & mask];
@@ -2516,18 +2560,10 @@ class flat_map {
     }
   }
 
-  // Comparing the arrays would call memcmp.
+  // Word by word: memcmp is a call, and wider loads would wait for the stores that made the key.
   static bool same(const key& a, const key& b) {
-    std::uint64_t difference = 0;
-    for (std::size_t i = 0; i < KeyWords; ++i) difference |= a[i] ^ b[i];
-    return difference == 0;
-  }
-
-  void grow() {
-    const std::vector<slot> old = std::exchange(slots_, std::vector<slot>(slots_.empty() ? 64 : 2 * slots_.size()));
-    for (const slot& entry : old) {
-      if (entry.generation == generation_) slots_[position(entry.name)] = entry;
-    }
+    return [&]<std::size_t... I>(std::index_sequence<I...>) { return ((a[I] == b[I]) && ...); }
+    (std::make_index_sequence<KeyWords>{});
   }
 
   std::vector<slot> slots_;
@@ -2723,47 +2759,33 @@ class builder {
     return adopt(operand, of);
   }
 
-  handle materialize(const value& operand) {
-    if (operand.form_ == value_form::host) return operand.handle();
-    return operand.form_ == value_form::literal ? materialize_literal(operand) : materialize_lanes(operand);
+  SHLOWER_INLINE handle materialize(const value& operand) {
+    if (operand.form() == value_form::host) return operand.handle();
+    return operand.form() == value_form::literal ? materialize_literal(operand) : materialize_lanes(operand);
   }
 
   // Arithmetic.
 
-  value constant(type of, std::uint64_t bits) {
-    return {*this, of, value_form::literal, reuse::function, bits & low_bits(of.bits)};
+  SHLOWER_INLINE value constant(type of, std::uint64_t bits, reuse reach = reuse::function) {
+    return {*this, of, value_form::literal, reach, bits & low_bits(of.bits)};
   }
 
   value alu(alu_op op, type to, const value& a) {
     if (is_identity_conversion(op, to, a.type())) return retyped(a, to);
     if (const auto bits = a.literal()) {
-      if (const auto folded = fold_unary(op, to, a.type(), *bits)) return constant(to, *folded);
+      if (const auto folded = fold_unary(op, to, a.type(), *bits)) return constant(to, *folded, a.reach());
     }
-    return unfolded(op, to, std::array{a});
+    return unfolded(op, to, a);
   }
 
-  value alu(alu_op op, type to, const value& a, const value& b) {
-    const auto left = a.literal();
-    const auto right = b.literal();
-    if (left && right) {
-      if (const auto folded = fold_binary(op, *left, *right)) return constant(to, *folded);
-    } else if (left && is_commutative(op)) {
-      return alu(op, to, b, a);
-    } else if (right && a.lanes_ == to.lanes) {
-      if (is_identity(op, to.bits, *right)) return a;
-      if (is_annihilator(op, to.bits, *right)) return constant(to, *right);
-      if ((op == alu_op::imul || op == alu_op::udiv) && std::has_single_bit(*right)) {
-        const value count = constant(u32, static_cast<unsigned>(std::countr_zero(*right)));
-        return unfolded(op == alu_op::imul ? alu_op::ishl : alu_op::ushr, to, std::array{a, count});
-      }
-    }
-    return unfolded(op, to, std::array{a, b});
+  SHLOWER_INLINE value alu(alu_op op, type to, const value& a, const value& b) {
+    return a.literal() || b.literal() ? with_literal(op, to, a, b) : unfolded(op, to, a, b);
   }
 
   value alu(alu_op op, type to, const value& a, const value& b, const value& c) {
     if (op == alu_op::select && a.literal()) return repeated(a.literal() != 0U ? b : c, to.lanes);
     if (op == alu_op::select && b.literal() && b.literal() == c.literal()) return repeated(b, to.lanes);
-    return unfolded(op, to, std::array{a, b, c});
+    return unfolded(op, to, a, b, c);
   }
 
   // Whether the host has this optional op, for operands of this type.
@@ -2779,7 +2801,7 @@ class builder {
     if (const auto bits = index.literal()) return sign_extended(*bits, 32);
     if constexpr (has_sums<Host>) {
       // Only the source's own sums: one of ours may have no other use, and would be left dead.
-      if (const auto parts = index.reuse_ == reuse::none ? host_.as_sum(index.handle()) : std::nullopt) {
+      if (const auto parts = index.reach() == reuse::none ? host_.as_sum(index.handle()) : std::nullopt) {
         index = adopt(parts->value, u32);
         return sign_extended(parts->constant, 32);
       }
@@ -2787,13 +2809,14 @@ class builder {
     return 0;
   }
 
-  // Marks a value as likely to recur, so that arithmetic on it is reused; and the opposite.
+  // Marks a value as likely to recur, so that arithmetic on it is reused; and the opposite. Small
+  // constants always are.
   value share(value operand) {
-    if (operand.form_ == value_form::host) operand.reuse_ = std::max(operand.reuse_, reuse::scope);
+    if (operand.form() == value_form::host) operand.set_reach(std::max(operand.reach(), reuse::scope));
     return operand;
   }
   value unshare(value operand) {
-    if (operand.reuse_ == reuse::scope) operand.reuse_ = reuse::none;
+    if (operand.reach() == reuse::scope || operand.literal() > small_constant_limit) operand.set_reach(reuse::none);
     return operand;
   }
 
@@ -2815,8 +2838,8 @@ class builder {
 
   value lane(const value& whole, unsigned index) {
     const type scalar = whole.type().scalar();
-    if (whole.lanes_ == 1 || whole.form_ == value_form::literal) return retyped(whole, scalar);
-    if (whole.form_ == value_form::lanes) return retyped(loose_lanes_[first_lane(whole) + index], scalar);
+    if (whole.lanes() == 1 || whole.form() == value_form::literal) return retyped(whole, scalar);
+    if (whole.form() == value_form::lanes) return retyped(loose_lanes_[first_lane(whole) + index], scalar);
     return adopt(emit_checked(extract_lane<handle>{whole.handle(), index, scalar}), scalar);
   }
 
@@ -2907,8 +2930,9 @@ class builder {
   template <descriptor_read Op>
   value read_once(const Op& read, std::size_t stage, auto&& make) {
     const value index = read.source.index ? share(*read.source.index) : constant(u32, 0);
-    const std::array operands{index, constant(u32, read.source.id), constant(u32, stage << 16 | read.field())};
-    return reused(key_of(descriptor_tag + (read.source.non_uniform ? 1 : 0), read.type, operands), index.reuse_, make);
+    const key name = key_of(descriptor_tag + (read.source.non_uniform ? 1 : 0), read.type, index,
+                            constant(u32, read.source.id), constant(u32, stage << 16 | read.field()));
+    return reused(name, index.reach(), make);
   }
 
   // The survey has refused every shader that would need an emitter which the host lacks.
@@ -2925,6 +2949,8 @@ class builder {
   using cache = value_cache<1 + 3 * value::payload_words, value>;
   using key = typename cache::key;
 
+  static constexpr std::uint64_t small_constant_limit = 255;
+
   // Tags below these are ALU ops.
   static constexpr unsigned constant_tag = 0xFD;
   static constexpr unsigned descriptor_tag = 0xFE;
@@ -2937,7 +2963,7 @@ class builder {
   static std::size_t first_lane(const value& whole) { return static_cast<std::size_t>(whole.payload_[0]); }
 
   value repeated(const value& operand, unsigned count) {
-    if (operand.lanes_ == count) return operand;
+    if (operand.lanes() == count) return operand;
     if (operand.literal()) return retyped(operand, operand.type().with_lanes(count));
     return vector(count, [&](unsigned /*lane*/) { return operand; });
   }
@@ -2964,49 +2990,75 @@ class builder {
     return adopt(function, opaque);
   }
 
-  template <std::size_t N>
-  value unfolded(alu_op op, type to, std::array<value, N> operands) {
-    const bool by_lane = (op != alu_op::bitcast && op != alu_op::unpack_half_2x16) || to.lanes == operands[0].lanes_;
-    if (to.lanes > 1 && by_lane) {
-      if constexpr (has_vector_alu<Host>) {
-        for (value& operand : operands) operand = repeated(operand, to.lanes);
-      } else {
-        return vector(to.lanes, [&](unsigned i) {
-          std::array<value, N> scalars = operands;
-          for (value& operand : scalars) operand = lane(operand, i);
-          return std::apply([&](const auto&... each) { return this->alu(op, to.scalar(), each...); }, scalars);
-        });
+  value with_literal(alu_op op, type to, const value& a, const value& b) {
+    if (!b.literal()) return is_commutative(op) ? with_literal(op, to, b, a) : unfolded(op, to, a, b);
+    const std::uint64_t right = b.payload_[0];
+    if (a.literal()) {
+      if (const auto folded = fold_binary(op, a.payload_[0], right))
+        return constant(to, *folded, std::min(a.reach(), b.reach()));
+    } else if (a.lanes() == to.lanes) {
+      if (is_identity(op, to.bits, right)) return a;
+      if (is_annihilator(op, to.bits, right)) return constant(to, right);
+      if ((op == alu_op::imul || op == alu_op::udiv) && (right & (right - 1)) == 0 && right != 0) {
+        const value count = constant(u32, static_cast<unsigned>(std::countr_zero(right)));
+        return unfolded(op == alu_op::imul ? alu_op::ishl : alu_op::ushr, to, a, count);
       }
     }
+    return unfolded(op, to, a, b);
+  }
 
-    const auto make = [&] {
-      const std::array<handle, N> handles = materialize_all(operands);
-      return adopt(host_.emit(shlower::alu<handle>{op, to, handles, operands[0].type()}), to);
+  template <class... Values>
+  value unfolded(alu_op op, type to, const value& first, const Values&... more) {
+    if (to.lanes > 1 && (!has_vector_alu<Host> || first.lanes() != to.lanes || ((more.lanes() != to.lanes) || ...)) &&
+        ((op != alu_op::bitcast && op != alu_op::unpack_half_2x16) || to.lanes == first.lanes())) {
+      return across_lanes(op, to, std::array{first, more...});
+    }
+    const auto make = [&]() SHLOWER_INLINE {
+      const std::array handles{materialize(first), materialize(more)...};
+      return adopt(host_.emit(shlower::alu<handle>{op, to, handles, first.type()}), to);
     };
-    reuse least = reuse::function;
-    for (const value& operand : operands) least = std::min(least, operand.reuse_);
-    return least == reuse::none ? make() : reused(key_of(static_cast<unsigned>(op), to, operands), least, make);
+    const reuse least = std::min({first.reach(), more.reach()...});
+    return least == reuse::none ? make() : reused(key_of(static_cast<unsigned>(op), to, first, more...), least, make);
   }
 
   template <std::size_t N>
-  static key key_of(unsigned tag, type of, const std::array<value, N>& operands) {
-    key name{};
-    name[0] = tag | static_cast<unsigned>(of.kind) << 8U | unsigned{of.bits} << 16U | unsigned{of.lanes} << 24U;
-    for (std::size_t i = 0; i < N; ++i) {
-      // A literal's width matters to a conversion; the same bits as a host value are something else.
-      if (operands[i].literal()) name[0] |= std::uint64_t{operands[i].bits_} << (32 + 8 * i);
-      std::ranges::copy(operands[i].payload_, name.begin() + static_cast<std::ptrdiff_t>(1 + i * value::payload_words));
+  value across_lanes(alu_op op, type to, std::array<value, N> operands) {
+    if constexpr (has_vector_alu<Host>) {
+      for (value& operand : operands) operand = repeated(operand, to.lanes);
+      return std::apply([&](const auto&... each) { return this->unfolded(op, to, each...); }, operands);
+    } else {
+      return vector(to.lanes, [&](unsigned i) {
+        std::array<value, N> scalars = operands;
+        for (value& operand : scalars) operand = lane(operand, i);
+        return std::apply([&](const auto&... each) { return this->alu(op, to.scalar(), each...); }, scalars);
+      });
     }
+  }
+
+  SHLOWER_INLINE static key key_of(unsigned tag, type of, const auto&... operands) {
+    key name{tag | type_word(of) << 8};
+    std::size_t count = 0;
+    const auto add = [&](const value& operand) SHLOWER_INLINE {
+      // A literal's width matters to a conversion; the same bits as a host value are something else.
+      if (operand.literal()) name[0] |= std::uint64_t{operand.type().bits} << (32 + 8 * count);
+      for (std::size_t i = 0; i < value::payload_words; ++i)
+        name[1 + count * value::payload_words + i] = operand.payload_[i];
+      ++count;
+    };
+    (add(operands), ...);
     return name;
   }
 
-  value reused(const key& name, [[maybe_unused]] reuse extent, auto&& make) {
-    if (const value* known = cache_.find(name)) return *known;
+  SHLOWER_INLINE value reused(const key& name, reuse extent, auto&& make) {
+    const value* known = cache_.find(name);
+    return known ? *known : remembered(name, extent, make);
+  }
 
+  value remembered(const key& name, [[maybe_unused]] reuse extent, auto&& make) {
     const auto make_for = [&](reuse reach) {
       value made = make();
-      if (made.form_ == value_form::lanes) made = adopt(materialize(made), made.type());
-      if (made.form_ == value_form::host) made.reuse_ = reach;
+      if (made.form() == value_form::lanes) made = adopt(materialize(made), made.type());
+      if (made.form() == value_form::host) made.set_reach(reach);
       return made;
     };
     if constexpr (has_entry_cursor<Host>) {
@@ -3033,20 +3085,17 @@ class builder {
     if (of.lanes > 1 && !has_vector_alu<Host>) {
       return materialize(vector(of.lanes, [&](unsigned i) { return lane(literal, i); }));
     }
-    if constexpr (interns_constants<Host>) {
-      return host_.constant(of, literal.payload_[0]);
-    } else {
-      const auto make = [&] { return adopt(host_.constant(of, literal.payload_[0]), of); };
-      return reused(key_of(constant_tag, of, std::array{literal}), reuse::function, make).handle();
-    }
+    if (interns_constants<Host> || literal.reach() == reuse::none) return host_.constant(of, literal.payload_[0]);
+    const auto make = [&] { return adopt(host_.constant(of, literal.payload_[0]), of); };
+    return reused(key_of(constant_tag, of, literal), reuse::function, make).handle();
   }
 
   handle materialize_lanes(const value& whole) {
-    const std::size_t memo = first_lane(whole) + whole.lanes_;
+    const std::size_t memo = first_lane(whole) + whole.lanes();
     if (!loose_lanes_[memo].literal()) return loose_lanes_[memo].handle();
 
     const std::size_t first = parts_.size();
-    for (unsigned i = 0; i < whole.lanes_; ++i) parts_.push_back(materialize(lane(whole, i)));
+    for (unsigned i = 0; i < whole.lanes(); ++i) parts_.push_back(materialize(lane(whole, i)));
     const handle made = emit_checked(compose_vector<handle>{std::span(parts_).subspan(first), whole.type()});
     parts_.erase(parts_.begin() + static_cast<std::ptrdiff_t>(first), parts_.end());
 
@@ -3100,7 +3149,7 @@ struct path_step {
   const layout* cast = nullptr;  // what to take the current place for, before the step
 
   template <class To>
-  path_step<target_t<To>> convert(To& to) const {
+  SHLOWER_INLINE path_step<target_t<To>> convert(To& to) const {
     return {constant, convert_optional(to, index, i32.with_bits(index_bits)), index_bits, cast};
   }
 };
@@ -3370,6 +3419,7 @@ concept takes_path = requires(const Op& op) {
 
 #include <array>
 #include <cstddef>
+#include <new>
 #include <span>
 #include <vector>
 
@@ -3383,9 +3433,9 @@ class path_storage {
   std::span<const path_step<V>> convert(std::span<const path_step<From>> path, auto& to) {
     std::vector<path_step<V>>& steps = buffers_[next_];
     next_ ^= 1;
-    steps.clear();
-    for (const path_step<From>& step : path) steps.push_back(step.convert(to));
-    return steps;
+    if (steps.size() < path.size()) steps.resize(path.size());
+    for (std::size_t i = 0; i < path.size(); ++i) new (&steps[i]) path_step<V>(path[i].convert(to));
+    return {steps.data(), path.size()};
   }
 
  private:
@@ -3499,6 +3549,7 @@ class report {
   void move_to(const site<Host>* where) { where_ = where; }
 
   void add(const refusal& why) {
+    if (all_.size() == diagnostic_limit) return;
     diagnostic found{.code = why.code, .reason = std::string(why.reason), .remedy = std::string(why.remedy)};
     if (where_) found.position = where_->position;
     if (why.resource) found.resource = describe(*why.resource);
@@ -3617,39 +3668,42 @@ class survey_builder {
     using symbolic_offset = basic_offset<value>;
 
     value() = default;
-    value(survey_builder& owner, shlower::type of) : builder_(&owner), type_(of) {}
+    value(survey_builder& owner, shlower::type of) : builder_(&owner), traits_(type_word(of)) {}
     value(survey_builder& owner, shlower::type of, std::uint64_t bits)
-        : builder_(&owner), type_(of), is_known_(true), bits_(static_cast<std::uint32_t>(bits & low_bits(of.bits))) {}
+        : builder_(&owner), traits_(type_word(of) | is_known | (bits & low_bits(of.bits)) << 32) {}
 
-    shlower::type type() const { return type_; }
+    shlower::type type() const { return type_in(static_cast<std::uint32_t>(traits_)); }
     survey_builder& builder() const { return *builder_; }
     // Only a rule's own booleans and words are known, so that a path which options rule out asks for nothing.
-    std::optional<std::uint64_t> literal() const { return is_known_ ? std::optional(bits_) : std::nullopt; }
+    std::optional<std::uint64_t> literal() const {
+      return (traits_ & is_known) != 0 ? std::optional(traits_ >> 32) : std::nullopt;
+    }
 
    private:
+    static constexpr std::uint64_t is_known = 1U << 24;
+
     survey_builder* builder_ = nullptr;
-    shlower::type type_;
-    bool is_known_ = false;
-    std::uint32_t bits_ = 0;
+    std::uint64_t traits_ = 0;
   };
 
   explicit survey_builder(report<Host>& problems) : problems_(problems) {}
 
   void refuse(const refusal& why) { problems_.add(why); }
 
+  // Counts the ops that would reach the host, other than arithmetic.
+  void count_op() { ++ops_; }
+  std::uint64_t ops() const { return ops_; }
+
   value placeholder(type of) { return {*this, of}; }
   value lift(handle /*operand*/, type of) { return placeholder(of); }
-  value constant(type of, std::uint64_t bits) {
+  SHLOWER_INLINE value constant(type of, std::uint64_t bits) {
     return of == boolean || of == u32 ? value(*this, of, bits) : vector_result(of);
   }
   value alu(alu_op /*op*/, type to, const value& /*a*/) { return vector_result(to); }
 
-  value alu(alu_op op, type to, const value& a, const value& b) {
-    const auto left = a.literal();
-    const auto right = b.literal();
-    if (const auto folded = left && right ? fold_binary(op, *left, *right) : std::nullopt) return constant(to, *folded);
-    const auto known = left && is_commutative(op) ? left : right;
-    return known && is_annihilator(op, to.bits, *known) ? constant(to, *known) : vector_result(to);
+  SHLOWER_INLINE value alu(alu_op op, type to, const value& a, const value& b) {
+    return a.literal() || (b.literal() && is_annihilator(op, to.bits, *b.literal())) ? with_literal(op, to, a, b)
+                                                                                     : vector_result(to);
   }
 
   value alu(alu_op op, type to, const value& a, const value& b, const value& c) {
@@ -3710,7 +3764,7 @@ class survey_builder {
 
   // A routine asks the same of the host each time.
   value call(const routine_key& name, const routine_operands<value>& operands, type result, auto&& body) {
-    if (has_functions<Host> && routines_.find(name.words())) return placeholder(result);
+    if (routines_.find(name.words())) return placeholder(result);
     routines_.assign(name.words(), true);
     for (value* each : operands) *each = placeholder(each->type());
     return body();
@@ -3724,6 +3778,14 @@ class survey_builder {
   }
 
  private:
+  value with_literal(alu_op op, type to, value a, value b) {
+    const auto left = a.literal();
+    const auto right = b.literal();
+    if (const auto folded = left && right ? fold_binary(op, *left, *right) : std::nullopt) return constant(to, *folded);
+    const auto known = left && is_commutative(op) ? left : right;
+    return known && is_annihilator(op, to.bits, *known) ? constant(to, *known) : vector_result(to);
+  }
+
   value vector_result(type of) {
     if (of.lanes > 1) {
       require<compose_vector<handle>>();
@@ -3740,6 +3802,7 @@ class survey_builder {
 
   report<Host>& problems_;
   flat_map<routine_key::size, bool> routines_;
+  std::uint64_t ops_ = 0;
 };
 
 }  // namespace shlower::detail
@@ -3997,6 +4060,7 @@ class pipeline {
     using host_op = rebind_t<Op, handle>;
     if constexpr (Builder::is_survey) {
       b_.template require<host_op>();
+      b_.count_op();
       if constexpr (yields_value<Op>) return b_.placeholder(result_type(op));
     } else if constexpr (!emits<typename Builder::host_type, host_op>) {
       if constexpr (yields_value<Op>) return b_.constant(u32, 0);  // not reached: the survey refuses
@@ -4043,6 +4107,10 @@ std::optional<Pass> when(bool wanted, const Pass& pass) {
   return wanted ? std::optional(pass) : std::nullopt;
 }
 
+// How many loads, stores and other ops, arithmetic aside, a run may emit.
+inline constexpr std::uint64_t growth_allowance = 1 << 18;
+inline constexpr std::uint64_t growth_per_instruction = 64;
+
 namespace detail {
 
 // A pass that keeps state during a run has `start`, which makes the stage that holds it.
@@ -4075,8 +4143,8 @@ class lowering {
     done.changed = declare();
     done.rewritten = rewrite(trace);
     done.changed = done.changed || done.rewritten != 0;
-    if (done.changed) host_.finish();
-    return done;
+    if (done.changed) finish();
+    return problems_.empty() ? done : result{.diagnostics = problems_.take()};
   }
 
  private:
@@ -4101,7 +4169,9 @@ class lowering {
     survey_builder<Host> b(problems_);
     survey_pipeline rules(b, stages_, plan_.facts);
     std::size_t position = 0;
+    const auto is_too_large = [&] { return b.ops() > growth_allowance + growth_per_instruction * tasks_.size(); };
     host_.for_each_instruction([&](instruction_t<Host> instruction) {
+      if (is_too_large()) return;
       const site<Host> at{instruction, position++};
       host_.decode(instruction, [&]<class Op>(const Op& op) {
         if constexpr (std::is_same_v<Op, escape>) {
@@ -4115,6 +4185,10 @@ class lowering {
         }
       });
     });
+    if (!is_too_large()) return;
+    problems_.add({error_code::limit_exceeded,
+                   "the shader would grow by more than 262144 accesses, and 64 for each that it has",
+                   "access large structs in parts"});
   }
 
   scope scope_of(const site<Host>& at) {
@@ -4174,6 +4248,15 @@ class lowering {
       });
     }
     return rewritten;
+  }
+
+  // A host that has worked on a copy can still refuse.
+  void finish() {
+    if constexpr (std::is_void_v<decltype(host_.finish())>) {
+      host_.finish();
+    } else if (const std::optional<refusal> why = host_.finish()) {
+      problems_.add(*why);
+    }
   }
 
   template <class Op>
@@ -5677,15 +5760,23 @@ constexpr bool is_format(image_field field) {
   return field >= image_field::format_kind && field <= image_field::format_offsets;
 }
 
-constexpr std::optional<std::uint32_t> known_bits(const known_image& known, image_field field) {
+SHLOWER_INLINE constexpr std::optional<std::uint32_t> known_bits(const known_image& known, image_field field) {
   if (field == image_field::levels) return known.levels;
   if (field == image_field::swizzle && known.swizzle) return known.swizzle->bits();
   if (!is_format(field) || !known.format) return std::nullopt;
   return known.format->words()[static_cast<std::size_t>(field) - static_cast<std::size_t>(image_field::format_kind)];
 }
 
+inline constexpr auto default_image_fields = [] {
+  std::array<std::uint32_t, image_field_count> bits{};
+  for (unsigned i = 0; i < bits.size(); ++i)
+    bits[i] = known_bits({rgba32f, swizzle{}, 1}, image_field{} + i)
+                  .value_or(image_field{} + i == image_field::samples ? 1 : 0);
+  return bits;
+}();
+
 constexpr std::uint32_t default_bits(image_field field) {
-  return known_bits({rgba32f, swizzle{}, 1}, field).value_or(field == image_field::samples ? 1 : 0);
+  return default_image_fields[static_cast<std::size_t>(field)];
 }
 
 namespace detail {
@@ -6406,7 +6497,7 @@ class bound_image {
 
   bool holds(image_field field) const { return preset_[field].exists() || given(field); }
 
-  std::optional<std::uint32_t> known(image_field field) const {
+  SHLOWER_INLINE std::optional<std::uint32_t> known(image_field field) const {
     if (const std::optional<std::uint32_t> bits = given(field)) return bits;
     return preset_[field].exists() ? std::nullopt : std::optional(default_bits(field));
   }
@@ -6466,7 +6557,7 @@ class bound_image {
   }
 
  private:
-  std::optional<std::uint32_t> given(image_field field) const {
+  SHLOWER_INLINE std::optional<std::uint32_t> given(image_field field) const {
     const std::optional<std::uint32_t> bits = own_ ? known_bits(*own_, field) : std::nullopt;
     return bits ? bits : known_bits(common_, field);
   }
@@ -6500,7 +6591,7 @@ class bound_sampler {
 
   bool holds(sampler_field field) const { return preset_[field].exists() || given(field); }
 
-  std::optional<std::uint32_t> known(sampler_field field) const {
+  SHLOWER_INLINE std::optional<std::uint32_t> known(sampler_field field) const {
     if (const std::optional<std::uint32_t> bits = given(field)) return bits;
     return preset_[field].exists() ? std::nullopt : std::optional(sampler_state{}.bits(field));
   }
@@ -6547,7 +6638,7 @@ class bound_sampler {
   }
 
  private:
-  std::optional<std::uint32_t> given(sampler_field field) const {
+  SHLOWER_INLINE std::optional<std::uint32_t> given(sampler_field field) const {
     return own_ && own_->fixed.contains(field) ? own_->bits(field) : common_.bits(field);
   }
 
@@ -7811,8 +7902,7 @@ struct location {
 
   alignment align() const { return stronger(offset.align(), given); }
 
-  void enter(std::uint32_t index) {
-    given = given + node->part(index).offset;
+  SHLOWER_INLINE void enter(std::uint32_t index) {
     if (is_vector()) {
       is_lane = true;
       offset += index * node->stride;
@@ -7829,6 +7919,7 @@ struct location {
 
   location part(std::uint32_t index) const {
     location inner = *this;
+    inner.given = given + node->part(index).offset;
     inner.enter(index);
     return inner;
   }
@@ -9757,7 +9848,7 @@ lower_uniforms::stage lower_uniforms::start(planner<Host>& plan) const {
 // ---- shlower/shlower.hpp
 // shlower: resource lowerings for any shader compiler. Adapters are included on their own.
 
-#define SHLOWER_VERSION "0.1.0"
+#define SHLOWER_VERSION "1.0.0"
 
 // Define this for reflection, which needs Boost.PFR.
 #ifdef SHLOWER_WITH_REFLECT

@@ -116,4 +116,5 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   }
   std::ranges::for_each(kinds, measure_growth);
   bench::run_races();
+  return 0;
 }

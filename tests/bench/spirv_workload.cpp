@@ -97,8 +97,11 @@ class builder {
     const id particles = block(array(particle, 0, 32));
     for (std::uint32_t i = 0; i < wanted_.buffers; ++i)
       buffers_.push_back(bound(spv::StorageClassStorageBuffer, particles));
-    if (wanted_.copied_vectors != 0) {
-      const id vectors = block(array(vec4_, wanted_.copied_vectors, 16));
+    if (wanted_.copied_vectors != 0 || wanted_.copied_members != 0) {
+      words offsets;
+      while (offsets.size() < wanted_.copied_members) offsets.push_back(16 * static_cast<id>(offsets.size()));
+      const id vectors = block(offsets.empty() ? array(vec4_, wanted_.copied_vectors, 16)
+                                               : structure(words(offsets.size(), vec4_), offsets));
       copied_ = {bound(spv::StorageClassStorageBuffer, vectors), bound(spv::StorageClassStorageBuffer, vectors)};
     }
     if (wanted_.shape.kind < workload::images) return;

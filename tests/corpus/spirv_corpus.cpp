@@ -4,41 +4,15 @@
 #include <iostream>
 #include <map>
 #include <shlower/adapters/spirv/uses.hpp>
-#include <spirv-tools/libspirv.hpp>
 #include <vector>
 
 #include "files.hpp"
 #include "options.hpp"
+#include "support/validation.hpp"
 
 namespace {
 
 using words = std::vector<std::uint32_t>;
-
-struct environment {
-  spv_target_env target;
-  bool scalar_layout = false;
-
-  // Empty if the module is valid.
-  std::string problem_in(const words& module) const {
-    std::string problem;
-    spvtools::SpirvTools tools(target);
-    tools.SetMessageConsumer([&](spv_message_level_t /*level*/, const char* /*source*/, const spv_position_t& /*at*/,
-                                 const char* text) { problem = text; });
-    spvtools::ValidatorOptions options;
-    options.SetScalarBlockLayout(scalar_layout);
-    return tools.Validate(module.data(), module.size(), options) ? "" : problem + " ";
-  }
-};
-
-// The strictest in which the module is valid.
-std::optional<environment> environment_of(const words& module, bool is_opengl) {
-  const std::vector<environment> vulkan{{SPV_ENV_VULKAN_1_0}, {SPV_ENV_VULKAN_1_1}, {SPV_ENV_VULKAN_1_1_SPIRV_1_4},
-                                        {SPV_ENV_VULKAN_1_2}, {SPV_ENV_VULKAN_1_3}, {SPV_ENV_VULKAN_1_3, true}};
-  for (const environment& each : is_opengl ? std::vector<environment>{{SPV_ENV_OPENGL_4_5}} : vulkan) {
-    if (each.problem_in(module).empty()) return each;
-  }
-  return std::nullopt;
-}
 
 // Whether a resource is still there that the passes should have taken away.
 bool has_leftovers(const words& lowered, const tool::settings& chosen) {
@@ -64,7 +38,7 @@ bool has_leftovers(const words& lowered, const tool::settings& chosen) {
 // Gives the outcome, and for a bad one the reason.
 std::pair<std::string, std::string> try_module(const std::string& path, const tool::settings& chosen, bool is_opengl) {
   shlower::spirv::shader shader{tool::read_module(path)};
-  const std::optional<environment> valid_in = environment_of(shader.words, is_opengl);
+  const std::optional<test::environment> valid_in = test::environment_of(shader.words, is_opengl);
   if (!valid_in) return {"skipped", ""};
   const shlower::result result = tool::lower(shader, chosen);
   if (!result) return {"refused", result.diagnostics.front().text()};

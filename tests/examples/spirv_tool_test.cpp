@@ -161,11 +161,53 @@ TEST_CASE("shlower-spirv lowers a program, and again from the layout that it wro
   }
 }
 
+TEST_CASE("shlower-spirv lowers many files at once, and a bad one stops no other") {
+  const workspace work;
+  REQUIRE(work.run("mkdir many out && shlower-spirv in.spv -o one.spv --manifest one.json").status == 0);
+  for (int i = 0; i < 20; ++i) work.write("many/" + std::to_string(i) + ".spv", i == 7 ? "" : work.read("in.spv"));
+  const finished done = work.run("shlower-spirv many/*.spv --out-dir out --manifests -j 4");
+  CHECK(done.status == 1);
+  CHECK(done.err == "shlower-spirv: error: many/7.spv: the file is empty\n");
+  CHECK(work.run("ls -A out | wc -l").out == "38\n");
+  for (const std::string name : {"out/0.spv", "out/8.spv", "out/19.spv"}) {
+    CHECK(work.read(name) == work.read("one.spv"));
+    CHECK(work.read(name + ".json") == work.read("one.json"));
+  }
+}
+
+TEST_CASE("shlower-spirv leaves a file as it was when the disk fills up") {
+  const workspace work;
+  const finished done = work.run("trap '' XFSZ; ulimit -f 2; shlower-spirv in.spv -o in.spv");
+  CHECK(done.status == 1);
+  CHECK_CONTAINS(done.err, "cannot write in.spv");
+  CHECK(work.read("in.spv") == tool::bytes_of(work.input.words));
+  CHECK_FALSE(contains(work.run("ls -a").out, ".tmp"));
+}
+
+TEST_CASE("a name from a shader stays text in the manifest and in messages") {
+  const workspace work(
+      "layout(location = 0) uniform float abcdefgh[8]; layout(std430, binding = 1) buffer B { float r; };"
+      "layout(binding = 2) uniform sampler2D ijklmnop; void main() { r = abcdefgh[1] + textureLod(ijklmnop, vec2(r), "
+      "0).x; }",
+      {"opengl"});
+  std::string module = work.read("in.spv");
+  for (const char* name : {"abcdefgh", "ijklmnop"}) module.replace(module.find(name), 8, "\"\\\n\x1B[2J\xFF");
+  work.write("in.spv", module);
+  REQUIRE(work.run("shlower-spirv in.spv -o out.spv --manifest out.json").status == 0);
+  CHECK(nlohmann::json::parse(work.read("out.json"))["uniforms"]["members"][0]["name"] == "\"\\\n\x1B[2J\uFFFD");
+
+  work.write("layout.json", R"({"version": 1})");
+  const std::string message = work.run("shlower-spirv --lower-images --layout layout.json in.spv -o out.spv").err;
+  CHECK_CONTAINS(message, "[2J");
+  CHECK(message.find_first_of("\x1B\xFF") == std::string::npos);
+}
+
 TEST_CASE("shlower-spirv explains itself") {
   const workspace work;
   for (const char* arguments :
-       {"", "in.spv", "in.spv -o a --lower-everything", "in.spv in.spv -o a -o b", "in.spv -o a --keep 3",
-        "in.spv -o a --manifest ./a", "in.spv -o a --manifest in.spv", "in.spv -o a --buffer-alignment 3"}) {
+       {"", "in.spv", "in.spv -o a --lower-everything", "in.spv in.spv -o a -o b --manifest m",
+        "in.spv in.spv --out-dir .", "in.spv b -o b -o c", "in.spv -o a --keep 3", "in.spv -o a --manifest ./a",
+        "in.spv -o a --manifest in.spv", "in.spv -o a --buffer-alignment 3"}) {
     CHECK(work.run(std::string("shlower-spirv ") + arguments).status == 2);
   }
   CHECK_CONTAINS(work.run("shlower-spirv --help").out, "--lower-references");

@@ -1,5 +1,7 @@
 #include "support/spirv.hpp"
 
+#include <cstdlib>
+
 #include "files.hpp"
 #include "support/catch.hpp"
 #include "support/process.hpp"
@@ -14,7 +16,12 @@ finished run_on(const std::string& command, const std::string& name, std::string
   finished done = work.run(command + " " + name + (output ? " -o out.spv" : ""));
   INFO(command << '\n' << done.out << done.err);
   REQUIRE(done.status == 0);
-  if (output) *output = tool::read_module(work / "out.spv");
+  if (!output) return done;
+  *output = tool::read_module(work / "out.spv");
+  if (const char* seeds = std::getenv("SHLOWER_SEED_DIR")) {  // NOLINT(concurrency-mt-unsafe)
+    const std::string file = std::to_string(std::hash<std::string_view>{}(content)) + ".spv";
+    tool::pending_file(std::filesystem::path(seeds) / file, tool::bytes_of(*output)).commit();
+  }
   return done;
 }
 

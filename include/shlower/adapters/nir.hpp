@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "shlower/adapters/nir/decode_buffers.hpp"
@@ -19,19 +20,6 @@ struct decoders {
   buffer_decoder buffers;
   image_decoder images;
 };
-
-// Removes the instruction, and the derefs, constants and arithmetic that only it used.
-inline void remove_with_sources(nir_instr* old) {
-  nir_instr_remove(old);
-  const auto remove_if_dead = [](nir_src* source, void* /*state*/) {
-    nir_instr* parent = source->ssa->parent_instr;
-    const bool is_pure = parent->type == nir_instr_type_deref || parent->type == nir_instr_type_load_const ||
-                         parent->type == nir_instr_type_alu || parent->type == nir_instr_type_undef;
-    if (is_pure && parent->node.next && nir_def_is_unused(source->ssa)) remove_with_sources(parent);
-    return true;
-  };
-  nir_foreach_src(old, remove_if_dead, nullptr);
-}
 
 }  // namespace shlower::nir::detail
 
@@ -48,7 +36,7 @@ struct shlower::ir_traits<shlower::nir::shader<Pages>> : private nir::detail::de
       functions_.push_back(function);
       nir_foreach_block(block, function) {
         nir_foreach_instr(each, block) {
-          if (each->type != nir_instr_type_alu && each->type != nir_instr_type_load_const) visit(each);
+          if (each->type == nir_instr_type_intrinsic || each->type == nir_instr_type_tex) visit(each);
         }
       }
     }
@@ -60,7 +48,6 @@ struct shlower::ir_traits<shlower::nir::shader<Pages>> : private nir::detail::de
 
   void decode(instruction at, auto&& found) {
     if (at->type == nir_instr_type_tex) return images.decode(*nir_instr_as_tex(at), found);
-    if (at->type != nir_instr_type_intrinsic) return;
     nir_intrinsic_instr& call = *nir_instr_as_intrinsic(at);
     nir::detail::image_decoder::is_image_op(call) ? images.decode(call, found) : buffers.decode(call, found);
   }
@@ -100,8 +87,10 @@ struct shlower::ir_traits<shlower::nir::shader<Pages>> : private nir::detail::de
   }
 
   void insert_before(instruction at) {
-    nir_function_impl* function = nir_cf_node_get_function(&at->block->cf_node);
-    if (function != builder()->impl) begin_function(function);
+    if (std::exchange(block_, at->block) != at->block) {
+      nir_function_impl* function = nir_cf_node_get_function(&at->block->cf_node);
+      if (function != builder()->impl) begin_function(function);
+    }
     builder()->cursor = nir_before_instr(at);
   }
 
@@ -114,10 +103,10 @@ struct shlower::ir_traits<shlower::nir::shader<Pages>> : private nir::detail::de
     nir_def_rewrite_uses(nir_instr_def(at), whole(with));
     remove(at);
   }
-  void remove(instruction at) { replaced_.push_back(at); }
+  void remove(instruction at) { store().erase(at); }
 
   void finish() {
-    std::ranges::for_each(replaced_, nir::detail::remove_with_sources);
+    store().finish();
     if (shifts_ubos_) move_ubos_up();
     if (default_rows_ != 0) declare_default_block();
     for (nir_function_impl* function : functions_) {
@@ -170,7 +159,7 @@ struct shlower::ir_traits<shlower::nir::shader<Pages>> : private nir::detail::de
   nir::shader<Pages>& shader_;
   nir_shader* nir_;
   std::vector<nir_function_impl*> functions_;
-  std::vector<nir_instr*> replaced_;
+  nir_block* block_ = nullptr;
   unsigned default_rows_ = 0;
   bool shifts_ubos_ = false;
 };

@@ -109,12 +109,14 @@ struct shlower::ir_traits<shlower::spirv::shader> {
   void replace(instruction /*at*/, value with) { c_.code.replace(with); }
   void remove(instruction /*at*/) { c_.code.remove(); }
 
-  void finish() {
+  std::optional<refusal> finish() {
     spirv::detail::words lowered = spirv::detail::assembler(c_).assemble();
+    if (const auto& error = c_.module.error()) return refusal{error->code, error->reason, error->remedy};
     const auto& features = c_.added.added().vulkan_features;
-    shader_.manifest.required_features.insert(shader_.manifest.required_features.end(), features.begin(),
-                                              features.end());
+    manifest_.required_features.insert(manifest_.required_features.end(), features.begin(), features.end());
+    shader_.manifest = std::move(manifest_);
     shader_.words = std::move(lowered);
+    return std::nullopt;
   }
 
  private:
@@ -122,6 +124,7 @@ struct shlower::ir_traits<shlower::spirv::shader> {
   spirv::detail::context c_;
   spirv::detail::function_writer functions_{c_};
   spirv::detail::decoder decoder_{c_.module, c_.variables, c_.uses};
-  spirv::detail::declarations declarations_{c_, shader_.manifest};
+  spirv::manifest manifest_ = shader_.manifest;
+  spirv::detail::declarations declarations_{c_, manifest_};
 };
 static_assert(shlower::check_traits<shlower::spirv::shader>());

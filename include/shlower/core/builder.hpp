@@ -20,6 +20,7 @@
 #include "shlower/core/value.hpp"
 #include "shlower/core/value_cache.hpp"
 #include "shlower/data/enum_set.hpp"
+#include "shlower/data/inlining.hpp"
 #include "shlower/ops/composite.hpp"
 #include "shlower/ops/descriptor.hpp"
 
@@ -53,47 +54,33 @@ class builder {
     return adopt(operand, of);
   }
 
-  handle materialize(const value& operand) {
-    if (operand.form_ == value_form::host) return operand.handle();
-    return operand.form_ == value_form::literal ? materialize_literal(operand) : materialize_lanes(operand);
+  SHLOWER_INLINE handle materialize(const value& operand) {
+    if (operand.form() == value_form::host) return operand.handle();
+    return operand.form() == value_form::literal ? materialize_literal(operand) : materialize_lanes(operand);
   }
 
   // Arithmetic.
 
-  value constant(type of, std::uint64_t bits) {
-    return {*this, of, value_form::literal, reuse::function, bits & low_bits(of.bits)};
+  SHLOWER_INLINE value constant(type of, std::uint64_t bits, reuse reach = reuse::function) {
+    return {*this, of, value_form::literal, reach, bits & low_bits(of.bits)};
   }
 
   value alu(alu_op op, type to, const value& a) {
     if (is_identity_conversion(op, to, a.type())) return retyped(a, to);
     if (const auto bits = a.literal()) {
-      if (const auto folded = fold_unary(op, to, a.type(), *bits)) return constant(to, *folded);
+      if (const auto folded = fold_unary(op, to, a.type(), *bits)) return constant(to, *folded, a.reach());
     }
-    return unfolded(op, to, std::array{a});
+    return unfolded(op, to, a);
   }
 
-  value alu(alu_op op, type to, const value& a, const value& b) {
-    const auto left = a.literal();
-    const auto right = b.literal();
-    if (left && right) {
-      if (const auto folded = fold_binary(op, *left, *right)) return constant(to, *folded);
-    } else if (left && is_commutative(op)) {
-      return alu(op, to, b, a);
-    } else if (right && a.lanes_ == to.lanes) {
-      if (is_identity(op, to.bits, *right)) return a;
-      if (is_annihilator(op, to.bits, *right)) return constant(to, *right);
-      if ((op == alu_op::imul || op == alu_op::udiv) && std::has_single_bit(*right)) {
-        const value count = constant(u32, static_cast<unsigned>(std::countr_zero(*right)));
-        return unfolded(op == alu_op::imul ? alu_op::ishl : alu_op::ushr, to, std::array{a, count});
-      }
-    }
-    return unfolded(op, to, std::array{a, b});
+  SHLOWER_INLINE value alu(alu_op op, type to, const value& a, const value& b) {
+    return a.literal() || b.literal() ? with_literal(op, to, a, b) : unfolded(op, to, a, b);
   }
 
   value alu(alu_op op, type to, const value& a, const value& b, const value& c) {
     if (op == alu_op::select && a.literal()) return repeated(a.literal() != 0U ? b : c, to.lanes);
     if (op == alu_op::select && b.literal() && b.literal() == c.literal()) return repeated(b, to.lanes);
-    return unfolded(op, to, std::array{a, b, c});
+    return unfolded(op, to, a, b, c);
   }
 
   // Whether the host has this optional op, for operands of this type.
@@ -109,7 +96,7 @@ class builder {
     if (const auto bits = index.literal()) return sign_extended(*bits, 32);
     if constexpr (has_sums<Host>) {
       // Only the source's own sums: one of ours may have no other use, and would be left dead.
-      if (const auto parts = index.reuse_ == reuse::none ? host_.as_sum(index.handle()) : std::nullopt) {
+      if (const auto parts = index.reach() == reuse::none ? host_.as_sum(index.handle()) : std::nullopt) {
         index = adopt(parts->value, u32);
         return sign_extended(parts->constant, 32);
       }
@@ -117,13 +104,14 @@ class builder {
     return 0;
   }
 
-  // Marks a value as likely to recur, so that arithmetic on it is reused; and the opposite.
+  // Marks a value as likely to recur, so that arithmetic on it is reused; and the opposite. Small
+  // constants always are.
   value share(value operand) {
-    if (operand.form_ == value_form::host) operand.reuse_ = std::max(operand.reuse_, reuse::scope);
+    if (operand.form() == value_form::host) operand.set_reach(std::max(operand.reach(), reuse::scope));
     return operand;
   }
   value unshare(value operand) {
-    if (operand.reuse_ == reuse::scope) operand.reuse_ = reuse::none;
+    if (operand.reach() == reuse::scope || operand.literal() > small_constant_limit) operand.set_reach(reuse::none);
     return operand;
   }
 
@@ -145,8 +133,8 @@ class builder {
 
   value lane(const value& whole, unsigned index) {
     const type scalar = whole.type().scalar();
-    if (whole.lanes_ == 1 || whole.form_ == value_form::literal) return retyped(whole, scalar);
-    if (whole.form_ == value_form::lanes) return retyped(loose_lanes_[first_lane(whole) + index], scalar);
+    if (whole.lanes() == 1 || whole.form() == value_form::literal) return retyped(whole, scalar);
+    if (whole.form() == value_form::lanes) return retyped(loose_lanes_[first_lane(whole) + index], scalar);
     return adopt(emit_checked(extract_lane<handle>{whole.handle(), index, scalar}), scalar);
   }
 
@@ -237,8 +225,9 @@ class builder {
   template <descriptor_read Op>
   value read_once(const Op& read, std::size_t stage, auto&& make) {
     const value index = read.source.index ? share(*read.source.index) : constant(u32, 0);
-    const std::array operands{index, constant(u32, read.source.id), constant(u32, stage << 16 | read.field())};
-    return reused(key_of(descriptor_tag + (read.source.non_uniform ? 1 : 0), read.type, operands), index.reuse_, make);
+    const key name = key_of(descriptor_tag + (read.source.non_uniform ? 1 : 0), read.type, index,
+                            constant(u32, read.source.id), constant(u32, stage << 16 | read.field()));
+    return reused(name, index.reach(), make);
   }
 
   // The survey has refused every shader that would need an emitter which the host lacks.
@@ -255,6 +244,8 @@ class builder {
   using cache = value_cache<1 + 3 * value::payload_words, value>;
   using key = typename cache::key;
 
+  static constexpr std::uint64_t small_constant_limit = 255;
+
   // Tags below these are ALU ops.
   static constexpr unsigned constant_tag = 0xFD;
   static constexpr unsigned descriptor_tag = 0xFE;
@@ -267,7 +258,7 @@ class builder {
   static std::size_t first_lane(const value& whole) { return static_cast<std::size_t>(whole.payload_[0]); }
 
   value repeated(const value& operand, unsigned count) {
-    if (operand.lanes_ == count) return operand;
+    if (operand.lanes() == count) return operand;
     if (operand.literal()) return retyped(operand, operand.type().with_lanes(count));
     return vector(count, [&](unsigned /*lane*/) { return operand; });
   }
@@ -294,49 +285,75 @@ class builder {
     return adopt(function, opaque);
   }
 
-  template <std::size_t N>
-  value unfolded(alu_op op, type to, std::array<value, N> operands) {
-    const bool by_lane = (op != alu_op::bitcast && op != alu_op::unpack_half_2x16) || to.lanes == operands[0].lanes_;
-    if (to.lanes > 1 && by_lane) {
-      if constexpr (has_vector_alu<Host>) {
-        for (value& operand : operands) operand = repeated(operand, to.lanes);
-      } else {
-        return vector(to.lanes, [&](unsigned i) {
-          std::array<value, N> scalars = operands;
-          for (value& operand : scalars) operand = lane(operand, i);
-          return std::apply([&](const auto&... each) { return this->alu(op, to.scalar(), each...); }, scalars);
-        });
+  value with_literal(alu_op op, type to, const value& a, const value& b) {
+    if (!b.literal()) return is_commutative(op) ? with_literal(op, to, b, a) : unfolded(op, to, a, b);
+    const std::uint64_t right = b.payload_[0];
+    if (a.literal()) {
+      if (const auto folded = fold_binary(op, a.payload_[0], right))
+        return constant(to, *folded, std::min(a.reach(), b.reach()));
+    } else if (a.lanes() == to.lanes) {
+      if (is_identity(op, to.bits, right)) return a;
+      if (is_annihilator(op, to.bits, right)) return constant(to, right);
+      if ((op == alu_op::imul || op == alu_op::udiv) && (right & (right - 1)) == 0 && right != 0) {
+        const value count = constant(u32, static_cast<unsigned>(std::countr_zero(right)));
+        return unfolded(op == alu_op::imul ? alu_op::ishl : alu_op::ushr, to, a, count);
       }
     }
+    return unfolded(op, to, a, b);
+  }
 
-    const auto make = [&] {
-      const std::array<handle, N> handles = materialize_all(operands);
-      return adopt(host_.emit(shlower::alu<handle>{op, to, handles, operands[0].type()}), to);
+  template <class... Values>
+  value unfolded(alu_op op, type to, const value& first, const Values&... more) {
+    if (to.lanes > 1 && (!has_vector_alu<Host> || first.lanes() != to.lanes || ((more.lanes() != to.lanes) || ...)) &&
+        ((op != alu_op::bitcast && op != alu_op::unpack_half_2x16) || to.lanes == first.lanes())) {
+      return across_lanes(op, to, std::array{first, more...});
+    }
+    const auto make = [&]() SHLOWER_INLINE {
+      const std::array handles{materialize(first), materialize(more)...};
+      return adopt(host_.emit(shlower::alu<handle>{op, to, handles, first.type()}), to);
     };
-    reuse least = reuse::function;
-    for (const value& operand : operands) least = std::min(least, operand.reuse_);
-    return least == reuse::none ? make() : reused(key_of(static_cast<unsigned>(op), to, operands), least, make);
+    const reuse least = std::min({first.reach(), more.reach()...});
+    return least == reuse::none ? make() : reused(key_of(static_cast<unsigned>(op), to, first, more...), least, make);
   }
 
   template <std::size_t N>
-  static key key_of(unsigned tag, type of, const std::array<value, N>& operands) {
-    key name{};
-    name[0] = tag | static_cast<unsigned>(of.kind) << 8U | unsigned{of.bits} << 16U | unsigned{of.lanes} << 24U;
-    for (std::size_t i = 0; i < N; ++i) {
-      // A literal's width matters to a conversion; the same bits as a host value are something else.
-      if (operands[i].literal()) name[0] |= std::uint64_t{operands[i].bits_} << (32 + 8 * i);
-      std::ranges::copy(operands[i].payload_, name.begin() + static_cast<std::ptrdiff_t>(1 + i * value::payload_words));
+  value across_lanes(alu_op op, type to, std::array<value, N> operands) {
+    if constexpr (has_vector_alu<Host>) {
+      for (value& operand : operands) operand = repeated(operand, to.lanes);
+      return std::apply([&](const auto&... each) { return this->unfolded(op, to, each...); }, operands);
+    } else {
+      return vector(to.lanes, [&](unsigned i) {
+        std::array<value, N> scalars = operands;
+        for (value& operand : scalars) operand = lane(operand, i);
+        return std::apply([&](const auto&... each) { return this->alu(op, to.scalar(), each...); }, scalars);
+      });
     }
+  }
+
+  SHLOWER_INLINE static key key_of(unsigned tag, type of, const auto&... operands) {
+    key name{tag | type_word(of) << 8};
+    std::size_t count = 0;
+    const auto add = [&](const value& operand) SHLOWER_INLINE {
+      // A literal's width matters to a conversion; the same bits as a host value are something else.
+      if (operand.literal()) name[0] |= std::uint64_t{operand.type().bits} << (32 + 8 * count);
+      for (std::size_t i = 0; i < value::payload_words; ++i)
+        name[1 + count * value::payload_words + i] = operand.payload_[i];
+      ++count;
+    };
+    (add(operands), ...);
     return name;
   }
 
-  value reused(const key& name, [[maybe_unused]] reuse extent, auto&& make) {
-    if (const value* known = cache_.find(name)) return *known;
+  SHLOWER_INLINE value reused(const key& name, reuse extent, auto&& make) {
+    const value* known = cache_.find(name);
+    return known ? *known : remembered(name, extent, make);
+  }
 
+  value remembered(const key& name, [[maybe_unused]] reuse extent, auto&& make) {
     const auto make_for = [&](reuse reach) {
       value made = make();
-      if (made.form_ == value_form::lanes) made = adopt(materialize(made), made.type());
-      if (made.form_ == value_form::host) made.reuse_ = reach;
+      if (made.form() == value_form::lanes) made = adopt(materialize(made), made.type());
+      if (made.form() == value_form::host) made.set_reach(reach);
       return made;
     };
     if constexpr (has_entry_cursor<Host>) {
@@ -363,20 +380,17 @@ class builder {
     if (of.lanes > 1 && !has_vector_alu<Host>) {
       return materialize(vector(of.lanes, [&](unsigned i) { return lane(literal, i); }));
     }
-    if constexpr (interns_constants<Host>) {
-      return host_.constant(of, literal.payload_[0]);
-    } else {
-      const auto make = [&] { return adopt(host_.constant(of, literal.payload_[0]), of); };
-      return reused(key_of(constant_tag, of, std::array{literal}), reuse::function, make).handle();
-    }
+    if (interns_constants<Host> || literal.reach() == reuse::none) return host_.constant(of, literal.payload_[0]);
+    const auto make = [&] { return adopt(host_.constant(of, literal.payload_[0]), of); };
+    return reused(key_of(constant_tag, of, literal), reuse::function, make).handle();
   }
 
   handle materialize_lanes(const value& whole) {
-    const std::size_t memo = first_lane(whole) + whole.lanes_;
+    const std::size_t memo = first_lane(whole) + whole.lanes();
     if (!loose_lanes_[memo].literal()) return loose_lanes_[memo].handle();
 
     const std::size_t first = parts_.size();
-    for (unsigned i = 0; i < whole.lanes_; ++i) parts_.push_back(materialize(lane(whole, i)));
+    for (unsigned i = 0; i < whole.lanes(); ++i) parts_.push_back(materialize(lane(whole, i)));
     const handle made = emit_checked(compose_vector<handle>{std::span(parts_).subspan(first), whole.type()});
     parts_.erase(parts_.begin() + static_cast<std::ptrdiff_t>(first), parts_.end());
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <new>
 #include <span>
 #include <vector>
 
@@ -20,9 +21,9 @@ class path_storage {
   std::span<const path_step<V>> convert(std::span<const path_step<From>> path, auto& to) {
     std::vector<path_step<V>>& steps = buffers_[next_];
     next_ ^= 1;
-    steps.clear();
-    for (const path_step<From>& step : path) steps.push_back(step.convert(to));
-    return steps;
+    if (steps.size() < path.size()) steps.resize(path.size());
+    for (std::size_t i = 0; i < path.size(); ++i) new (&steps[i]) path_step<V>(path[i].convert(to));
+    return {steps.data(), path.size()};
   }
 
  private:

@@ -65,6 +65,8 @@ struct diagnostic {
   }
 };
 
+inline constexpr std::size_t diagnostic_limit = 256;
+
 struct [[nodiscard]] result {
   std::vector<diagnostic> diagnostics{};  // if there are any, the shader is as it was
   std::size_t rewritten = 0;              // instructions

@@ -2,9 +2,12 @@
 // It never drops an entry, so what it finds does not depend on how keys happen to hash.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -22,10 +25,20 @@ class flat_map {
   }
 
   void assign(const key& name, const Value& value) {
-    if (2 * size_ >= slots_.size()) grow();
+    if (2 * size_ >= slots_.size()) reserve(std::max<std::size_t>(16, 2 * size_));
     slot& found = slots_[position(name)];
     size_ += found.generation != generation_ ? 1 : 0;
-    found = {name, value, generation_};
+    for (std::size_t i = 0; i < KeyWords; ++i) found.name[i] = name[i];
+    found.value = value;
+    found.generation = generation_;
+  }
+
+  void reserve(std::size_t count) {
+    if (2 * count <= slots_.size()) return;
+    const std::vector<slot> old = std::exchange(slots_, std::vector<slot>(std::bit_ceil(2 * count)));
+    for (const slot& entry : old) {
+      if (entry.generation == generation_) slots_[position(entry.name)] = entry;
+    }
   }
 
   void clear() {
@@ -42,7 +55,8 @@ class flat_map {
 
   std::size_t position(const key& wanted) const {
     std::uint64_t hash = 0;
-    for (const std::uint64_t word : wanted) hash = (hash ^ (hash >> 32) ^ word) * 0x9E3779B97F4A7C15;
+    std::apply([&](auto... word) { ((hash = std::rotl(hash, 19) + word), ...); }, wanted);
+    hash = (hash ^ hash >> 32) * 0x9E3779B97F4A7C15;
     const std::size_t mask = slots_.size() - 1;
     for (auto at = static_cast<std::size_t>(hash >> 32);; ++at) {
       const slot& candidate = slots_[at & mask];
@@ -50,18 +64,10 @@ class flat_map {
     }
   }
 
-  // Comparing the arrays would call memcmp.
+  // Word by word: memcmp is a call, and wider loads would wait for the stores that made the key.
   static bool same(const key& a, const key& b) {
-    std::uint64_t difference = 0;
-    for (std::size_t i = 0; i < KeyWords; ++i) difference |= a[i] ^ b[i];
-    return difference == 0;
-  }
-
-  void grow() {
-    const std::vector<slot> old = std::exchange(slots_, std::vector<slot>(slots_.empty() ? 64 : 2 * slots_.size()));
-    for (const slot& entry : old) {
-      if (entry.generation == generation_) slots_[position(entry.name)] = entry;
-    }
+    return [&]<std::size_t... I>(std::index_sequence<I...>) { return ((a[I] == b[I]) && ...); }
+    (std::make_index_sequence<KeyWords>{});
   }
 
   std::vector<slot> slots_;

@@ -7,12 +7,13 @@
 #include <optional>
 
 #include "shlower/data/bits.hpp"
+#include "shlower/data/inlining.hpp"
 #include "shlower/ops/alu.hpp"
 
 namespace shlower::detail {
 
 // The caller cuts the result to its width.
-constexpr std::optional<std::uint64_t> fold_binary(alu_op op, std::uint64_t a, std::uint64_t b) {
+SHLOWER_INLINE constexpr std::optional<std::uint64_t> fold_binary(alu_op op, std::uint64_t a, std::uint64_t b) {
   switch (op) {
     case alu_op::iadd:
     case alu_op::offset_address: return a + b;

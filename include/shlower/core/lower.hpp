@@ -22,6 +22,10 @@ std::optional<Pass> when(bool wanted, const Pass& pass) {
   return wanted ? std::optional(pass) : std::nullopt;
 }
 
+// How many loads, stores and other ops, arithmetic aside, a run may emit.
+inline constexpr std::uint64_t growth_allowance = 1 << 18;
+inline constexpr std::uint64_t growth_per_instruction = 64;
+
 namespace detail {
 
 // A pass that keeps state during a run has `start`, which makes the stage that holds it.
@@ -54,8 +58,8 @@ class lowering {
     done.changed = declare();
     done.rewritten = rewrite(trace);
     done.changed = done.changed || done.rewritten != 0;
-    if (done.changed) host_.finish();
-    return done;
+    if (done.changed) finish();
+    return problems_.empty() ? done : result{.diagnostics = problems_.take()};
   }
 
  private:
@@ -80,7 +84,9 @@ class lowering {
     survey_builder<Host> b(problems_);
     survey_pipeline rules(b, stages_, plan_.facts);
     std::size_t position = 0;
+    const auto is_too_large = [&] { return b.ops() > growth_allowance + growth_per_instruction * tasks_.size(); };
     host_.for_each_instruction([&](instruction_t<Host> instruction) {
+      if (is_too_large()) return;
       const site<Host> at{instruction, position++};
       host_.decode(instruction, [&]<class Op>(const Op& op) {
         if constexpr (std::is_same_v<Op, escape>) {
@@ -94,6 +100,10 @@ class lowering {
         }
       });
     });
+    if (!is_too_large()) return;
+    problems_.add({error_code::limit_exceeded,
+                   "the shader would grow by more than 262144 accesses, and 64 for each that it has",
+                   "access large structs in parts"});
   }
 
   scope scope_of(const site<Host>& at) {
@@ -153,6 +163,15 @@ class lowering {
       });
     }
     return rewritten;
+  }
+
+  // A host that has worked on a copy can still refuse.
+  void finish() {
+    if constexpr (std::is_void_v<decltype(host_.finish())>) {
+      host_.finish();
+    } else if (const std::optional<refusal> why = host_.finish()) {
+      problems_.add(*why);
+    }
   }
 
   template <class Op>

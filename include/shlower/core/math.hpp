@@ -12,6 +12,7 @@
 #include <concepts>
 #include <cstdint>
 
+#include "shlower/data/inlining.hpp"
 #include "shlower/data/type.hpp"
 #include "shlower/ops/alu.hpp"
 
@@ -39,14 +40,14 @@ constexpr std::uint64_t float_bits(double number, unsigned bits) {
 
 // The number as a constant of type `of`.
 template <class Number>
-auto number(auto& b, type of, Number n) {
+SHLOWER_INLINE inline auto number(auto& b, type of, Number n) {
   return b.constant(of, of.is_float() ? float_bits(static_cast<double>(n), of.bits) : static_cast<std::uint64_t>(n));
 }
 
 namespace detail {
 
 template <builder_value V, class T>
-decltype(auto) as_value(const V& beside, type of, const T& operand) {
+SHLOWER_INLINE inline decltype(auto) as_value(const V& beside, type of, const T& operand) {
   if constexpr (std::same_as<T, V>) {
     return (operand);
   } else {
@@ -55,22 +56,22 @@ decltype(auto) as_value(const V& beside, type of, const T& operand) {
 }
 
 template <builder_value V>
-V apply(alu_op op, type of, const V& a, const V& b) {
+SHLOWER_INLINE inline V apply(alu_op op, type of, const V& a, const V& b) {
   return a.builder().alu(op, of.with_lanes(std::max(a.type().lanes, b.type().lanes)), a, b);
 }
 
 template <builder_value V>
-V binary(alu_op op, const V& a, const auto& b) {
+SHLOWER_INLINE inline V binary(alu_op op, const V& a, const auto& b) {
   return apply(op, a.type(), a, as_value(a, a.type(), b));
 }
 
 template <builder_value V>
-V compare(alu_op op, const V& a, const auto& b) {
+SHLOWER_INLINE inline V compare(alu_op op, const V& a, const auto& b) {
   return apply(op, boolean, a, as_value(a, a.type(), b));
 }
 
 template <builder_value V>
-V convert(alu_op op, type to, const V& a) {
+SHLOWER_INLINE inline V convert(alu_op op, type to, const V& a) {
   return a.builder().alu(op, to.with_lanes(a.type().lanes), a);
 }
 

@@ -62,10 +62,11 @@ class basic_offset {
 
  private:
   V compute(auto& b, std::uint32_t unit, bool shared) const {
-    if (term_count_ == 0) return b.constant(u32, static_cast<std::uint32_t>(constant_) / unit);
+    const auto marked = [&](const V& part) { return shared ? part : b.unshare(part); };
+    if (term_count_ == 0)
+      return marked(b.constant(u32, static_cast<std::uint32_t>(constant_) >> std::countr_zero(unit)));
     if (term_alignment() < unit) return compute(b, 1, shared) >> std::countr_zero(unit);
-    const V terms = sum_of_terms(unit);
-    return (shared ? terms : b.unshare(terms)) + (constant_ >> std::countr_zero(unit));
+    return marked(sum_of_terms(unit)) + marked(b.constant(u32, constant_ >> std::countr_zero(unit)));
   }
 
   struct term {

@@ -256,6 +256,7 @@ class pipeline {
     using host_op = rebind_t<Op, handle>;
     if constexpr (Builder::is_survey) {
       b_.template require<host_op>();
+      b_.count_op();
       if constexpr (yields_value<Op>) return b_.placeholder(result_type(op));
     } else if constexpr (!emits<typename Builder::host_type, host_op>) {
       if constexpr (yields_value<Op>) return b_.constant(u32, 0);  // not reached: the survey refuses

@@ -37,6 +37,7 @@ class report {
   void move_to(const site<Host>* where) { where_ = where; }
 
   void add(const refusal& why) {
+    if (all_.size() == diagnostic_limit) return;
     diagnostic found{.code = why.code, .reason = std::string(why.reason), .remedy = std::string(why.remedy)};
     if (where_) found.position = where_->position;
     if (why.resource) found.resource = describe(*why.resource);

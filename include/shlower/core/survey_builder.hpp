@@ -32,39 +32,42 @@ class survey_builder {
     using symbolic_offset = basic_offset<value>;
 
     value() = default;
-    value(survey_builder& owner, shlower::type of) : builder_(&owner), type_(of) {}
+    value(survey_builder& owner, shlower::type of) : builder_(&owner), traits_(type_word(of)) {}
     value(survey_builder& owner, shlower::type of, std::uint64_t bits)
-        : builder_(&owner), type_(of), is_known_(true), bits_(static_cast<std::uint32_t>(bits & low_bits(of.bits))) {}
+        : builder_(&owner), traits_(type_word(of) | is_known | (bits & low_bits(of.bits)) << 32) {}
 
-    shlower::type type() const { return type_; }
+    shlower::type type() const { return type_in(static_cast<std::uint32_t>(traits_)); }
     survey_builder& builder() const { return *builder_; }
     // Only a rule's own booleans and words are known, so that a path which options rule out asks for nothing.
-    std::optional<std::uint64_t> literal() const { return is_known_ ? std::optional(bits_) : std::nullopt; }
+    std::optional<std::uint64_t> literal() const {
+      return (traits_ & is_known) != 0 ? std::optional(traits_ >> 32) : std::nullopt;
+    }
 
    private:
+    static constexpr std::uint64_t is_known = 1U << 24;
+
     survey_builder* builder_ = nullptr;
-    shlower::type type_;
-    bool is_known_ = false;
-    std::uint32_t bits_ = 0;
+    std::uint64_t traits_ = 0;
   };
 
   explicit survey_builder(report<Host>& problems) : problems_(problems) {}
 
   void refuse(const refusal& why) { problems_.add(why); }
 
+  // Counts the ops that would reach the host, other than arithmetic.
+  void count_op() { ++ops_; }
+  std::uint64_t ops() const { return ops_; }
+
   value placeholder(type of) { return {*this, of}; }
   value lift(handle /*operand*/, type of) { return placeholder(of); }
-  value constant(type of, std::uint64_t bits) {
+  SHLOWER_INLINE value constant(type of, std::uint64_t bits) {
     return of == boolean || of == u32 ? value(*this, of, bits) : vector_result(of);
   }
   value alu(alu_op /*op*/, type to, const value& /*a*/) { return vector_result(to); }
 
-  value alu(alu_op op, type to, const value& a, const value& b) {
-    const auto left = a.literal();
-    const auto right = b.literal();
-    if (const auto folded = left && right ? fold_binary(op, *left, *right) : std::nullopt) return constant(to, *folded);
-    const auto known = left && is_commutative(op) ? left : right;
-    return known && is_annihilator(op, to.bits, *known) ? constant(to, *known) : vector_result(to);
+  SHLOWER_INLINE value alu(alu_op op, type to, const value& a, const value& b) {
+    return a.literal() || (b.literal() && is_annihilator(op, to.bits, *b.literal())) ? with_literal(op, to, a, b)
+                                                                                     : vector_result(to);
   }
 
   value alu(alu_op op, type to, const value& a, const value& b, const value& c) {
@@ -125,7 +128,7 @@ class survey_builder {
 
   // A routine asks the same of the host each time.
   value call(const routine_key& name, const routine_operands<value>& operands, type result, auto&& body) {
-    if (has_functions<Host> && routines_.find(name.words())) return placeholder(result);
+    if (routines_.find(name.words())) return placeholder(result);
     routines_.assign(name.words(), true);
     for (value* each : operands) *each = placeholder(each->type());
     return body();
@@ -139,6 +142,14 @@ class survey_builder {
   }
 
  private:
+  value with_literal(alu_op op, type to, value a, value b) {
+    const auto left = a.literal();
+    const auto right = b.literal();
+    if (const auto folded = left && right ? fold_binary(op, *left, *right) : std::nullopt) return constant(to, *folded);
+    const auto known = left && is_commutative(op) ? left : right;
+    return known && is_annihilator(op, to.bits, *known) ? constant(to, *known) : vector_result(to);
+  }
+
   value vector_result(type of) {
     if (of.lanes > 1) {
       require<compose_vector<handle>>();
@@ -155,6 +166,7 @@ class survey_builder {
 
   report<Host>& problems_;
   flat_map<routine_key::size, bool> routines_;
+  std::uint64_t ops_ = 0;
 };
 
 }  // namespace shlower::detail

@@ -37,10 +37,10 @@ class value : with_operators {
 
   value() = default;
 
-  shlower::type type() const { return {kind_, bits_, lanes_}; }
+  shlower::type type() const { return type_in(static_cast<std::uint32_t>(traits_)); }
   detail::builder<Host>& builder() const { return *builder_; }
   std::optional<std::uint64_t> literal() const {
-    return form_ == value_form::literal ? std::optional(payload_[0]) : std::nullopt;
+    return form() == value_form::literal ? std::optional(payload_[0]) : std::nullopt;
   }
 
  private:
@@ -49,9 +49,7 @@ class value : with_operators {
   static constexpr std::size_t payload_words = (sizeof(value_t<Host>) + 7) / 8;
 
   value(detail::builder<Host>& owner, shlower::type of, value_form form, reuse reused, std::uint64_t payload)
-      : builder_(&owner), payload_{payload}, form_(form), reuse_(reused) {
-    retype(of);
-  }
+      : builder_(&owner), payload_{payload}, traits_(packed(of, form, reused)) {}
 
   value(detail::builder<Host>& owner, shlower::type of, value_t<Host> handle)
       : value(owner, of, value_form::host, reuse::none, 0) {
@@ -64,20 +62,23 @@ class value : with_operators {
     return std::bit_cast<value_t<Host>>(bytes);
   }
 
-  void retype(shlower::type of) {
-    kind_ = of.kind;
-    bits_ = of.bits;
-    lanes_ = of.lanes;
+  std::uint8_t byte(unsigned index) const { return static_cast<std::uint8_t>(traits_ >> 8 * index); }
+  std::uint8_t lanes() const { return byte(2); }
+  value_form form() const { return static_cast<value_form>(byte(3)); }
+  reuse reach() const { return static_cast<reuse>(byte(4)); }
+
+  void retype(shlower::type of) { traits_ = packed(of, form(), reach()); }
+  void set_reach(reuse to) { traits_ = (traits_ & UINT32_MAX) | std::uint64_t{static_cast<std::uint8_t>(to)} << 32; }
+
+  static std::uint64_t packed(shlower::type of, value_form form, reuse reused) {
+    return type_word(of) | static_cast<std::uint64_t>(form) << 24 | static_cast<std::uint64_t>(reused) << 32;
   }
 
-  // Not a `type`, and with no initializers, so that arrays of values cost nothing to declare.
+  // Whole words, since copying what was written byte by byte stalls the processor. They have no
+  // initializers, so that arrays of values cost nothing to declare.
   detail::builder<Host>* builder_;
   std::array<std::uint64_t, payload_words> payload_;
-  scalar_kind kind_;
-  std::uint8_t bits_;
-  std::uint8_t lanes_;
-  value_form form_;
-  reuse reuse_;
+  std::uint64_t traits_;
 };
 
 }  // namespace shlower::detail

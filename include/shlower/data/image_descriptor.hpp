@@ -12,6 +12,7 @@
 #include "shlower/data/bits.hpp"
 #include "shlower/data/descriptor.hpp"
 #include "shlower/data/image_layout.hpp"
+#include "shlower/data/inlining.hpp"
 #include "shlower/data/sampler_state.hpp"
 
 namespace shlower {
@@ -66,15 +67,23 @@ constexpr bool is_format(image_field field) {
   return field >= image_field::format_kind && field <= image_field::format_offsets;
 }
 
-constexpr std::optional<std::uint32_t> known_bits(const known_image& known, image_field field) {
+SHLOWER_INLINE constexpr std::optional<std::uint32_t> known_bits(const known_image& known, image_field field) {
   if (field == image_field::levels) return known.levels;
   if (field == image_field::swizzle && known.swizzle) return known.swizzle->bits();
   if (!is_format(field) || !known.format) return std::nullopt;
   return known.format->words()[static_cast<std::size_t>(field) - static_cast<std::size_t>(image_field::format_kind)];
 }
 
+inline constexpr auto default_image_fields = [] {
+  std::array<std::uint32_t, image_field_count> bits{};
+  for (unsigned i = 0; i < bits.size(); ++i)
+    bits[i] = known_bits({rgba32f, swizzle{}, 1}, image_field{} + i)
+                  .value_or(image_field{} + i == image_field::samples ? 1 : 0);
+  return bits;
+}();
+
 constexpr std::uint32_t default_bits(image_field field) {
-  return known_bits({rgba32f, swizzle{}, 1}, field).value_or(field == image_field::samples ? 1 : 0);
+  return default_image_fields[static_cast<std::size_t>(field)];
 }
 
 namespace detail {

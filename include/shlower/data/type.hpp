@@ -9,7 +9,8 @@ namespace shlower {
 // so a signless host treats them, and `address`, alike. `opaque` values are only passed along.
 enum class scalar_kind : std::uint8_t { boolean, uint, sint, floating, address, opaque };
 
-struct type {
+// Aligned so that it travels in one register.
+struct alignas(4) type {
   scalar_kind kind = scalar_kind::opaque;
   std::uint8_t bits = 0;
   std::uint8_t lanes = 1;
@@ -30,6 +31,15 @@ struct type {
   constexpr std::uint32_t scalar_bytes() const { return in_memory().bits / 8U; }
   constexpr std::uint32_t bytes() const { return scalar_bytes() * lanes; }
 };
+
+// A number that differs for each type, and has 24 bits.
+constexpr std::uint32_t type_word(type of) {
+  return static_cast<std::uint32_t>(of.kind) | std::uint32_t{of.bits} << 8 | std::uint32_t{of.lanes} << 16;
+}
+constexpr type type_in(std::uint32_t word) {
+  return {static_cast<scalar_kind>(word & 0xFF), static_cast<std::uint8_t>(word >> 8),
+          static_cast<std::uint8_t>(word >> 16)};
+}
 
 inline constexpr unsigned max_lanes = 16;
 

@@ -11,6 +11,7 @@
 #include <optional>
 #include <type_traits>
 
+#include "shlower/data/inlining.hpp"
 #include "shlower/data/type.hpp"
 
 namespace shlower {
@@ -37,7 +38,7 @@ template <class Converter>
 using target_t = typename Converter::target;
 
 template <class To, class V>
-std::optional<target_t<To>> convert_optional(To& to, const std::optional<V>& operand, type of) {
+SHLOWER_INLINE inline std::optional<target_t<To>> convert_optional(To& to, const std::optional<V>& operand, type of) {
   if (!operand) return std::nullopt;
   return to(*operand, of);
 }

@@ -22,7 +22,7 @@ struct path_step {
   const layout* cast = nullptr;  // what to take the current place for, before the step
 
   template <class To>
-  path_step<target_t<To>> convert(To& to) const {
+  SHLOWER_INLINE path_step<target_t<To>> convert(To& to) const {
     return {constant, convert_optional(to, index, i32.with_bits(index_bits)), index_bits, cast};
   }
 };

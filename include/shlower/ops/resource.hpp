@@ -38,7 +38,13 @@ struct resource {
   std::span<const outer_index<V>> outer{};  // for an array of arrays; rules see them added to `index`
 
   template <class To>
-  resource<target_t<To>> convert(To& to) const {
+  SHLOWER_INLINE resource<target_t<To>> convert(To& to) const {
+    if (!index) return {id, std::nullopt, count};
+    return convert_indexed(to);
+  }
+
+  template <class To>
+  resource<target_t<To>> convert_indexed(To& to) const {
     if (!outer.empty()) return {id, to.flat_index(outer, *index), count, non_uniform};
     return {id, convert_optional(to, index, index_is_handle ? opaque : u32), count, non_uniform, index_is_handle};
   }

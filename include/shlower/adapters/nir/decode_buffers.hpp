@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "shlower/adapters/nir/vocabulary.hpp"
@@ -27,7 +28,9 @@ class buffer_decoder {
     const auto source = [&](unsigned index) { return value(at.src[index].ssa); };
     const auto access = [&] { return access_of(nir_intrinsic_access(&at)); };
     const auto buffer = [&](unsigned index) {
-      return numbered(at.src[index].ssa, nir_intrinsic_has_access(&at) ? nir_intrinsic_access(&at) : 0);
+      resource<value> made;
+      number_buffer(made, at.src[index].ssa, nir_intrinsic_has_access(&at) ? nir_intrinsic_access(&at) : 0);
+      return made;
     };
     const auto align = [&] {
       return alignment{std::max(nir_intrinsic_align_mul(&at), 1U), nir_intrinsic_align_offset(&at)};
@@ -69,10 +72,12 @@ class buffer_decoder {
   }
 
  private:
-  static resource<value> numbered(value number, unsigned access) {
-    const bool non_uniform = (access & ACCESS_NON_UNIFORM) != 0;
-    if (nir_scalar_is_const(number.scalar())) return {static_cast<std::uint32_t>(nir_scalar_as_uint(number.scalar()))};
-    return {0, number, 0, non_uniform};
+  static void number_buffer(resource<value>& buffer, value number, unsigned access) {
+    if (nir_scalar_is_const(number.scalar())) {
+      buffer.id = static_cast<std::uint32_t>(nir_scalar_as_uint(number.scalar()));
+    } else {
+      buffer = {0, number, 0, (access & ACCESS_NON_UNIFORM) != 0};
+    }
   }
 
   static std::uint16_t write_mask(nir_intrinsic_instr& at) {
@@ -88,71 +93,93 @@ class buffer_decoder {
     return {op, at.src[first].ssa};
   }
 
-  static path_step<value> step_by(nir_scalar index, const layout* cast = nullptr) {
-    if (nir_scalar_is_const(index))
-      return {.constant = static_cast<std::uint32_t>(nir_scalar_as_int(index)), .cast = cast};
-    return {0, value(index.def, index.comp), index.def->bit_size, cast};
+  SHLOWER_INLINE static void index_by(path_step<value>& step, nir_scalar index) {
+    if (nir_scalar_is_const(index)) {
+      step.constant = static_cast<std::uint32_t>(nir_scalar_as_int(index));
+    } else {
+      step.index.emplace(index.def, index.comp);
+      step.index_bits = index.def->bit_size;
+    }
   }
 
-  // Returns false if the deref cannot be followed.
-  bool follow(nir_deref_instr* deref, reference<value>& place, std::vector<path_step<value>>& steps) {
+  // Null at the deref that names one buffer.
+  static nir_deref_instr* outer(const nir_deref_instr* deref) {
     nir_deref_instr* parent = nir_deref_instr_parent(deref);
-    if (deref->deref_type == nir_deref_type_var) {
-      place.buffer.id = static_cast<std::uint32_t>(deref->var->data.binding);
-      place.access.flags |= access_of(deref->var->data.access).flags;
-      return (place.root = layouts_.of(deref->type)) != nullptr;
-    }
-    if (parent && parent->deref_type == nir_deref_type_var && glsl_type_is_array(parent->type) &&
-        deref->type == parent->var->interface_type) {
-      follow(parent, place, steps);
-      place.buffer = {place.buffer.id, deref->arr.index.ssa, glsl_get_length(parent->type),
-                      (place.access.host_bits & ACCESS_NON_UNIFORM) != 0};
-      return deref->deref_type == nir_deref_type_array && deref->arr.index.ssa->bit_size == 32 &&
-             (place.root = layouts_.of(deref->type)) != nullptr;
-    }
-    if (!parent) return follow_cast(deref, place, steps);
-    if (!follow(parent, place, steps)) return false;
+    const bool picks_block = parent && parent->deref_type == nir_deref_type_var && glsl_type_is_array(parent->type) &&
+                             deref->type == parent->var->interface_type;
+    return picks_block ? nullptr : parent;
+  }
 
-    if (deref->deref_type == nir_deref_type_struct) {
-      steps.push_back({deref->strct.index});
-    } else if (deref->deref_type == nir_deref_type_array) {
-      steps.push_back(step_by(nir_get_scalar(deref->arr.index.ssa, 0)));
-    } else if (const layout* content = layouts_.of(deref->type);
-               content && deref->deref_type == nir_deref_type_ptr_as_array) {
-      steps.push_back(step_by(nir_get_scalar(deref->arr.index.ssa, 0),
-                              layouts_.array(*content, nir_deref_instr_array_stride(deref))));
-    } else if (content && deref->deref_type == nir_deref_type_cast) {
-      steps.push_back({.cast = layouts_.array(*content, 0)});
-    } else {
-      return false;
+  // Each of these returns false if the deref cannot be followed.
+  bool follow(nir_deref_instr* deref, reference<value>& place, std::vector<path_step<value>>& steps) {
+    std::size_t end = 1;
+    for (const nir_deref_instr* each = outer(deref); each; each = outer(each)) ++end;
+    if (steps.size() < end) steps.resize(end);
+    for (std::size_t at = end - 1; at != 0; --at, deref = nir_deref_instr_parent(deref)) {
+      if (!read_step(deref, steps[at] = {})) return false;
     }
+    steps[0] = {};
+    const bool is_cast = deref->deref_type == nir_deref_type_cast;
+    if (!(is_cast ? follow_cast(deref, place, steps[0]) : follow_variable(deref, place))) return false;
+    place.path = std::span(steps).first(end).subspan(steps[0].cast ? 0 : 1);
     return true;
   }
 
-  bool follow_cast(nir_deref_instr* cast, reference<value>& place, std::vector<path_step<value>>& steps) {
+  bool read_step(nir_deref_instr* deref, path_step<value>& step) {
+    if (deref->deref_type == nir_deref_type_struct) {
+      step.constant = deref->strct.index;
+      return true;
+    }
+    const bool steps_over = deref->deref_type == nir_deref_type_ptr_as_array;
+    if (steps_over || deref->deref_type == nir_deref_type_array)
+      index_by(step, nir_get_scalar(deref->arr.index.ssa, 0));
+    if (!steps_over && deref->deref_type != nir_deref_type_cast) return deref->deref_type == nir_deref_type_array;
+    const layout* content = layouts_.of(deref->type);
+    if (content) step.cast = layouts_.array(*content, steps_over ? nir_deref_instr_array_stride(deref) : 0);
+    return content != nullptr;
+  }
+
+  bool follow_variable(nir_deref_instr* deref, reference<value>& place) {
+    const nir_deref_instr* array = nir_deref_instr_parent(deref);
+    const nir_variable& variable = *(array ? array : deref)->var;
+    place.buffer.id = static_cast<std::uint32_t>(variable.data.binding);
+    place.access.flags |= access_of(variable.data.access).flags;
+    if (array) {
+      if (deref->deref_type != nir_deref_type_array || deref->arr.index.ssa->bit_size != 32) return false;
+      place.buffer = {place.buffer.id, deref->arr.index.ssa, glsl_get_length(array->type),
+                      (place.access.host_bits & ACCESS_NON_UNIFORM) != 0};
+    }
+    return (place.root = layouts_.of(deref->type)) != nullptr;
+  }
+
+  bool follow_cast(nir_deref_instr* cast, reference<value>& place, path_step<value>& start) {
     nir_def* address = cast->parent.ssa;
+    if (nir_deref_instr_parent(cast)) return false;
     place.root = layouts_.of(cast->type);
     if (!place.root || address->num_components != 2 || address->bit_size != 32) return false;
     const auto lane = [&](unsigned index) {
-      const nir_scalar resolved = nir_scalar_resolved(address, index);
-      return resolved.comp < value::lane_limit ? resolved : nir_get_scalar(address, index);
+      const nir_scalar given = nir_get_scalar(address, index);
+      const nir_scalar resolved = nir_scalar_is_alu(given) ? nir_scalar_chase_movs(given) : given;
+      return resolved.comp < value::lane_limit ? resolved : given;
     };
-    place.buffer = numbered(value(lane(0).def, lane(0).comp), place.access.host_bits);
-    const path_step<value> offset = step_by(lane(1), layouts_.array(*place.root, 1));
-    if (offset.index || offset.constant != 0) steps.push_back(offset);
+    const nir_scalar number = lane(0);
+    const nir_scalar offset = lane(1);
+    number_buffer(place.buffer, value(number.def, number.comp), place.access.host_bits);
+    index_by(start, offset);
+    if (start.index || start.constant != 0) start.cast = layouts_.array(*place.root, 1);
     return true;
   }
 
-  std::optional<reference<value>> place_of(nir_deref_instr* deref, unsigned access, unsigned buffer = 0) {
-    reference<value> place{.kind = *kind_of(deref), .access = access_of(access)};
-    steps_[buffer].clear();
-    if (!follow(deref, place, steps_[buffer])) return std::nullopt;
-    place.path = steps_[buffer];
+  // Fills the op's own place, which is too large to copy for each access.
+  bool locate(reference<value>& place, nir_deref_instr* deref, unsigned access, unsigned side = 0) {
+    place.kind = *kind_of(deref);
+    place.access = access_of(access);
+    if (!follow(deref, place, steps_[side])) return false;
     // Behind a cast, only NIR's own record says how aligned a place is.
     if (std::ranges::any_of(place.path, [](const path_step<value>& step) { return step.cast && step.index; })) {
       nir_get_explicit_deref_align(deref, true, &place.align.multiple, &place.align.offset);
     }
-    return place;
+    return true;
   }
 
   static escape unfollowed(resource_kind kind) {
@@ -164,13 +191,14 @@ class buffer_decoder {
   void decode_deref(nir_intrinsic_instr& at, auto& found) {
     nir_deref_instr* deref = nir_src_as_deref(at.src[0]);
     if (!kind_of(deref)) return decode_other(at, found);
-    const std::optional<reference<value>> place = place_of(deref, nir_intrinsic_access(&at));
-    if (!place) return found(unfollowed(*kind_of(deref)));
+    const auto report = [&](auto op) {
+      locate(op.place, deref, nir_intrinsic_access(&at)) ? found(op) : found(unfollowed(*kind_of(deref)));
+    };
     switch (at.intrinsic) {
-      case nir_intrinsic_load_deref: return found(load_reference<value>{*place});
-      case nir_intrinsic_store_deref: return found(store_reference<value>{*place, at.src[1].ssa, write_mask(at)});
-      case nir_intrinsic_deref_buffer_array_length: return found(array_length<value>{*place});
-      default: return found(atomic_reference<value>{*place, update(at, 1), atomic_type(at)});
+      case nir_intrinsic_load_deref: return report(load_reference<value>{});
+      case nir_intrinsic_store_deref: return report(store_reference<value>{{}, at.src[1].ssa, write_mask(at)});
+      case nir_intrinsic_deref_buffer_array_length: return report(array_length<value>{});
+      default: return report(atomic_reference<value>{{}, update(at, 1), atomic_type(at)});
     }
   }
 
@@ -180,8 +208,7 @@ class buffer_decoder {
     for (unsigned i = 0; i < sides.size(); ++i) {
       nir_deref_instr* deref = nir_src_as_deref(at.src[i]);
       if (!kind_of(deref)) continue;
-      sides[i].place = place_of(deref, sides[i].access.host_bits, i);
-      if (!sides[i].place) return decode_other(at, found);
+      if (!locate(sides[i].place.emplace(), deref, sides[i].access.host_bits, i)) return decode_other(at, found);
     }
     found(copy_reference<value>{sides[0], sides[1]});
   }

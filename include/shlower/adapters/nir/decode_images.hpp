@@ -34,14 +34,13 @@ class image_decoder {
     const glsl_sampler_dim dimension = deref ? glsl_get_sampler_dim(deref->type) : nir_intrinsic_image_dim(&at);
     const bool is_array = deref ? glsl_sampler_type_is_array(deref->type) : nir_intrinsic_image_array(&at);
     const std::optional<image_shape> shape = shape_of(dimension, is_array);
-    const std::string_view name = nir_intrinsic_infos[at.intrinsic].name;
-    if (!shape || name.ends_with("descriptor_amd")) return;
+    if (!shape || std::ranges::count(descriptor_reads, at.intrinsic) != 0) return;
 
     const nir_variable* variable = deref ? nir_deref_instr_get_variable(deref) : nullptr;
     const memory_access access = access_of(nir_intrinsic_access(&at) | (variable ? variable->data.access : 0U));
-    const resource<value> image =
-        reached(at.src[0].ssa, name.starts_with("bindless"), {{}, false, nullptr, 0, dimension, is_array},
-                (access.host_bits & ACCESS_NON_UNIFORM) != 0);
+    const resource<value> image = reached(
+        at.src[0].ssa, !deref && std::string_view(nir_intrinsic_infos[at.intrinsic].name).starts_with("bindless"),
+        {{}, false, nullptr, 0, dimension, is_array}, (access.host_bits & ACCESS_NON_UNIFORM) != 0);
     const auto place = [&] { return image_place<value>{image, *shape, at.src[1].ssa, type_of(*at.src[1].ssa)}; };
     switch (at.intrinsic) {
       case nir_intrinsic_image_load:
@@ -129,6 +128,9 @@ class image_decoder {
   }
 
  private:
+  static constexpr std::array descriptor_reads{nir_intrinsic_image_descriptor_amd,
+                                               nir_intrinsic_image_deref_descriptor_amd,
+                                               nir_intrinsic_bindless_image_descriptor_amd};
   static constexpr std::array word_sources{nir_tex_src_offset,    nir_tex_src_lod, nir_tex_src_bias,
                                            nir_tex_src_min_lod,   nir_tex_src_ddx, nir_tex_src_ddy,
                                            nir_tex_src_comparator};
@@ -173,11 +175,11 @@ class image_decoder {
         reinterpret_cast<std::uintptr_t>(from.variable),
         std::uint64_t{from.first} << 32 | static_cast<unsigned>(from.dimension) << 8 |
             static_cast<unsigned>(from.how) << 2 | (from.is_texture ? 2U : 0U) | (from.is_array ? 1U : 0U)};
-    if (!ids_.find(key)) {
-      ids_.assign(key, static_cast<std::uint32_t>(sources_.size()));
-      sources_.push_back(from);
-    }
-    made.id = *ids_.find(key);
+    const std::uint32_t* known = ids_.find(key);
+    made.id = known ? *known : static_cast<std::uint32_t>(sources_.size());
+    if (known) return made;
+    ids_.assign(key, made.id);
+    sources_.push_back(from);
     return made;
   }
 

@@ -3,11 +3,14 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <initializer_list>
+#include <new>
 #include <utility>
 #include <vector>
 
 #include "shlower/adapters/nir/decode_images.hpp"
+#include "shlower/adapters/nir/instruction_store.hpp"
 #include "shlower/data/bits.hpp"
 #include "shlower/ops/alu.hpp"
 #include "shlower/ops/buffer.hpp"
@@ -92,10 +95,10 @@ class emitter {
   }
 
   value constant(type of, std::uint64_t bits) {
-    nir_load_const_instr* made = nir_load_const_instr_create(b_.shader, of.lanes, of.bits);
+    auto* made = store_.make<nir_load_const_instr, nir_const_value>(nir_instr_type_load_const, of.lanes);
     std::fill_n(made->value, of.lanes, nir_const_value_for_raw_uint(bits, of.bits));
-    nir_builder_instr_insert(&b_, &made->instr);
-    return &made->def;
+    store_.insert(made->instr);
+    return store_.define(made->instr, made->def, of);
   }
 
   value emit(const alu<value>& op) {
@@ -221,10 +224,12 @@ class emitter {
 
  protected:
   nir_builder* builder() { return &b_; }
+  instruction_store& store() { return store_; }
   bool adds_branches() const { return adds_branches_; }
 
   void begin_function(nir_function_impl* function) {
     b_ = nir_builder_create(function);
+    store_.begin_function();
     last_hoisted_ = nullptr;
   }
 
@@ -234,16 +239,20 @@ class emitter {
 
  private:
   value arithmetic(nir_op opcode, std::span<const value> operands, type of) {
-    nir_alu_instr* made = nir_alu_instr_create(b_.shader, opcode);
+    constexpr std::array<std::uint8_t, NIR_MAX_VEC_COMPONENTS> in_order{0, 1, 2,  3,  4,  5,  6,  7,
+                                                                        8, 9, 10, 11, 12, 13, 14, 15};
+    auto* made = store_.make<nir_alu_instr, nir_alu_src>(nir_instr_type_alu, operands.size());
+    made->op = opcode;
     for (std::size_t i = 0; i < operands.size(); ++i) {
-      made->src[i].src = nir_src_for_ssa(operands[i].def());
-      made->src[i].swizzle[0] = static_cast<std::uint8_t>(operands[i].scalar().comp);
+      nir_alu_src& source = *new (made->src + i) nir_alu_src{};
+      instruction_store::use(made->instr, source.src, operands[i].def());
+      std::memcpy(source.swizzle, in_order.data(), in_order.size());
+      source.swizzle[0] = static_cast<std::uint8_t>(operands[i].scalar().comp);
     }
     // Clamping and the test for NaN are what keep a wild coordinate inside its image.
     made->exact = opcode == nir_op_fmin || opcode == nir_op_fmax || opcode == nir_op_feq;
-    nir_def_init(&made->instr, &made->def, of.lanes, of.bits);
-    nir_builder_instr_insert(&b_, &made->instr);
-    return &made->def;
+    store_.insert(made->instr);
+    return store_.define(made->instr, made->def, of);
   }
 
   value number(const resource<value>& buffer) {
@@ -261,16 +270,18 @@ class emitter {
   nir_intrinsic_instr* intrinsic(nir_intrinsic_op opcode, std::initializer_list<value> sources, type of,
                                  gl_access_qualifier access = {}) {
     const nir_intrinsic_info& info = nir_intrinsic_infos[opcode];
-    nir_intrinsic_instr* made = nir_intrinsic_instr_create(b_.shader, opcode);
-    std::ranges::transform(sources, made->src, [&](value each) { return nir_src_for_ssa(whole(each)); });
+    auto* made = store_.make<nir_intrinsic_instr, nir_src>(nir_instr_type_intrinsic, sources.size());
+    made->intrinsic = opcode;
+    nir_src* next = made->src;
+    for (const value each : sources) instruction_store::use(made->instr, *next++, whole(each));
     if (info.has_dest ? info.dest_components == 0 : info.src_components[0] == 0) made->num_components = of.lanes;
-    if (info.has_dest) nir_def_init(&made->instr, &made->def, of.lanes, of.bits);
+    if (info.has_dest) store_.define(made->instr, made->def, of);
     if (nir_intrinsic_has_access(made)) nir_intrinsic_set_access(made, access);
     return made;
   }
 
   value insert(nir_intrinsic_instr* made) {
-    nir_builder_instr_insert(&b_, &made->instr);
+    store_.insert(made->instr);
     return &made->def;
   }
 
@@ -327,6 +338,7 @@ class emitter {
 
   const image_decoder& images_;
   nir_builder b_{};
+  instruction_store store_{b_};
   nir_instr* last_hoisted_ = nullptr;
   std::vector<nir_cursor> sides_;
   std::array<nir_cursor, 2> closed_{};

@@ -27,12 +27,14 @@ inline constexpr auto access_bits =
 // All of NIR's bits travel as the host's, so a pass can only add to them.
 inline memory_access access_of(unsigned bits) {
   memory_access access{.host_bits = bits};
+  if (bits == 0) return access;
   for (const auto& [bit, flag] : access_bits) access.flags |= (bits & bit) != 0 ? flag : qualifiers::none;
   return access;
 }
 
 inline gl_access_qualifier access_in(const memory_access& access, unsigned more = 0) {
   unsigned bits = access.host_bits | more;
+  if (access.flags == qualifiers::none) return static_cast<gl_access_qualifier>(bits);
   for (const auto& [bit, flag] : access_bits) bits |= has(access.flags, flag) ? bit : 0;
   return static_cast<gl_access_qualifier>(bits);
 }

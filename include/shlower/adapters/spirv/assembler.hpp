@@ -36,6 +36,11 @@ class assembler {
     move_non_semantic_instructions();
     insert_additions();
 
+    if (module_.bound() > id_bound_limit) {
+      module_.fail(error_code::limit_exceeded, "the lowered module would have an id bound above 4194303",
+                   "renumber with spirv-opt --compact-ids, or split it");
+    }
+    if (module_.error()) return {};
     words out = c_.edits.apply(module_.all_words());
     out[3] = module_.bound();
     drop_unused_capabilities(out);
@@ -151,6 +156,9 @@ class assembler {
       const bool lacks_helper =
           entry[1] == spv::ExecutionModelFragment && std::ranges::count(entry.from(first), word_of(c_.helper)) == 0;
       if (c_.helper != id::none && lacks_helper) out.push_back(word_of(c_.helper));
+      if (out.size() - start > max_instruction_words)
+        module_.fail(error_code::limit_exceeded, "an entry point would list more than 65535 words",
+                     "use fewer resources");
       close_instruction(out, start);
     });
   }

@@ -27,7 +27,11 @@ class code_writer {
   words& body() { return body_; }
 
   void begin(const use& at) {
-    if (body_.empty()) body_.reserve(16 * uses_.uses().size() + 64);
+    if (!current_) {
+      body_.reserve(32 * uses_.uses().size());
+      prologues_.reserve(128);
+      edits_.expect(2 * uses_.uses().size() + uses_.dependents().size());
+    }
     current_ = &at;
     begin_ = body_.size();
     last_result_ = 0;
@@ -103,8 +107,8 @@ class code_writer {
                    begin_);
   }
 
-  id resolved(id value) const {
-    if (word_of(value) >= static_cast<std::uint32_t>(pointer_lane::slot)) return *pointer_lanes_.find({word_of(value)});
+  SHLOWER_INLINE id resolved(id value) const {
+    if (word_of(value) >= static_cast<std::uint32_t>(pointer_lane::slot)) return taken_apart(value);
     return module_.info(value).renamed != id::none ? module_.info(value).renamed : value;
   }
 
@@ -170,6 +174,8 @@ class code_writer {
   }
   bool selects_lane(instruction extract) const { return module_.info(vector_in(extract)).opcode == spv::OpTypeVector; }
 
+  id taken_apart(id lane) const { return *pointer_lanes_.find({word_of(lane)}); }
+
   void take_apart(id pointer) {
     if (pointer == id::none) return;
     pointer_lanes_.assign({word_of(lane_of(pointer, pointer_lane::slot))}, id{lane(pointer, 0)});
@@ -191,7 +197,7 @@ class code_writer {
   }
 
   template <class Operand>
-  decltype(auto) translated(const Operand& operand) const {
+  SHLOWER_INLINE decltype(auto) translated(const Operand& operand) const {
     if constexpr (std::is_same_v<Operand, id>) {
       return resolved(operand);
     } else {

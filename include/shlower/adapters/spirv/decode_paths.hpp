@@ -21,7 +21,9 @@ constexpr id lane_of(id pointer, pointer_lane lane) { return id{word_of(pointer)
 class path_decoder {
  public:
   path_decoder(const module_index& module, variable_list& variables, const use_list& uses)
-      : module_(module), variables_(variables), uses_(uses) {}
+      : module_(module), variables_(variables), uses_(uses) {
+    steps_[0].reserve(8);
+  }
 
   std::string_view obstacle;  // why the instruction being decoded is an escape after all
 
@@ -100,11 +102,17 @@ class path_decoder {
   }
 
  private:
-  path_step<id> step_for(id index) {
+  path_step<id>& add_step(id index, unsigned side) {
+    path_step<id>& step = steps_[side].emplace_back();
     const type of = checked_type(module_.type_of(index));
     if (!of.is_integer() || of.lanes != 1) obstacle = "an index is not an integer";
-    if (const auto bits = module_.constant(index)) return {static_cast<std::uint32_t>(sign_extended(*bits, of.bits))};
-    return {0, index, of.bits};
+    if (const auto bits = module_.constant(index)) {
+      step.constant = static_cast<std::uint32_t>(sign_extended(*bits, of.bits));
+    } else {
+      step.index = index;
+      step.index_bits = of.bits;
+    }
+    return step;
   }
 
   // An array of what the pointer points to.
@@ -131,12 +139,12 @@ class path_decoder {
       const auto stride = module_.decoration(module_.type_of(chain.id_at(3)), spv::DecorationArrayStride);
       if (!stride || level < owner.selectors.size())
         obstacle = "OpPtrAccessChain has no stride, or steps between resources";
-      steps_[side].emplace_back(step_for(id{indices.front()})).cast = array_behind(chain.id_at(3), stride.value_or(0));
+      add_step(id{indices.front()}, side).cast = array_behind(chain.id_at(3), stride.value_or(0));
       indices = indices.subspan(1);
     }
     for (const std::uint32_t index : indices) {
       if (level >= owner.selectors.size()) {
-        steps_[side].push_back(step_for(id{index}));
+        add_step(id{index}, side);
       } else if (const std::uint32_t stride = owner.selectors[level++].stride; stride != 0) {
         if (element.index) outer_[side].push_back({*element.index, last_stride_});
         last_stride_ = stride;

@@ -12,9 +12,13 @@
 namespace shlower::spirv::detail {
 
 // A name from a shader must not act on the terminal that shows it.
-inline std::string printable(std::string text) {
-  for (char& each : text) {
-    if (static_cast<unsigned char>(each) < 0x20 || each == 0x7F) each = '?';
+inline std::string printable(std::string_view name) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string text;
+  for (const char each : name) {
+    const auto byte = static_cast<unsigned char>(each);
+    text +=
+        byte >= ' ' && byte <= '~' ? std::string{each} : std::string{'\\', 'x', digits[byte >> 4], digits[byte & 15]};
   }
   return text;
 }

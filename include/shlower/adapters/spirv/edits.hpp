@@ -13,19 +13,20 @@ namespace shlower::spirv::detail {
 
 class edit_list {
  public:
-  edit_list() { edits_.reserve(64); }
+  void expect(std::size_t count) { edits_.reserve(count + 64); }
 
   // `source` must live until `apply`. At one position, insertions come first, in the order made.
   void replace(std::uint32_t position, std::uint32_t erased, const words& source, std::size_t begin) {
-    edits_.push_back({position, erased, later + static_cast<std::uint32_t>(edits_.size()),
-                      static_cast<std::uint32_t>(begin), static_cast<std::uint32_t>(source.size()), &source});
+    const edit made{position, erased, static_cast<std::uint32_t>(begin), static_cast<std::uint32_t>(source.size()),
+                    &source};
+    edits_.push_back(made);
   }
   void insert(std::uint32_t position, const words& source, std::size_t begin = 0) {
     if (begin != source.size()) replace(position, 0, source, begin);
   }
   void insert_first(std::uint32_t position, const words& source, std::size_t begin = 0) {
     replace(position, 0, source, begin);
-    edits_.back().order -= later;
+    edits_.back().is_first = true;
   }
   void erase(std::uint32_t position, std::uint32_t count) { replace(position, count, scratch_, scratch_.size()); }
 
@@ -37,18 +38,24 @@ class edit_list {
   }
 
   words apply(std::span<const std::uint32_t> original) {
-    std::ranges::sort(edits_, {}, [](const edit& each) {
-      return std::uint64_t{each.position} << 33 | std::uint64_t{each.erased != 0} << 32 | each.order;
-    });
+    std::vector<std::uint64_t> order(edits_.size());
     std::size_t size = original.size();
-    for (const edit& each : edits_) size += each.end - each.begin;
+    for (std::size_t index = 0; index < edits_.size(); ++index) {
+      const edit& each = edits_[index];
+      order[index] =
+          (std::uint64_t{each.position} << 2 | (each.erased != 0 ? 2U : 0U) | (each.is_first ? 0U : 1U)) << 32 | index;
+      size += each.end - each.begin;
+    }
+    std::ranges::stable_sort(order);  // they come in long runs, on which a quicksort is at its worst
 
     words out;
     out.reserve(size);
     std::uint32_t copied = 0;
-    for (const edit& each : edits_) {
+    for (const std::uint64_t key : order) {
+      const edit& each = edits_[key & UINT32_MAX];
       if (each.position > copied) out.insert(out.end(), original.begin() + copied, original.begin() + each.position);
-      out.insert(out.end(), each.source->begin() + each.begin, each.source->begin() + each.end);
+      if (each.begin != each.end)
+        out.insert(out.end(), each.source->begin() + each.begin, each.source->begin() + each.end);
       copied = std::max(copied, each.position + each.erased);
     }
     out.insert(out.end(), original.begin() + copied, original.end());
@@ -56,15 +63,13 @@ class edit_list {
   }
 
  private:
-  static constexpr std::uint32_t later = 1U << 31;
-
   struct edit {
     std::uint32_t position;
     std::uint32_t erased;
-    std::uint32_t order;
     std::uint32_t begin;
     std::uint32_t end;
     const words* source;
+    bool is_first = false;
   };
 
   std::vector<edit> edits_;

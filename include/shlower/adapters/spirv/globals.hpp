@@ -87,20 +87,10 @@ class globals {
     return has_int64_ || allow_int64_;
   }
 
-  id type_id(type of) {
-    if (of == u32 && word_type_ != id::none) return word_type_;
-    if (of.lanes > 1) return intern_type(spv::OpTypeVector, word_of(type_id(of.scalar())), of.lanes);
-    switch (of.kind) {
-      case scalar_kind::boolean: return intern_type(spv::OpTypeBool);
-      case scalar_kind::floating: return intern_type(spv::OpTypeFloat, of.bits);
-      case scalar_kind::address: return type_id(addresses_are_integers() ? u64 : u32.with_lanes(2));
-      default: {
-        if (of.bits == 64) need(features::int64);
-        const id integer = intern_type(spv::OpTypeInt, of.bits, of.kind == scalar_kind::sint ? 1U : 0U);
-        if (of == u32) word_type_ = integer;
-        return integer;
-      }
-    }
+  SHLOWER_INLINE id type_id(type of) {
+    recent_type& recent = recent_types_[type_word(of) * 0x9E3779B1U >> 27];
+    if (recent.word != type_word(of)) recent = {type_word(of), intern(of)};
+    return recent.made;
   }
 
   id pointer(std::uint32_t storage, id pointee) { return intern_type(spv::OpTypePointer, storage, word_of(pointee)); }
@@ -118,20 +108,9 @@ class globals {
   }
 
   id constant(type of, std::uint64_t bits) {
-    const id type_word = type_id(of);
-    const auto low = static_cast<std::uint32_t>(of.kind == scalar_kind::sint ? sign_extended(bits, of.bits) : bits);
-    const auto high = static_cast<std::uint32_t>(bits >> 32);
-    return once(key_of(spv::OpConstant, word_of(type_word), low, high), [&] {
-      need_arithmetic(of);
-      if (of.lanes > 1)
-        return new_value(spv::OpConstantComposite, type_word, words(of.lanes, word_of(constant(of.scalar(), bits))));
-      if (of.is_boolean()) return new_value(bits != 0 ? spv::OpConstantTrue : spv::OpConstantFalse, type_word);
-      if (of.kind == scalar_kind::address && !addresses_are_integers()) {
-        return new_value(spv::OpConstantComposite, type_word, std::array{word_of(word(low)), word_of(word(high))});
-      }
-      return of.bits == 64 ? new_value(spv::OpConstant, type_word, low, high)
-                           : new_value(spv::OpConstant, type_word, low);
-    });
+    if (of != u32 || bits >= small_words_.size()) return intern(of, bits);
+    id& known = small_words_[static_cast<std::size_t>(bits)];
+    return known != id::none ? known : known = intern(of, bits);
   }
   id word(std::uint32_t value) { return constant(u32, value); }
 
@@ -179,7 +158,7 @@ class globals {
   // What `make` gave for this key, the first time.
   template <class Make>
   id once(const key& name, Make&& make) {
-    index_module();
+    if (!indexed_) index_module();
     if (const id* known = known_.find(name)) return *known;
     const id made = make();
     known_.assign(name, made);
@@ -187,6 +166,39 @@ class globals {
   }
 
  private:
+  struct recent_type {
+    std::uint32_t word;
+    id made;
+  };
+
+  id intern(type of) {
+    if (of.lanes > 1) return intern_type(spv::OpTypeVector, word_of(type_id(of.scalar())), of.lanes);
+    switch (of.kind) {
+      case scalar_kind::boolean: return intern_type(spv::OpTypeBool);
+      case scalar_kind::floating: return intern_type(spv::OpTypeFloat, of.bits);
+      case scalar_kind::address: return type_id(addresses_are_integers() ? u64 : u32.with_lanes(2));
+      default:
+        if (of.bits == 64) need(features::int64);
+        return intern_type(spv::OpTypeInt, of.bits, of.kind == scalar_kind::sint ? 1U : 0U);
+    }
+  }
+
+  id intern(type of, std::uint64_t bits) {
+    const id of_type = type_id(of);
+    const auto low = static_cast<std::uint32_t>(of.kind == scalar_kind::sint ? sign_extended(bits, of.bits) : bits);
+    const auto high = static_cast<std::uint32_t>(bits >> 32);
+    return once(key_of(spv::OpConstant, word_of(of_type), low, high), [&] {
+      need_arithmetic(of);
+      if (of.lanes > 1)
+        return new_value(spv::OpConstantComposite, of_type, words(of.lanes, word_of(constant(of.scalar(), bits))));
+      if (of.is_boolean()) return new_value(bits != 0 ? spv::OpConstantTrue : spv::OpConstantFalse, of_type);
+      if (of.kind == scalar_kind::address && !addresses_are_integers()) {
+        return new_value(spv::OpConstantComposite, of_type, std::array{word_of(word(low)), word_of(word(high))});
+      }
+      return of.bits == 64 ? new_value(spv::OpConstant, of_type, low, high) : new_value(spv::OpConstant, of_type, low);
+    });
+  }
+
   template <class... Words>
   id intern_type(std::uint32_t opcode, Words... operands) {
     return once(key_of(opcode, operands...), [&] { return new_type(opcode, operands...); });
@@ -194,8 +206,9 @@ class globals {
 
   void index_module() {
     if (std::exchange(indexed_, true)) return;
-    added_.declarations.reserve(128);
-    added_.annotations.reserve(64);
+    known_.reserve((module_.layout().functions - module_.layout().globals) / 4 + 16);
+    added_.declarations.reserve(256);
+    added_.annotations.reserve(128);
     has_int64_ = module_.has_capability(spv::CapabilityInt64);
     module_.for_each_in(module_.layout().globals, module_.layout().functions,
                         [&](instruction each, std::uint32_t /*position*/) {
@@ -245,7 +258,8 @@ class globals {
   bool allow_int64_;
   bool has_int64_ = false;
   bool indexed_ = false;
-  id word_type_ = id::none;
+  std::array<recent_type, 32> recent_types_{};
+  std::array<id, 64> small_words_{};
   id glsl_ = id::none;
   shlower::detail::flat_map<2, id> known_;
   std::vector<std::uint32_t> needed_;

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "shlower/data/inlining.hpp"
+
 namespace shlower::spirv {
 
 enum class id : std::uint32_t { none = 0 };
@@ -70,11 +72,12 @@ class instruction {
 
 // Operands are ids, literal words, and spans of literal words.
 template <class Operand>
-void append_operand(words& out, const Operand& operand) {
+SHLOWER_INLINE inline void append_operand(words& out, const Operand& operand) {
   if constexpr (requires { operand.begin(); }) {
-    out.insert(out.end(), operand.begin(), operand.end());
+    if (operand.begin() != operand.end()) out.insert(out.end(), operand.begin(), operand.end());
   } else {
-    out.push_back(static_cast<std::uint32_t>(operand));
+    const auto word = static_cast<std::uint32_t>(operand);  // a temporary would cost a call
+    out.push_back(word);
   }
 }
 

@@ -28,6 +28,7 @@ struct id_info {
   id renamed = id::none;
   std::uint16_t opcode = spv::OpNop;
   bool is_type = false;
+  bool is_loaded_whole = false;  // an aggregate from a resource
 };
 
 struct problem {
@@ -83,12 +84,15 @@ class module_index {
 
   std::uint32_t bound() const { return static_cast<std::uint32_t>(ids_.size()); }
   id new_id(std::uint32_t opcode, id type = id::none) {
-    ids_.push_back({.type = type, .opcode = static_cast<std::uint16_t>(opcode)});
+    static constexpr id_info blank;
+    ids_.push_back(blank);
+    ids_.back().type = type;
+    ids_.back().opcode = static_cast<std::uint16_t>(opcode);
     return id{bound() - 1};
   }
 
   // Specialization constants have no value yet.
-  std::optional<std::uint64_t> constant(id value) const {
+  SHLOWER_INLINE std::optional<std::uint64_t> constant(id value) const {
     const id_info& found = info(value);
     if (found.opcode == spv::OpConstantNull && info(found.type).opcode == spv::OpTypeInt) return 0;
     if (found.opcode != spv::OpConstant || found.position == 0) return std::nullopt;
@@ -158,9 +162,10 @@ class module_index {
       fail(error_code::limit_exceeded, "the module is larger than 1 GiB", "split it");
     }
     const std::size_t count = error_ ? 1 : std::max(words_[3], 1U);
-    ids_.reserve(2 * count + 64);
+    ids_.reserve(count + (error_ ? 0 : words_.size() / 2) + 256);
     ids_.resize(count);
-    annotations_.reserve(128);
+    annotations_.reserve(256);
+    marks_.variables.reserve(32);
     annotations_.push_back({});
     return !error_;
   }
@@ -214,7 +219,8 @@ class module_index {
       case spv::OpDecorateString:
       case spv::OpMemberDecorateString:
         if (in_range(next[1], position)) {
-          annotations_.push_back({position, ids_[next[1]].annotations});
+          const annotation_link link{position, ids_[next[1]].annotations};
+          annotations_.push_back(link);
           ids_[next[1]].annotations = static_cast<std::uint32_t>(annotations_.size() - 1);
         }
         return true;
@@ -259,7 +265,7 @@ class module_index {
   }
 
   // In a function, a type can be the first operand only as the result's type.
-  void read_local(instruction next, std::uint32_t position) {
+  SHLOWER_INLINE void read_local(instruction next, std::uint32_t position) {
     if (next.opcode() == spv::OpLabel) {
       define(next, position, 1);
     } else if (next.size() > 2 && info(next.id_at(1)).is_type) {
@@ -268,19 +274,21 @@ class module_index {
     }
   }
 
-  bool in_range(std::uint32_t number, std::uint32_t position) {
-    if (number != 0 && number < ids_.size()) return true;
-    malformed("id " + std::to_string(number) + " at word " + std::to_string(position) + " is out of range");
+  SHLOWER_INLINE bool in_range(std::uint32_t number, std::uint32_t position) {
+    return (number != 0 && number < ids_.size()) || reject(number, position);
+  }
+
+  bool reject(std::uint32_t number, std::uint32_t position) {
+    const bool is_known = number != 0 && number < ids_.size();
+    malformed("id " + std::to_string(number) + " at word " + std::to_string(position) +
+              (is_known ? " is defined twice" : " is out of range"));
     return false;
   }
 
-  bool define(instruction next, std::uint32_t position, std::uint32_t result_index) {
+  SHLOWER_INLINE bool define(instruction next, std::uint32_t position, std::uint32_t result_index) {
     if (!in_range(next[result_index], position)) return false;
     id_info& defined = ids_[next[result_index]];
-    if (defined.position != 0) {
-      malformed("id " + std::to_string(next[result_index]) + " is defined twice");
-      return false;
-    }
+    if (defined.position != 0) return reject(next[result_index], position);
     defined.position = position;
     defined.opcode = static_cast<std::uint16_t>(next.opcode());
     if (result_index == 2) defined.type = next.id_at(1);

@@ -72,10 +72,11 @@ class use_list {
   use_list(module_index& module, variable_list& variables) : module_(module), variables_(variables) {
     if (module.error()) return;
     demotes_ = module.has_capability(spv::CapabilityDemoteToHelperInvocation);
-    paths_.reserve(64);
-    uses_.reserve(32);
-    dependents_.reserve(32);
-    blocks_.reserve(16);
+    const std::size_t likely = (module.all_words().size() - module.layout().functions) / 24 + 16;
+    paths_.reserve(likely + variables.all().size());
+    uses_.reserve(likely);
+    dependents_.reserve(likely);
+    blocks_.reserve(32);
     paths_.emplace_back();
     blocks_.emplace_back();  // for what stands outside any
     for (std::uint32_t index = 0; index < variables.all().size(); ++index) {
@@ -145,8 +146,11 @@ class use_list {
           return derive(next, position);
         const std::uint32_t loaded = module_.info(next.id_at(1)).opcode;
         const bool is_volatile = (next[4] & spv::MemoryAccessVolatileMask) != 0;
-        if (source != 0 && (loaded == spv::OpTypeStruct || loaded == spv::OpTypeArray) && !is_volatile)
+        if (source != 0 && (loaded == spv::OpTypeStruct || loaded == spv::OpTypeArray) && !is_volatile &&
+            module_.info(next.id_at(2)).position == position) {
           whole_loads_[next[2]];
+          module_.known(next.id_at(2)).is_loaded_whole = true;
+        }
         return access(position, source);
       }
       case spv::OpStore: suspect(position, 2, 3); return access(position, path_of(next.id_at(1)));

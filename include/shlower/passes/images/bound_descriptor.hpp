@@ -31,7 +31,7 @@ class bound_image {
 
   bool holds(image_field field) const { return preset_[field].exists() || given(field); }
 
-  std::optional<std::uint32_t> known(image_field field) const {
+  SHLOWER_INLINE std::optional<std::uint32_t> known(image_field field) const {
     if (const std::optional<std::uint32_t> bits = given(field)) return bits;
     return preset_[field].exists() ? std::nullopt : std::optional(default_bits(field));
   }
@@ -91,7 +91,7 @@ class bound_image {
   }
 
  private:
-  std::optional<std::uint32_t> given(image_field field) const {
+  SHLOWER_INLINE std::optional<std::uint32_t> given(image_field field) const {
     const std::optional<std::uint32_t> bits = own_ ? known_bits(*own_, field) : std::nullopt;
     return bits ? bits : known_bits(common_, field);
   }
@@ -125,7 +125,7 @@ class bound_sampler {
 
   bool holds(sampler_field field) const { return preset_[field].exists() || given(field); }
 
-  std::optional<std::uint32_t> known(sampler_field field) const {
+  SHLOWER_INLINE std::optional<std::uint32_t> known(sampler_field field) const {
     if (const std::optional<std::uint32_t> bits = given(field)) return bits;
     return preset_[field].exists() ? std::nullopt : std::optional(sampler_state{}.bits(field));
   }
@@ -172,7 +172,7 @@ class bound_sampler {
   }
 
  private:
-  std::optional<std::uint32_t> given(sampler_field field) const {
+  SHLOWER_INLINE std::optional<std::uint32_t> given(sampler_field field) const {
     return own_ && own_->fixed.contains(field) ? own_->bits(field) : common_.bits(field);
   }
 

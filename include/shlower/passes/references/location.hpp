@@ -43,8 +43,7 @@ struct location {
 
   alignment align() const { return stronger(offset.align(), given); }
 
-  void enter(std::uint32_t index) {
-    given = given + node->part(index).offset;
+  SHLOWER_INLINE void enter(std::uint32_t index) {
     if (is_vector()) {
       is_lane = true;
       offset += index * node->stride;
@@ -61,6 +60,7 @@ struct location {
 
   location part(std::uint32_t index) const {
     location inner = *this;
+    inner.given = given + node->part(index).offset;
     inner.enter(index);
     return inner;
   }

@@ -1,0 +1,27 @@
+# A user's project. check.sh copies it out of the checkout, with the minimal example.
+cmake_minimum_required(VERSION 3.21)
+project(user LANGUAGES CXX)
+
+if(WAY STREQUAL "find_package")
+  find_package(shlower 1.0 REQUIRED)
+else()
+  include(FetchContent)
+  macro(find_package name)
+    message(FATAL_ERROR "shlower looked for ${name}")
+  endmacro()
+  if(WAY STREQUAL "FetchContent")
+    FetchContent_Declare(shlower GIT_REPOSITORY file://${FROM} GIT_TAG main)
+    FetchContent_MakeAvailable(shlower)
+  else()
+    add_subdirectory(${FROM} shlower)
+  endif()
+
+  get_directory_property(folders DIRECTORY ${shlower_SOURCE_DIR} SUBDIRECTORIES)
+  get_directory_property(targets DIRECTORY ${shlower_SOURCE_DIR} BUILDSYSTEM_TARGETS)
+  if(folders OR NOT targets STREQUAL "shlower")
+    message(FATAL_ERROR "shlower brought more than its library: ${folders} ${targets}")
+  endif()
+endif()
+
+add_executable(minimal main.cpp)
+target_link_libraries(minimal PRIVATE shlower::shlower)
