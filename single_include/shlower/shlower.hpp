@@ -2091,6 +2091,7 @@ class legalize {
 
  public:
   static constexpr std::string_view name = "legalize";
+  static constexpr bool only_changes_form = true;
 
   explicit legalize(Host& host) : host_(&host) {}
 
@@ -2496,7 +2497,7 @@ class value : with_operators {
 
 // ---- shlower/core/flat_map.hpp
 // A hash map from a few words to a value, which allocates only to grow and is cleared in one step.
-// It never drops an entry, so what it finds does not depend on how keys happen to hash.
+// It never drops an entry by itself, so what it finds does not depend on how keys happen to hash.
 
 #include <algorithm>
 #include <array>
@@ -2521,7 +2522,7 @@ class flat_map {
   }
 
   void assign(const key& name, const Value& value) {
-    if (2 * size_ >= slots_.size()) reserve(std::max<std::size_t>(16, 2 * size_));
+    if (is_full()) reserve(std::max<std::size_t>(16, 2 * size_));
     slot& found = slots_[position(name)];
     size_ += found.generation != generation_ ? 1 : 0;
     for (std::size_t i = 0; i < KeyWords; ++i) found.name[i] = name[i];
@@ -2529,12 +2530,16 @@ class flat_map {
     found.generation = generation_;
   }
 
+  bool is_full() const { return 2 * size_ >= slots_.size(); }
+
   void reserve(std::size_t count) {
-    if (2 * count <= slots_.size()) return;
-    const std::vector<slot> old = std::exchange(slots_, std::vector<slot>(std::bit_ceil(2 * count)));
-    for (const slot& entry : old) {
-      if (entry.generation == generation_) slots_[position(entry.name)] = entry;
-    }
+    if (2 * count > slots_.size()) rebuild(count, [](const Value& /*each*/) { return true; });
+  }
+
+  // Leaves room for as many again.
+  void keep_only(auto&& is_wanted) {
+    const auto is_kept = [&](const slot& each) { return each.generation == generation_ && is_wanted(each.value); };
+    rebuild(std::max<std::size_t>(32, 2 * static_cast<std::size_t>(std::ranges::count_if(slots_, is_kept))), is_wanted);
   }
 
   void clear() {
@@ -2564,6 +2569,16 @@ class flat_map {
   static bool same(const key& a, const key& b) {
     return [&]<std::size_t... I>(std::index_sequence<I...>) { return ((a[I] == b[I]) && ...); }
     (std::make_index_sequence<KeyWords>{});
+  }
+
+  void rebuild(std::size_t room, auto&& is_wanted) {
+    const std::vector<slot> old = std::exchange(slots_, std::vector<slot>(std::bit_ceil(2 * room)));
+    size_ = 0;
+    for (const slot& entry : old) {
+      if (entry.generation != generation_ || !is_wanted(entry.value)) continue;
+      slots_[position(entry.name)] = entry;
+      ++size_;
+    }
   }
 
   std::vector<slot> slots_;
@@ -2613,6 +2628,9 @@ class value_cache {
   }
 
   void remember_here(const key& name, const Value& value) {
+    // What belongs to one block that has been left is of no more use.
+    if (entries_.is_full() && here_.enter == here_.leave)
+      entries_.keep_only([&](const entry& each) { return each.enter != each.leave || each.enter == here_.enter; });
     entries_.assign(name, {value, here_.enter, here_.leave, branch()});
   }
   void remember_everywhere(const key& name, const Value& value) { entries_.assign(name, {value, 0, UINT32_MAX, 0}); }
@@ -3811,6 +3829,7 @@ class survey_builder {
 // Passes, fused at compile time. An op goes to the first stage that has a rule for it, what that
 // rule emits goes to the stages after it, and what no stage takes goes to the host.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -3972,6 +3991,9 @@ class pipeline {
   Builder& builder() { return b_; }
   const pipeline_facts& facts() const { return facts_; }
 
+  // In the survey: which stages have had a rule run.
+  const std::array<bool, stage_count>& has_run() const { return has_run_; }
+
   void trace(const trace_hook& hook, std::string_view instruction) {
     hook_ = &hook;
     instruction_ = instruction;
@@ -4008,6 +4030,7 @@ class pipeline {
       auto& stage = std::get<Stage>(stages_);
       if constexpr (has_rule<Stage, Op>) {
         if (matches<Stage>(op)) {
+          if constexpr (Builder::is_survey) has_run_[Stage] = true;
           const trace_level level(*this, stage_name<Stage>(), Op::name);
           rule_builder<pipeline, Stage> b(*this);
           return stage->rewrite(b, op);
@@ -4082,6 +4105,7 @@ class pipeline {
   const trace_hook* hook_ = nullptr;
   std::string_view instruction_;
   unsigned depth_ = 0;
+  std::array<bool, stage_count> has_run_{};
 };
 
 }  // namespace detail
@@ -4090,6 +4114,7 @@ class pipeline {
 // ---- shlower/core/lower.hpp
 // `lower`: survey, plan, rewrite. Only the last changes the shader, and it cannot fail.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -4138,6 +4163,7 @@ class lowering {
     survey();
     plan();
     if (!problems_.empty()) return {.diagnostics = problems_.take()};
+    if (is_lowered_already()) return {};
 
     result done;
     done.changed = declare();
@@ -4185,6 +4211,7 @@ class lowering {
         }
       });
     });
+    has_run_ = rules.has_run();
     if (!is_too_large()) return;
     problems_.add({error_code::limit_exceeded,
                    "the shader would grow by more than 262144 accesses, and 64 for each that it has",
@@ -4211,6 +4238,25 @@ class lowering {
       problems_.add({error_code::unknown_use, use.reason, use.remedy, use.resource});
     }
     problems_.move_to(nullptr);
+  }
+
+  // A host whose lowered form is again a path would otherwise be rewritten on every run.
+  bool is_lowered_already() {
+    if constexpr (requires { host_.is_represented(resource_kind::ssbo, representation::bytes); }) {
+      bool is_done = true;
+      std::size_t index = 0;
+      const auto check = [&](auto& stage) {
+        const bool has_work = has_run_[index++] || requires { stage->declare(host_); };
+        is_done = is_done && !(stage && has_work && !requires { stage->only_changes_form; });
+      };
+      std::apply([&](auto&... stage) { (check(stage), ...); }, stages_);
+      for (index = 0; is_done && index < resource_kind_count; ++index) {
+        const auto kind = static_cast<resource_kind>(index);
+        is_done = plan_.form_of(kind) == representation::unchanged || host_.is_represented(kind, plan_.form_of(kind));
+      }
+      return is_done;
+    }
+    return false;
   }
 
   // Returns whether any declaration changed.
@@ -4274,6 +4320,7 @@ class lowering {
   Stages& stages_;
   planner<Host>& plan_;
   report<Host>& problems_;
+  std::array<bool, std::tuple_size_v<Stages>> has_run_{};
   std::vector<task> tasks_;
   std::vector<std::pair<site<Host>, escape>> escapes_;
 };
@@ -8444,6 +8491,7 @@ namespace shlower {
 
 struct lower_references {
   static constexpr std::string_view name = "lower_references";
+  static constexpr bool only_changes_form = true;
 
   bool ubos = true;
   bool ssbos = true;

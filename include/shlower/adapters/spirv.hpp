@@ -4,6 +4,7 @@
 // shader through a table, so `lower_ssbo` and `lower_images` need `lower_descriptors` after them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -71,6 +72,12 @@ struct shlower::ir_traits<shlower::spirv::shader> {
 
   std::optional<declared_block> find_default_block() const { return declarations_.given_default_block(); }
   std::uint32_t reserved_table_bytes() const { return declarations_.given_table_size(); }
+  bool is_represented(resource_kind kind, representation form) const {
+    return std::ranges::all_of(c_.variables.all(), [&](const spirv::detail::variable& each) {
+      return each.kind != kind ||
+             (form == representation::bytes && spirv::detail::is_view(each, shader_.options.words_only));
+    });
+  }
   bool represent(resource_kind kind, representation form) {
     declarations_.represent(kind);
     return c_.views.represent(kind, form);

@@ -1,5 +1,5 @@
 // A hash map from a few words to a value, which allocates only to grow and is cleared in one step.
-// It never drops an entry, so what it finds does not depend on how keys happen to hash.
+// It never drops an entry by itself, so what it finds does not depend on how keys happen to hash.
 #pragma once
 
 #include <algorithm>
@@ -25,7 +25,7 @@ class flat_map {
   }
 
   void assign(const key& name, const Value& value) {
-    if (2 * size_ >= slots_.size()) reserve(std::max<std::size_t>(16, 2 * size_));
+    if (is_full()) reserve(std::max<std::size_t>(16, 2 * size_));
     slot& found = slots_[position(name)];
     size_ += found.generation != generation_ ? 1 : 0;
     for (std::size_t i = 0; i < KeyWords; ++i) found.name[i] = name[i];
@@ -33,12 +33,16 @@ class flat_map {
     found.generation = generation_;
   }
 
+  bool is_full() const { return 2 * size_ >= slots_.size(); }
+
   void reserve(std::size_t count) {
-    if (2 * count <= slots_.size()) return;
-    const std::vector<slot> old = std::exchange(slots_, std::vector<slot>(std::bit_ceil(2 * count)));
-    for (const slot& entry : old) {
-      if (entry.generation == generation_) slots_[position(entry.name)] = entry;
-    }
+    if (2 * count > slots_.size()) rebuild(count, [](const Value& /*each*/) { return true; });
+  }
+
+  // Leaves room for as many again.
+  void keep_only(auto&& is_wanted) {
+    const auto is_kept = [&](const slot& each) { return each.generation == generation_ && is_wanted(each.value); };
+    rebuild(std::max<std::size_t>(32, 2 * static_cast<std::size_t>(std::ranges::count_if(slots_, is_kept))), is_wanted);
   }
 
   void clear() {
@@ -68,6 +72,16 @@ class flat_map {
   static bool same(const key& a, const key& b) {
     return [&]<std::size_t... I>(std::index_sequence<I...>) { return ((a[I] == b[I]) && ...); }
     (std::make_index_sequence<KeyWords>{});
+  }
+
+  void rebuild(std::size_t room, auto&& is_wanted) {
+    const std::vector<slot> old = std::exchange(slots_, std::vector<slot>(std::bit_ceil(2 * room)));
+    size_ = 0;
+    for (const slot& entry : old) {
+      if (entry.generation != generation_ || !is_wanted(entry.value)) continue;
+      slots_[position(entry.name)] = entry;
+      ++size_;
+    }
   }
 
   std::vector<slot> slots_;

@@ -18,6 +18,7 @@ class legalize {
 
  public:
   static constexpr std::string_view name = "legalize";
+  static constexpr bool only_changes_form = true;
 
   explicit legalize(Host& host) : host_(&host) {}
 

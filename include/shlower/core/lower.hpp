@@ -1,6 +1,7 @@
 // `lower`: survey, plan, rewrite. Only the last changes the shader, and it cannot fail.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -53,6 +54,7 @@ class lowering {
     survey();
     plan();
     if (!problems_.empty()) return {.diagnostics = problems_.take()};
+    if (is_lowered_already()) return {};
 
     result done;
     done.changed = declare();
@@ -100,6 +102,7 @@ class lowering {
         }
       });
     });
+    has_run_ = rules.has_run();
     if (!is_too_large()) return;
     problems_.add({error_code::limit_exceeded,
                    "the shader would grow by more than 262144 accesses, and 64 for each that it has",
@@ -126,6 +129,25 @@ class lowering {
       problems_.add({error_code::unknown_use, use.reason, use.remedy, use.resource});
     }
     problems_.move_to(nullptr);
+  }
+
+  // A host whose lowered form is again a path would otherwise be rewritten on every run.
+  bool is_lowered_already() {
+    if constexpr (requires { host_.is_represented(resource_kind::ssbo, representation::bytes); }) {
+      bool is_done = true;
+      std::size_t index = 0;
+      const auto check = [&](auto& stage) {
+        const bool has_work = has_run_[index++] || requires { stage->declare(host_); };
+        is_done = is_done && !(stage && has_work && !requires { stage->only_changes_form; });
+      };
+      std::apply([&](auto&... stage) { (check(stage), ...); }, stages_);
+      for (index = 0; is_done && index < resource_kind_count; ++index) {
+        const auto kind = static_cast<resource_kind>(index);
+        is_done = plan_.form_of(kind) == representation::unchanged || host_.is_represented(kind, plan_.form_of(kind));
+      }
+      return is_done;
+    }
+    return false;
   }
 
   // Returns whether any declaration changed.
@@ -189,6 +211,7 @@ class lowering {
   Stages& stages_;
   planner<Host>& plan_;
   report<Host>& problems_;
+  std::array<bool, std::tuple_size_v<Stages>> has_run_{};
   std::vector<task> tasks_;
   std::vector<std::pair<site<Host>, escape>> escapes_;
 };

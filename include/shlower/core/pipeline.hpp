@@ -2,6 +2,7 @@
 // rule emits goes to the stages after it, and what no stage takes goes to the host.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -168,6 +169,9 @@ class pipeline {
   Builder& builder() { return b_; }
   const pipeline_facts& facts() const { return facts_; }
 
+  // In the survey: which stages have had a rule run.
+  const std::array<bool, stage_count>& has_run() const { return has_run_; }
+
   void trace(const trace_hook& hook, std::string_view instruction) {
     hook_ = &hook;
     instruction_ = instruction;
@@ -204,6 +208,7 @@ class pipeline {
       auto& stage = std::get<Stage>(stages_);
       if constexpr (has_rule<Stage, Op>) {
         if (matches<Stage>(op)) {
+          if constexpr (Builder::is_survey) has_run_[Stage] = true;
           const trace_level level(*this, stage_name<Stage>(), Op::name);
           rule_builder<pipeline, Stage> b(*this);
           return stage->rewrite(b, op);
@@ -278,6 +283,7 @@ class pipeline {
   const trace_hook* hook_ = nullptr;
   std::string_view instruction_;
   unsigned depth_ = 0;
+  std::array<bool, stage_count> has_run_{};
 };
 
 }  // namespace detail

@@ -41,6 +41,9 @@ class value_cache {
   }
 
   void remember_here(const key& name, const Value& value) {
+    // What belongs to one block that has been left is of no more use.
+    if (entries_.is_full() && here_.enter == here_.leave)
+      entries_.keep_only([&](const entry& each) { return each.enter != each.leave || each.enter == here_.enter; });
     entries_.assign(name, {value, here_.enter, here_.leave, branch()});
   }
   void remember_everywhere(const key& name, const Value& value) { entries_.assign(name, {value, 0, UINT32_MAX, 0}); }

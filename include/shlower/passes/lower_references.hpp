@@ -18,6 +18,7 @@ namespace shlower {
 
 struct lower_references {
   static constexpr std::string_view name = "lower_references";
+  static constexpr bool only_changes_form = true;
 
   bool ubos = true;
   bool ssbos = true;

@@ -135,8 +135,21 @@ TEST_CASE("the table lists every lowered resource, used or not, on a set of its 
 }
 
 TEST_CASE("lowering twice equals lowering once") {
-  shlower::spirv::shader again{check_match(compile(sample_shader)).words};
-  CHECK_FALSE(tool::lower(again, {}).changed);
+  const spirv_module input = compile(R"(
+    layout(binding = 0) uniform Params { mat2 m; };
+    layout(binding = 1) buffer Data { uint count; vec2 v[]; };
+    layout(binding = 2) uniform sampler2D picture;
+    layout(push_constant) uniform Pushed { vec2 by; };
+    shared vec2 seen[2];
+    void main() { seen[count] = by; v[v.length() / 2] = m * textureLod(picture, seen[0], 0).xy; })");
+  std::vector<tool::settings> all = buffer_lowerings();
+  all.push_back({.references = true, .demote = true, .push_constants = true, .workgroup = true});
+  all.push_back({.plain_memory = true});
+  for (const tool::settings& settings : all) {
+    shlower::spirv::shader again{lower_valid(input, settings).words};
+    const shlower::result result = tool::lower(again, settings);
+    CHECK((result && !result.changed));
+  }
 }
 
 TEST_CASE("malformed modules are refused with the cause") {

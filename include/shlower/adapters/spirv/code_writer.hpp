@@ -92,7 +92,7 @@ class code_writer {
     with = resolved(as(with, old.id_at(1)));
     if (last_result_ != 0 && body_[last_result_] == word_of(with)) {
       body_[last_result_] = old[2];
-      module_.known(with).renamed = old.id_at(2);
+      module_.rename(with, old.id_at(2));
     } else {
       statement(spv::OpCopyObject, old.id_at(1), old.id_at(2), with);
     }
@@ -109,7 +109,7 @@ class code_writer {
 
   SHLOWER_INLINE id resolved(id value) const {
     if (word_of(value) >= static_cast<std::uint32_t>(pointer_lane::slot)) return taken_apart(value);
-    return module_.info(value).renamed != id::none ? module_.info(value).renamed : value;
+    return module_.current_name(value);
   }
 
   // An instruction with no result.

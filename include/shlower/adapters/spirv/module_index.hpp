@@ -25,7 +25,6 @@ struct id_info {
   id type = id::none;
   std::uint32_t annotations = 0;  // the head of a list; 0 is the end
   std::uint32_t path = 0;         // if it points into a resource, or is a loaded image or sampler
-  id renamed = id::none;
   std::uint16_t opcode = spv::OpNop;
   bool is_type = false;
   bool is_loaded_whole = false;  // an aggregate from a resource
@@ -73,8 +72,12 @@ class module_index {
     for (std::uint32_t position = begin; position < end; position += at(position).size()) visit(at(position), position);
   }
 
-  // An id out of range reads as id 0, which nothing defines.
-  const id_info& info(id value) const { return ids_[word_of(value) < ids_.size() ? word_of(value) : 0]; }
+  // An id out of range reads as one that nothing defines.
+  SHLOWER_INLINE id_info info(id value) const {
+    if (word_of(value) < ids_.size()) return ids_[word_of(value)];
+    const added_id* made = added(value);
+    return made ? id_info{.type = made->type, .opcode = made->opcode} : id_info{};
+  }
   id_info& known(id value) { return ids_[word_of(value)]; }
   id type_of(id value) const { return info(value).type; }
   instruction definition(id value) const {
@@ -82,18 +85,23 @@ class module_index {
     return info(value).position != 0 ? at(info(value).position) : instruction(&nothing);
   }
 
-  std::uint32_t bound() const { return static_cast<std::uint32_t>(ids_.size()); }
+  std::uint32_t bound() const { return static_cast<std::uint32_t>(ids_.size() + added_.size()); }
   id new_id(std::uint32_t opcode, id type = id::none) {
-    static constexpr id_info blank;
-    ids_.push_back(blank);
-    ids_.back().type = type;
-    ids_.back().opcode = static_cast<std::uint16_t>(opcode);
-    return id{bound() - 1};
+    const id made{bound()};
+    added_id& entry = added_.emplace_back();
+    entry.type = type;
+    entry.name = made;
+    entry.opcode = static_cast<std::uint16_t>(opcode);
+    return made;
   }
+
+  // An id that we made can take over an old one.
+  void rename(id made, id old) { added_[word_of(made) - ids_.size()].name = old; }
+  id current_name(id value) const { return added(value) ? added(value)->name : value; }
 
   // Specialization constants have no value yet.
   SHLOWER_INLINE std::optional<std::uint64_t> constant(id value) const {
-    const id_info& found = info(value);
+    const id_info found = info(value);
     if (found.opcode == spv::OpConstantNull && info(found.type).opcode == spv::OpTypeInt) return 0;
     if (found.opcode != spv::OpConstant || found.position == 0) return std::nullopt;
     return at(found.position)[3] | std::uint64_t{at(found.position)[4]} << 32;
@@ -144,6 +152,16 @@ class module_index {
   }
 
  private:
+  struct added_id {
+    id type;
+    id name;
+    std::uint16_t opcode;
+  };
+
+  const added_id* added(id value) const {
+    return word_of(value) - ids_.size() < added_.size() ? &added_[word_of(value) - ids_.size()] : nullptr;
+  }
+
   struct annotation_link {
     std::uint32_t position;
     std::uint32_t next;
@@ -162,7 +180,7 @@ class module_index {
       fail(error_code::limit_exceeded, "the module is larger than 1 GiB", "split it");
     }
     const std::size_t count = error_ ? 1 : std::max(words_[3], 1U);
-    ids_.reserve(count + (error_ ? 0 : words_.size() / 2) + 256);
+    added_.reserve(256);
     ids_.resize(count);
     annotations_.reserve(256);
     marks_.variables.reserve(32);
@@ -297,6 +315,7 @@ class module_index {
 
   std::span<const std::uint32_t> words_;
   std::vector<id_info> ids_;
+  std::vector<added_id> added_;
   std::vector<annotation_link> annotations_;
   landmarks marks_;
   std::optional<problem> error_;

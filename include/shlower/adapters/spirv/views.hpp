@@ -20,6 +20,19 @@ struct view {
   id content;  // the type of one resource
 };
 
+// Whether it is declared as its view would be. A UBO that is does not count as a resource at all.
+inline bool is_view(const variable& declared, bool words_only) {
+  const layout* array = declared.content;
+  if (declared.origin == origin::pointers || !array) return array != nullptr;
+  if (declared.kind != resource_kind::workgroup) array = array->count == 1 ? array->members[0].content : nullptr;
+  if (!array || array->kind != layout_kind::array) return false;
+  const type element = array->element->type;
+  if (element == opaque || array->stride != element.scalar_bytes() || element.lanes != 1) return false;
+  if (declared.kind != resource_kind::ssbo) return declared.kind != resource_kind::ubo && element == u32;
+  return array->count == 0 && !array->host_length && declared.content->members[0].offset == 0 &&
+         (!words_only || element.bits == 32);
+}
+
 class view_list {
  public:
   view_list(module_index& module, const variable_list& variables, globals& added)
