@@ -69,9 +69,10 @@ add_executable(spirv-tests
   support/spirv.cpp)
 target_link_libraries(spirv-tests PRIVATE test_textures vulkan_runner nlohmann_json::nlohmann_json)
 add_dependencies(spirv-tests shlower-spirv shlower-verify)
-add_test(NAME spirv COMMAND spirv-tests)
 
 set(SHLOWER_CONDA_PREFIX "" CACHE PATH "An environment with newer SPIRV-Tools, glslang and lavapipe, to test with as well")
+# An old lavapipe takes minutes to compile the sweeps, so a newer one runs them if it is there.
+add_test(NAME spirv COMMAND spirv-tests $<IF:$<BOOL:${SHLOWER_CONDA_PREFIX}>,~[sweeps],*>)
 if(SHLOWER_CONDA_PREFIX)
   file(GLOB lavapipe ${SHLOWER_CONDA_PREFIX}/share/vulkan/icd.d/lvp_icd.*.json)
   add_test(NAME spirv-with-current-tools COMMAND spirv-tests)
@@ -93,6 +94,9 @@ find_package(SPIRV-Tools-opt REQUIRED HINTS ${SHLOWER_CONDA_PREFIX})
 add_executable(spirv-corpus corpus/spirv_corpus.cpp)
 target_include_directories(spirv-corpus PRIVATE .)
 target_link_libraries(spirv-corpus PRIVATE spirv_tool SPIRV-Tools-opt)
+
+add_library(lower_many OBJECT EXCLUDE_FROM_ALL portability/lower_many.cpp)  # for the linter; check.sh builds it
+target_link_libraries(lower_many PRIVATE spirv_tool)
 
 include(docs.cmake)
 

@@ -2572,16 +2572,19 @@ class flat_map {
   }
 
   void rebuild(std::size_t room, auto&& is_wanted) {
-    const std::vector<slot> old = std::exchange(slots_, std::vector<slot>(std::bit_ceil(2 * room)));
+    slots_.swap(spare_);
+    slots_.assign(std::max(std::bit_ceil(2 * room), spare_.size()), slot{});
     size_ = 0;
-    for (const slot& entry : old) {
+    for (const slot& entry : spare_) {
       if (entry.generation != generation_ || !is_wanted(entry.value)) continue;
       slots_[position(entry.name)] = entry;
       ++size_;
     }
+    if (spare_.size() < slots_.size()) spare_ = std::vector<slot>();
   }
 
   std::vector<slot> slots_;
+  std::vector<slot> spare_;  // so that making room again and again allocates nothing
   std::size_t size_ = 0;
   std::uint32_t generation_ = 1;
 };
@@ -4883,6 +4886,11 @@ concept updates_memory = requires(Op op) {
   op.update.expected;
 };
 
+// clang-format off
+template <class Op>
+concept is_on_texel = requires(Op op) { op.element; } || requires(Op op) { op.place.image; };
+// clang-format on
+
 struct lower_atomics {
   static constexpr std::string_view name = "lower_atomics";
 
@@ -4900,9 +4908,7 @@ struct lower_atomics {
   typename Op::result rewrite(auto& b, Op op) const {
     op.update.op = with_signedness(op.update.op, op.type);
     if (!by_swap.contains(op.update.op)) return b.emit(op);
-    constexpr bool is_texel = requires { op.element; }
-    || requires { op.place.image; };
-    if (is_texel && op.type.is_float() && b.facts().texels_are_typed && !b.facts().texels_are_plain) {
+    if (is_on_texel<Op> && op.type.is_float() && b.facts().texels_are_typed && !b.facts().texels_are_plain) {
       return b.refuse({error_code::missing_capability, "the host cannot compare and swap a texel of floats",
                        "put images in plain memory"},
                       op.type);
@@ -5181,13 +5187,11 @@ struct discard_if {
 namespace shlower {
 
 // Every store, copy and atomic, at whatever level.
+// clang-format off
 template <class Op>
-concept writes_memory = (
-                            requires(Op op) { op.data; } && !requires(Op op) { op.part; }) ||
-                        requires(Op op) {
-  op.update;
-}
-|| requires(Op op) { op.to.place; };
+concept writes_memory = (requires(Op op) { op.data; } && !requires(Op op) { op.part; }) ||
+                        requires(Op op) { op.update; } || requires(Op op) { op.to.place; };
+// clang-format on
 
 class lower_demote {
  public:

@@ -126,17 +126,25 @@ struct shlower::ir_traits<shlower::llvm_ir::shader> : private llvm_ir::detail::r
       if (function.use_empty() && function.getName().contains("shlower_")) function.eraseFromParent();
       return;
     }
+    drop_memory_effects(function);
+    for (llvm::Instruction& each : llvm::instructions(function)) {
+      if (llvm::isa<llvm::GetElementPtrInst>(each) && resources.kind_of(&each)) each.dropPoisonGeneratingFlags();
+      auto* call = llvm::dyn_cast<llvm::CallBase>(&each);
+      if (call && (!call->getCalledFunction() || !call->getCalledFunction()->isDeclaration()))
+        drop_memory_effects(*call);
+    }
+  }
+
+  static void drop_memory_effects(auto& function_or_call) {
 #if LLVM_VERSION_MAJOR >= 16
-    function.removeFnAttr(llvm::Attribute::Memory);
+    function_or_call.removeFnAttr(llvm::Attribute::Memory);
 #else
     for (const auto stale : {llvm::Attribute::ArgMemOnly, llvm::Attribute::InaccessibleMemOrArgMemOnly,
                              llvm::Attribute::ReadNone, llvm::Attribute::ReadOnly, llvm::Attribute::WriteOnly}) {
-      function.removeFnAttr(stale);
+      function_or_call.removeFnAttr(stale);
     }
 #endif
-    for (llvm::Instruction& each : llvm::instructions(function)) {
-      if (llvm::isa<llvm::GetElementPtrInst>(each) && resources.kind_of(&each)) each.dropPoisonGeneratingFlags();
-    }
+    function_or_call.removeFnAttr(llvm::Attribute::Speculatable);
   }
 
   llvm::Module& module_;

@@ -75,16 +75,19 @@ class flat_map {
   }
 
   void rebuild(std::size_t room, auto&& is_wanted) {
-    const std::vector<slot> old = std::exchange(slots_, std::vector<slot>(std::bit_ceil(2 * room)));
+    slots_.swap(spare_);
+    slots_.assign(std::max(std::bit_ceil(2 * room), spare_.size()), slot{});
     size_ = 0;
-    for (const slot& entry : old) {
+    for (const slot& entry : spare_) {
       if (entry.generation != generation_ || !is_wanted(entry.value)) continue;
       slots_[position(entry.name)] = entry;
       ++size_;
     }
+    if (spare_.size() < slots_.size()) spare_ = std::vector<slot>();
   }
 
   std::vector<slot> slots_;
+  std::vector<slot> spare_;  // so that making room again and again allocates nothing
   std::size_t size_ = 0;
   std::uint32_t generation_ = 1;
 };

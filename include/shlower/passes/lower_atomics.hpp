@@ -16,6 +16,11 @@ concept updates_memory = requires(Op op) {
   op.update.expected;
 };
 
+// clang-format off
+template <class Op>
+concept is_on_texel = requires(Op op) { op.element; } || requires(Op op) { op.place.image; };
+// clang-format on
+
 struct lower_atomics {
   static constexpr std::string_view name = "lower_atomics";
 
@@ -33,9 +38,7 @@ struct lower_atomics {
   typename Op::result rewrite(auto& b, Op op) const {
     op.update.op = with_signedness(op.update.op, op.type);
     if (!by_swap.contains(op.update.op)) return b.emit(op);
-    constexpr bool is_texel = requires { op.element; }
-    || requires { op.place.image; };
-    if (is_texel && op.type.is_float() && b.facts().texels_are_typed && !b.facts().texels_are_plain) {
+    if (is_on_texel<Op> && op.type.is_float() && b.facts().texels_are_typed && !b.facts().texels_are_plain) {
       return b.refuse({error_code::missing_capability, "the host cannot compare and swap a texel of floats",
                        "put images in plain memory"},
                       op.type);

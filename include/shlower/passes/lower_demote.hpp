@@ -12,13 +12,11 @@
 namespace shlower {
 
 // Every store, copy and atomic, at whatever level.
+// clang-format off
 template <class Op>
-concept writes_memory = (
-                            requires(Op op) { op.data; } && !requires(Op op) { op.part; }) ||
-                        requires(Op op) {
-  op.update;
-}
-|| requires(Op op) { op.to.place; };
+concept writes_memory = (requires(Op op) { op.data; } && !requires(Op op) { op.part; }) ||
+                        requires(Op op) { op.update; } || requires(Op op) { op.to.place; };
+// clang-format on
 
 class lower_demote {
  public:

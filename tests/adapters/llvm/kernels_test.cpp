@@ -150,6 +150,16 @@ TEST_CASE("references can be lowered alone, and lowering twice changes nothing m
   }
 }
 
+TEST_CASE("a lowered function, and each call to it, loses its stated memory effects") {
+  const std::string source =
+      "SSBO uint a[4]; __attribute__((pure, noinline)) uint get(int i) { return a[i]; } uint run(int i) { return "
+      "get(i); }";
+  for (const toolchain& tools : toolchains()) {
+    const std::string text = kernel(tools, source).text();
+    CHECK_FALSE(contains(text.substr(text.find("attributes #0")), "read"));
+  }
+}
+
 TEST_CASE("a kernel with images compiles for GPUs that have no image instructions") {
   const std::string source = R"(
     float4 shlower_image_sample_2d_array(int image, int sampler, float4 at);

@@ -131,7 +131,7 @@ bool is_close(const texel_format& format, float found, float exact) {
 
 TEST_CASE("the texture cases hold on Vulkan") { check_texture_cases(on_vulkan); }
 
-TEST_CASE("every shape and op matches the reference on Vulkan") {
+TEST_CASE("every shape and op matches the reference on Vulkan", "[sweeps]") {
   for (const texture_op& op : texture_ops()) {
     if (op.shape.dimension != image_dimension::rectangle) check_against_reference(op, on_vulkan(op), 12, true);
   }
@@ -184,7 +184,7 @@ TEST_CASE("every format of up to 16 bits a channel decodes and encodes every val
   }
 }
 
-TEST_CASE("a sweep of states and formats matches the device's own sampler") {
+TEST_CASE("a sweep of states and formats matches the device's own sampler", "[sweeps]") {
   using usage = std::pair<const char*, const char*>;
   const usage each = GENERATE(
       usage{"sampler2D", "textureLod(t, w.xy, w.z * 2)"},

@@ -178,7 +178,7 @@ class emitter {
     auto* made = llvm::Function::Create(llvm::FunctionType::get(llvm_type(result), types, false),
                                         llvm::GlobalValue::InternalLinkage, "shlower.routine", caller->getParent());
     made->addFnAttr(llvm::Attribute::NoUnwind);
-    for (const char* name : {"target-cpu", "target-features"}) {
+    for (const char* name : {"target-cpu", "target-features", "denormal-fp-math", "denormal-fp-math-f32"}) {
       if (caller->hasFnAttribute(name)) made->addFnAttr(caller->getFnAttribute(name));
     }
     for (unsigned i = 0; i < operands.size(); ++i) operands[i] = made->getArg(i);

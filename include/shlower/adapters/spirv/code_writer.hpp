@@ -4,6 +4,7 @@
 // whose operands are unknown, and the id keeps its name and precision.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -27,11 +28,7 @@ class code_writer {
   words& body() { return body_; }
 
   void begin(const use& at) {
-    if (!current_) {
-      body_.reserve(32 * uses_.uses().size());
-      prologues_.reserve(128);
-      edits_.expect(2 * uses_.uses().size() + uses_.dependents().size());
-    }
+    make_room();
     current_ = &at;
     begin_ = body_.size();
     last_result_ = 0;
@@ -158,6 +155,20 @@ class code_writer {
     bool location_lost;
   };
 
+  // Doubling would copy a large body often, and leave up to half of it unused. So its start predicts the rest.
+  void make_room() {
+    const std::size_t all = uses_.uses().size();
+    if (rewritten_ == 0) {
+      body_.reserve(32 * std::min<std::size_t>(all, 256));
+      prologues_.reserve(128);
+      edits_.expect(all + uses_.dependents().size());
+    } else if (rewritten_ == all / 8 && rewritten_ > 32) {
+      body_.reserve(9 * body_.size());
+      module_.expect_times_as_many_ids(9);
+    }
+    ++rewritten_;
+  }
+
   std::uint32_t lane(id whole, std::uint32_t index) {
     return word_of(value(spv::OpCompositeExtract, globals_.type_id(u32), whole, index));
   }
@@ -217,6 +228,7 @@ class code_writer {
   shlower::detail::flat_map<1, id> pointer_lanes_;
   words* out_ = &body_;
   const use* current_ = nullptr;
+  std::size_t rewritten_ = 0;
   std::size_t begin_ = 0;
   std::size_t last_result_ = 0;  // where in `body_` the last instruction has its result id
   bool location_lost_ = false;

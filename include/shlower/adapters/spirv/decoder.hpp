@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "shlower/adapters/spirv/decode_images.hpp"
-#include "shlower/ops/demote.hpp"
+#include "shlower/adapters/spirv/decode_semantics.hpp"
 #include "shlower/ops/tile.hpp"
 
 namespace shlower::spirv::detail {
@@ -23,14 +23,14 @@ class decoder {
   void decode(const use& at, auto& found) {
     const instruction source = module_.at(at.position);
     const path& how = uses_.path_at(at.path);
-    if (at.kind == use_kind::semantic) return decode_semantic(source, found);
+    if (at.kind == use_kind::semantic) return semantics_.decode(source, found);
     if (at.kind == use_kind::escape) return decode_escape(source, how, found);
 
     paths_.obstacle = {};
     const auto report = [&](const auto& op) {
       if (paths_.obstacle.empty()) return found(op);
       found(escape{name_of(how), paths_.obstacle});
-      if (written_by(module_, source) != id::none) decode_write(source, found);
+      if (written_by(module_, source) != id::none) semantics_.decode_write(source, found);
       const std::uint32_t copied = source.opcode() == spv::OpCopyMemory ? uses_.path_of(source.id_at(2)) : 0;
       if (copied != 0) found(escape{name_of(uses_.path_at(copied)), paths_.obstacle});
       if (at.kind == use_kind::member_handle)
@@ -46,31 +46,6 @@ class decoder {
 
  private:
   resource_name name_of(const path& how) const { return {variables_[how.variable].kind, how.variable}; }
-
-  void decode_write(instruction source, auto& found) {
-    if (!is_atomic(source.opcode()) || source.opcode() == spv::OpAtomicStore) return found(other_store<id>{});
-    const type of = value_type(module_, source.id_at(1));
-    if (of != opaque && module_.type_of(source.id_at(2)) == source.id_at(1))
-      found(other_atomic<id>{of, paths_.update_of(source).expected});
-  }
-
-  void decode_semantic(instruction source, auto& found) {
-    paths_.obstacle = {};
-    const auto report = [&](const auto& op) {
-      if (paths_.obstacle.empty()) found(op);
-    };
-    if (const std::optional<alu_op> op = arithmetic_of(module_, source)) {
-      const std::uint32_t first = source.opcode() == spv::OpExtInst ? 5 : 3;
-      arithmetic<id> made{*op, paths_.checked_type(source.id_at(1)),
-                          paths_.checked_type(module_.type_of(source.id_at(first))), source.id_at(first)};
-      if (source.size() > first + 1) made.second = paths_.operand(source, first + 1);
-      return report(paths_.with_result(source, made));
-    }
-    if (source.opcode() == spv::OpReturn) return found(leave_shader<id>{});
-    if (source.opcode() == spv::OpDemoteToHelperInvocation) return found(demote<id>{});
-    if (asks_if_helper(module_, source)) return report(paths_.with_result(source, is_helper<id>{}));
-    decode_write(source, found);
-  }
 
   void decode_escape(instruction source, const path& how, auto& found) const {
     const variable& owner = variables_[how.variable];
@@ -213,6 +188,7 @@ class decoder {
   const use_list& uses_;
   path_decoder paths_;
   image_decoder images_;
+  semantics_decoder semantics_{module_, paths_};
 };
 
 }  // namespace shlower::spirv::detail

@@ -95,6 +95,8 @@ class module_index {
     return made;
   }
 
+  void expect_times_as_many_ids(std::size_t factor) { added_.reserve(factor * added_.size()); }
+
   // An id that we made can take over an old one.
   void rename(id made, id old) { added_[word_of(made) - ids_.size()].name = old; }
   id current_name(id value) const { return added(value) ? added(value)->name : value; }
