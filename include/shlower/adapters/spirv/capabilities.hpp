@@ -47,6 +47,7 @@ inline constexpr std::array<retirable, 7> retirables{{
 inline bool is_needed(const words& module, const retirable& group) {
   for (std::size_t at = header_words; at < module.size(); at += module[at] >> 16) {
     const instruction each(&module[at]);
+    if (each.size() == 0 || each.size() > module.size() - at) return true;  // the input was malformed
     const bool has_offset = is_image_op(each.opcode()) &&
                             (each[each.opcode() == spv::OpImageWrite ? 4 : 5] & spv::ImageOperandsOffsetMask) != 0;
     if (group.needs_them(each.opcode()) || (has_offset && &group == retirables.data())) return true;
@@ -58,7 +59,9 @@ inline void drop_unused_capabilities(words& module) {
   const auto for_each_declaration = [&](auto&& visit) {
     for (std::size_t at = header_words; at < module.size();) {
       const instruction each(&module[at]);
-      if (each.opcode() != spv::OpCapability && each.opcode() != spv::OpExtension) return;
+      if ((each.opcode() != spv::OpCapability && each.opcode() != spv::OpExtension) || each.size() < 2 ||
+          each.size() > module.size() - at)
+        return;
       at += visit(each, at);
     }
   };

@@ -185,7 +185,11 @@ class code_writer {
   }
   bool selects_lane(instruction extract) const { return module_.info(vector_in(extract)).opcode == spv::OpTypeVector; }
 
-  id taken_apart(id lane) const { return *pointer_lanes_.find({word_of(lane)}); }
+  // A malformed module can have any word for an id.
+  id taken_apart(id lane) const {
+    const id* found = pointer_lanes_.find({word_of(lane)});
+    return found ? *found : lane;
+  }
 
   void take_apart(id pointer) {
     if (pointer == id::none) return;

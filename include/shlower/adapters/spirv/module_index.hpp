@@ -278,7 +278,7 @@ class module_index {
       if (opcode == spv::OpExtInst || opcode == op_ext_inst_with_forward_refs)
         marks_.global_ext_insts.push_back(position);
     } else if (opcode == spv::OpVariable || (opcode >= spv::OpConstantTrue && opcode <= spv::OpSpecConstantOp)) {
-      malformed("the instruction at word " + std::to_string(position) + " has an undefined type");
+      reject_type(position);
     } else if (info(next.id_at(1)).position == 0 && define(next, position, 1)) {
       ids_[next[1]].is_type = true;
     }
@@ -291,11 +291,17 @@ class module_index {
     } else if (next.size() > 2 && info(next.id_at(1)).is_type) {
       define(next, position, 2);
       if (next.opcode() == spv::OpFunctionParameter && is_passed_handle(next.id_at(1))) marks_.passes_handles = true;
+    } else if (next.opcode() == spv::OpFunction) {
+      reject_type(position);
     }
   }
 
   SHLOWER_INLINE bool in_range(std::uint32_t number, std::uint32_t position) {
     return (number != 0 && number < ids_.size()) || reject(number, position);
+  }
+
+  void reject_type(std::uint32_t position) {
+    malformed("the instruction at word " + std::to_string(position) + " has an undefined type");
   }
 
   bool reject(std::uint32_t number, std::uint32_t position) {

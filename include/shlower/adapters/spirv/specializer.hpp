@@ -4,6 +4,7 @@
 // is called with. The copy reaches the variable itself, and takes only the path's run-time indices.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -11,6 +12,7 @@
 
 #include "shlower/adapters/spirv/edits.hpp"
 #include "shlower/adapters/spirv/operands.hpp"
+#include "shlower/data/layout.hpp"
 
 namespace shlower::spirv::detail {
 
@@ -30,8 +32,8 @@ class specializer {
                         });
     for (std::size_t next = 0; next < copies_.size() && is_possible_; ++next) {
       write(copy(copies_[next]));
-      is_possible_ =
-          is_possible_ && code_.size() < growth_limit * module_.all_words().size() && module_.bound() < id_bound_limit;
+      is_possible_ = is_possible_ && code_.size() < 4 * module_.all_words().size() + growth_words &&
+                     module_.bound() < id_bound_limit;
     }
     if (!is_possible_) return std::nullopt;
     for (const auto& [function, used] : is_used_) {
@@ -48,7 +50,7 @@ class specializer {
   }
 
  private:
-  static constexpr std::size_t growth_limit = 256;
+  static constexpr std::size_t growth_words = std::size_t{1} << 22;
 
   // A variable, then indices. In a copy's key, a run-time index is given by its type.
   using chain = words;
@@ -60,6 +62,7 @@ class specializer {
   };
 
   bool takes_handles(id function) const {
+    if (module_.definition(function).opcode() != spv::OpFunction) return false;
     const auto parameters = module_.definition(module_.definition(function).id_at(4)).from(3);
     return std::ranges::any_of(parameters, [&](std::uint32_t type) { return module_.is_passed_handle(id{type}); });
   }
@@ -127,7 +130,8 @@ class specializer {
       } else if (!prologue.empty() && !may_precede_variables(each)) {
         append_operand(code_, std::exchange(prologue, {}));
       }
-      opcode == spv::OpFunctionCall&& takes_handles(each.id_at(3)) ? write_call(each) : write_instruction(each);
+      const bool passes_handles = opcode == spv::OpFunctionCall && takes_handles(each.id_at(3));
+      passes_handles ? write_call(each) : write_instruction(each);
     });
     if (type_word < code_.size()) code_[type_word] = function_type(signature);
   }
@@ -180,7 +184,7 @@ class specializer {
     } else {
       append_operand(*path, made.from(4));
     }
-    chains_[made[2]] = *path;
+    if (path->size() <= layout_depth_limit) chains_[made[2]] = *path;
   }
 
   void write_call(instruction call) {
