@@ -3534,10 +3534,38 @@ constexpr type result_type(const Op& op) {
 
 }  // namespace shlower::detail
 
+// ---- shlower/core/merge_sort.hpp
+// A stable sort that is quick on a few long runs, where a quicksort is at its worst. Clang 19 warns of the
+// std::stable_sort in libstdc++ 12.
+
+#include <algorithm>
+#include <functional>
+#include <vector>
+
+namespace shlower::detail {
+
+template <class T, class Key = std::identity>
+void merge_sort(std::vector<T>& items, Key key = {}) {
+  const auto less = [&](const T& a, const T& b) { return std::invoke(key, a) < std::invoke(key, b); };
+  std::vector<T> merged;
+  while (!std::is_sorted(items.begin(), items.end(), less)) {
+    merged.resize(items.size());
+    auto out = merged.begin();
+    for (auto first = items.begin(); first != items.end();) {
+      const auto middle = std::is_sorted_until(first, items.end(), less);
+      const auto last = std::is_sorted_until(middle, items.end(), less);
+      out = std::merge(first, middle, middle, last, out, less);
+      first = last;
+    }
+    items.swap(merged);
+  }
+}
+
+}  // namespace shlower::detail
+
 // ---- shlower/core/report.hpp
 // Collects refusals as diagnostics, once each, in the host's own words where it has them.
 
-#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -3585,7 +3613,7 @@ class report {
   bool empty() const { return all_.empty(); }
 
   std::vector<diagnostic> take() {
-    std::ranges::stable_sort(all_, {}, &diagnostic::position);
+    merge_sort(all_, &diagnostic::position);
     return std::move(all_);
   }
 
@@ -7730,8 +7758,7 @@ struct lower_images {
   template <class V>
   V rewrite(auto& b, const load_image<V>& load) const {
     auto image = bind(b, load.place);
-    if (!accepts(image, load.place, load.place.shape.texel_axes() + (load.place.shape.has_layers() ? 1 : 0)))
-      return b.constant(load.type, 0);
+    if (!accepts(image, load.place, load.type, texel_coordinates(load.place.shape))) return b.constant(load.type, 0);
     // Only a sampled image can have a swizzle.
     const bool may_swizzle = load.is_fetch && load.place.shape.dimension != image_dimension::buffer &&
                              image.known(image_field::swizzle) != 0U;
@@ -7771,7 +7798,8 @@ struct lower_images {
     auto image = bind(b, sample.place);
     detail::bound_sampler sampler(b, preset, sample.sampler, sample.known, samplers);
     const bool has_layer = sample.place.shape.arrayed && sample.kind != sample_kind::query_level;
-    if (!accepts(image, sample.place, sample.place.shape.axes() + (has_layer || sample.projective ? 1 : 0)) ||
+    if (!accepts(image, sample.place, sample.type,
+                 sample.place.shape.axes() + (has_layer || sample.projective ? 1 : 0)) ||
         !suits_shape(b, sample)) {
       return b.constant(sample.type, 0);
     }
@@ -7824,13 +7852,16 @@ struct lower_images {
                     of);
   }
 
+  static unsigned texel_coordinates(image_shape shape) { return shape.texel_axes() + (shape.has_layers() ? 1 : 0); }
+
   template <class V>
-  static bool accepts(const auto& image, const image_place<V>& place, unsigned coordinates) {
+  static bool accepts(const auto& image, const image_place<V>& place, type texel, unsigned coordinates) {
     auto& b = image.builder();
     const image_shape shape = place.shape;
-    if (place.coordinate_type.lanes < coordinates || (shape.arrayed && shape.texel_axes() == 3) ||
+    const bool is_texel = (texel.is_float() || texel.is_integer()) && texel.lanes <= 4;
+    if (!is_texel || place.coordinate_type.lanes < coordinates || (shape.arrayed && shape.texel_axes() == 3) ||
         (shape.multisampled && shape.axes() != 2)) {
-      b.refuse({error_code::invalid_access, "the coordinates do not fit the image's shape", "validate the shader",
+      b.refuse({error_code::invalid_access, "the texel or the coordinates do not fit the image", "validate the shader",
                 resource_name{resource_kind::image, place.image.id}});
     } else if ((shape.multisampled && !image.holds(image_field::samples)) ||
                (image.is_plain() && !image.holds(image_field::bytes))) {
@@ -7847,7 +7878,7 @@ struct lower_images {
     const bool is_sampled = !shape.multisampled && shape.dimension != image_dimension::buffer;
     const bool is_real = op.type.is_float() || (!op.reference && op.kind != sample_kind::query_level);
     const bool gathers = op.kind == sample_kind::gather;
-    if (is_sampled && is_real && !(op.projective && shape.has_layers()) && op.type.lanes <= 4 && op.channel < 4 &&
+    if (is_sampled && is_real && !(op.projective && shape.has_layers()) && op.channel < 4 &&
         (gathers ? shape.texel_axes() == 2 : !op.offsets) &&
         op.detail.gradient_x.has_value() == op.detail.gradient_y.has_value()) {
       return true;
@@ -7864,7 +7895,7 @@ struct lower_images {
       if constexpr (yields_value<Op>) return b.constant(op.type, 0);
     };
     auto image = bind(b, place);
-    if (!accepts(image, place, place.shape.texel_axes() + (place.shape.has_layers() ? 1 : 0))) return nothing();
+    if (!accepts(image, place, op.type, texel_coordinates(place.shape))) return nothing();
     const detail::texel_address<V> at = detail::address_texel(image, place, level);
     image.open();
     op.element = preset.hardware_checks ? select(at.inside, at.element, rejected_element) : at.element;
@@ -9080,9 +9111,9 @@ std::array<V, 4> block_colour(const block_half<V>& half, const V& texel, const V
 template <class V>
 V block_ramp(const block_half<V>& half, const V& texel, const V& is_signed) {
   const V eight = like(texel, 8);
-  const auto end = [&](const V& byte) {
+  const auto end = [&](const V& bits) {
     return either(
-        is_signed, [&] { return from_snorm(byte, eight); }, [&] { return from_unorm(byte, eight); });
+        is_signed, [&] { return from_snorm(bits, eight); }, [&] { return from_unorm(bits, eight); });
   };
   const V first = half[0] & 0xFF;
   const V second = (half[0] >> 8) & 0xFF;

@@ -1,7 +1,6 @@
 // Collects refusals as diagnostics, once each, in the host's own words where it has them.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -9,6 +8,7 @@
 #include <vector>
 
 #include "shlower/core/diagnostic.hpp"
+#include "shlower/core/merge_sort.hpp"
 #include "shlower/core/traits.hpp"
 
 namespace shlower::detail {
@@ -52,7 +52,7 @@ class report {
   bool empty() const { return all_.empty(); }
 
   std::vector<diagnostic> take() {
-    std::ranges::stable_sort(all_, {}, &diagnostic::position);
+    merge_sort(all_, &diagnostic::position);
     return std::move(all_);
   }
 

@@ -34,8 +34,7 @@ struct lower_images {
   template <class V>
   V rewrite(auto& b, const load_image<V>& load) const {
     auto image = bind(b, load.place);
-    if (!accepts(image, load.place, load.place.shape.texel_axes() + (load.place.shape.has_layers() ? 1 : 0)))
-      return b.constant(load.type, 0);
+    if (!accepts(image, load.place, load.type, texel_coordinates(load.place.shape))) return b.constant(load.type, 0);
     // Only a sampled image can have a swizzle.
     const bool may_swizzle = load.is_fetch && load.place.shape.dimension != image_dimension::buffer &&
                              image.known(image_field::swizzle) != 0U;
@@ -75,7 +74,8 @@ struct lower_images {
     auto image = bind(b, sample.place);
     detail::bound_sampler sampler(b, preset, sample.sampler, sample.known, samplers);
     const bool has_layer = sample.place.shape.arrayed && sample.kind != sample_kind::query_level;
-    if (!accepts(image, sample.place, sample.place.shape.axes() + (has_layer || sample.projective ? 1 : 0)) ||
+    if (!accepts(image, sample.place, sample.type,
+                 sample.place.shape.axes() + (has_layer || sample.projective ? 1 : 0)) ||
         !suits_shape(b, sample)) {
       return b.constant(sample.type, 0);
     }
@@ -128,13 +128,16 @@ struct lower_images {
                     of);
   }
 
+  static unsigned texel_coordinates(image_shape shape) { return shape.texel_axes() + (shape.has_layers() ? 1 : 0); }
+
   template <class V>
-  static bool accepts(const auto& image, const image_place<V>& place, unsigned coordinates) {
+  static bool accepts(const auto& image, const image_place<V>& place, type texel, unsigned coordinates) {
     auto& b = image.builder();
     const image_shape shape = place.shape;
-    if (place.coordinate_type.lanes < coordinates || (shape.arrayed && shape.texel_axes() == 3) ||
+    const bool is_texel = (texel.is_float() || texel.is_integer()) && texel.lanes <= 4;
+    if (!is_texel || place.coordinate_type.lanes < coordinates || (shape.arrayed && shape.texel_axes() == 3) ||
         (shape.multisampled && shape.axes() != 2)) {
-      b.refuse({error_code::invalid_access, "the coordinates do not fit the image's shape", "validate the shader",
+      b.refuse({error_code::invalid_access, "the texel or the coordinates do not fit the image", "validate the shader",
                 resource_name{resource_kind::image, place.image.id}});
     } else if ((shape.multisampled && !image.holds(image_field::samples)) ||
                (image.is_plain() && !image.holds(image_field::bytes))) {
@@ -151,7 +154,7 @@ struct lower_images {
     const bool is_sampled = !shape.multisampled && shape.dimension != image_dimension::buffer;
     const bool is_real = op.type.is_float() || (!op.reference && op.kind != sample_kind::query_level);
     const bool gathers = op.kind == sample_kind::gather;
-    if (is_sampled && is_real && !(op.projective && shape.has_layers()) && op.type.lanes <= 4 && op.channel < 4 &&
+    if (is_sampled && is_real && !(op.projective && shape.has_layers()) && op.channel < 4 &&
         (gathers ? shape.texel_axes() == 2 : !op.offsets) &&
         op.detail.gradient_x.has_value() == op.detail.gradient_y.has_value()) {
       return true;
@@ -168,7 +171,7 @@ struct lower_images {
       if constexpr (yields_value<Op>) return b.constant(op.type, 0);
     };
     auto image = bind(b, place);
-    if (!accepts(image, place, place.shape.texel_axes() + (place.shape.has_layers() ? 1 : 0))) return nothing();
+    if (!accepts(image, place, op.type, texel_coordinates(place.shape))) return nothing();
     const detail::texel_address<V> at = detail::address_texel(image, place, level);
     image.open();
     op.element = preset.hardware_checks ? select(at.inside, at.element, rejected_element) : at.element;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "shlower/adapters/spirv/instruction.hpp"
+#include "shlower/core/merge_sort.hpp"
 
 namespace shlower::spirv::detail {
 
@@ -46,7 +47,7 @@ class edit_list {
           (std::uint64_t{each.position} << 2 | (each.erased != 0 ? 2U : 0U) | (each.is_first ? 0U : 1U)) << 32 | index;
       size += each.end - each.begin;
     }
-    std::ranges::stable_sort(order);  // they come in long runs, on which a quicksort is at its worst
+    shlower::detail::merge_sort(order);
 
     words out;
     out.reserve(size);

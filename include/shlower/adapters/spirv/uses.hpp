@@ -11,6 +11,7 @@
 #include "shlower/adapters/spirv/semantics.hpp"
 #include "shlower/adapters/spirv/use.hpp"
 #include "shlower/adapters/spirv/variables.hpp"
+#include "shlower/core/merge_sort.hpp"
 
 namespace shlower::spirv::detail {
 
@@ -44,7 +45,7 @@ class use_list {
     for (const suspicion& each : suspects_) check(each);
     if (!whole_loads_.empty()) narrow_loads();
     if (sparse_image_ != 0) add_residency_queries();
-    if (!std::ranges::is_sorted(uses_, {}, &use::position)) std::ranges::stable_sort(uses_, {}, &use::position);
+    shlower::detail::merge_sort(uses_, &use::position);
   }
 
   // The variable that stands for pointers that are values, if the module has any.

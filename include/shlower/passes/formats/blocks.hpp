@@ -47,9 +47,9 @@ std::array<V, 4> block_colour(const block_half<V>& half, const V& texel, const V
 template <class V>
 V block_ramp(const block_half<V>& half, const V& texel, const V& is_signed) {
   const V eight = like(texel, 8);
-  const auto end = [&](const V& byte) {
+  const auto end = [&](const V& bits) {
     return either(
-        is_signed, [&] { return from_snorm(byte, eight); }, [&] { return from_unorm(byte, eight); });
+        is_signed, [&] { return from_snorm(bits, eight); }, [&] { return from_unorm(bits, eight); });
   };
   const V first = half[0] & 0xFF;
   const V second = (half[0] >> 8) & 0xFF;
