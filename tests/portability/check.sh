@@ -19,7 +19,7 @@ declare -A compilers=(
   [clang-19]="clang++-19 -fsanitize=thread"
   [libc++]="clang++-19 -stdlib=libc++"
   [32-bit]="g++-12 -m32 -idirafter /usr/include/x86_64-linux-gnu"
-  [mingw]="x86_64-w64-mingw32-g++-posix -include windows-first.hpp"
+  [mingw]="x86_64-w64-mingw32-g++-posix -Wa,-mbig-obj -include windows-first.hpp"
 )
 declare -A llvm=([gcc-12]=19 [clang-14]=14)
 
