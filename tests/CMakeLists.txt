@@ -1,5 +1,6 @@
 find_package(Boost 1.81 REQUIRED)
 find_package(Catch2 REQUIRED)
+include(bundle.cmake)
 
 add_library(test_process STATIC support/process.cpp)
 target_include_directories(test_process PUBLIC .)
@@ -26,15 +27,17 @@ set_source_files_properties(support/reference_formats.cpp support/reference_samp
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU,Clang>:-O2>)
 
 add_executable(library-tests
+  core/compile_errors_test.cpp
+  examples/reflected_test.cpp
+  examples/tree_ir_test.cpp
+  testing/conformance_test.cpp)
+add_bundle(library-tests library
   core/access_limits_test.cpp
   core/builder_test.cpp
-  core/compile_errors_test.cpp
   core/lower_test.cpp
   data/descriptor_test.cpp
   data/packing_test.cpp
-  examples/reflected_test.cpp
   examples/translator_test.cpp
-  examples/tree_ir_test.cpp
   passes/lower_alu_test.cpp
   passes/lower_images_test.cpp
   passes/lower_references_test.cpp
@@ -43,8 +46,7 @@ add_executable(library-tests
   passes/op_counts_test.cpp
   passes/texture_unit_test.cpp
   reflect/block_test.cpp
-  reflect/fields_test.cpp
-  testing/conformance_test.cpp)
+  reflect/fields_test.cpp)
 target_include_directories(library-tests PRIVATE ../examples)
 target_compile_definitions(library-tests PRIVATE SHLOWER_BOOST_DIR="${Boost_INCLUDE_DIR}")
 target_link_libraries(library-tests PRIVATE test_textures tree_ir Boost::headers)
@@ -52,9 +54,9 @@ add_test(NAME library COMMAND library-tests ~[compilers])
 add_test(NAME compile-errors COMMAND library-tests [compilers])
 
 find_package(nlohmann_json REQUIRED)
-add_executable(spirv-tests
+add_executable(spirv-tests adapters/spirv/conformance_test.cpp support/spirv.cpp)
+add_bundle(spirv-tests spirv
   adapters/spirv/buffers_test.cpp
-  adapters/spirv/conformance_test.cpp
   adapters/spirv/images_test.cpp
   adapters/spirv/module_test.cpp
   adapters/spirv/pointers_test.cpp
@@ -65,8 +67,7 @@ add_executable(spirv-tests
   adapters/spirv/uniforms_test.cpp
   adapters/spirv/whole_values_test.cpp
   examples/spirv_tool_test.cpp
-  examples/vulkan_verify_test.cpp
-  support/spirv.cpp)
+  examples/vulkan_verify_test.cpp)
 target_link_libraries(spirv-tests PRIVATE test_textures vulkan_runner nlohmann_json::nlohmann_json)
 add_dependencies(spirv-tests shlower-spirv shlower-verify)
 

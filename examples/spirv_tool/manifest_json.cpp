@@ -113,6 +113,17 @@ manifest from_json(const json& from) {
   return found;
 }
 
+json describe(const manifest::uniform_block& uniforms) {
+  const block_placement placement = uniforms.placement;
+  json block = placement == block_placement::push_constants ? json::object() : describe(uniforms.at);
+  if (placement != block_placement::free_binding)
+    block["placement"] = placement == block_placement::first_binding ? "first_binding" : "push_constants";
+  block["size"] = uniforms.size;
+  block["initial"] = uniforms.initial;
+  for (const manifest::uniform& member : uniforms.members) block["members"].push_back(describe(member));
+  return block;
+}
+
 }  // namespace
 
 std::string to_json(const manifest& manifest) {
@@ -136,16 +147,7 @@ std::string to_json(const manifest& manifest) {
     root["images"].push_back(described);
   }
   for (const manifest::entry& sampler : manifest.samplers) root["samplers"].push_back(describe(sampler));
-  if (manifest.uniforms) {
-    const block_placement placement = manifest.uniforms->placement;
-    json block = placement == block_placement::push_constants ? json::object() : describe(manifest.uniforms->at);
-    if (placement != block_placement::free_binding)
-      block["placement"] = placement == block_placement::first_binding ? "first_binding" : "push_constants";
-    block["size"] = manifest.uniforms->size;
-    block["initial"] = manifest.uniforms->initial;
-    for (const manifest::uniform& member : manifest.uniforms->members) block["members"].push_back(describe(member));
-    root["uniforms"] = block;
-  }
+  if (manifest.uniforms) root["uniforms"] = describe(*manifest.uniforms);
   for (const manifest::split_member& member : manifest.split_members) {
     json described = describe(member.at);
     described["name"] = member.name;

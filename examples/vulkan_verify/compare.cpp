@@ -78,13 +78,17 @@ std::optional<std::string> first_difference(const interface& wanted, const resou
     if (a == b) continue;
     std::vector<const scalar*> starts(a.size());
     for (const scalar& each : wanted.slots[index].scalars) starts[each.offset] = &each;
+    std::string first;
+    std::size_t count = 0;
     for (std::uint32_t offset = 0; offset < a.size();) {
       const scalar at = starts[offset] ? *starts[offset] : scalar{offset, shlower::u8};
       const std::uint64_t x = bits_at(a, at);
       const std::uint64_t y = bits_at(b, at);
-      if (x != y && !agree(at, x, y, tolerance)) return describe(original[index], at, x, y);
+      if (x != y && !agree(at, x, y, tolerance) && count++ == 0) first = describe(original[index], at, x, y);
       offset += at.type.bytes();
     }
+    // A few are typical of a GPU's rounding at the edge of a texel, and many of a fault.
+    if (count != 0) return first + ", and in " + std::to_string(count - 1) + " more there";
   }
   return std::nullopt;
 }

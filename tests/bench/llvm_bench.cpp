@@ -1,5 +1,6 @@
 // Times the `opt` plugin by LLVM's own pass timer, beside the verifier, which visits each instruction once.
 #include <cstdio>
+#include <iostream>
 #include <memory>
 #include <regex>
 #include <sstream>
@@ -134,6 +135,6 @@ int main(int argc, char** argv) try {
   bench::run_races();
   return 0;
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "llvm-bench: error: %s\n", error.what());
+  std::cerr << "llvm-bench: error: " << error.what() << '\n';
   return 1;
 }

@@ -51,11 +51,11 @@ TEST_CASE("an image's levels follow each other in each layer") {
   STATIC_REQUIRE(chain.level(0).row_pitch == 12);
   STATIC_REQUIRE(std::array{chain.level(1).offset, chain.level(2).offset, chain.level(3).offset} ==
                  std::array<std::uint64_t, 3>{36, 44, 48});
-  STATIC_REQUIRE(chain.bytes() == 2 * 52 * 2);
+  STATIC_REQUIRE(chain.bytes() == 2UL * 52 * 2);
 
   constexpr image_layout blocks{.format = find_format("bc1_rgb_unorm_block"), .width = 9, .height = 5, .levels = 4};
   STATIC_REQUIRE(blocks.format->bytes_of(blocks.level(0).row_pitch) == 24);
-  STATIC_REQUIRE(blocks.bytes() == (6 + 1 + 1 + 1) * 8);
+  STATIC_REQUIRE(blocks.bytes() == (6 + 1 + 1 + 1) * 8UL);
 }
 
 TEST_CASE("the portable descriptors, bit for bit") {

@@ -243,7 +243,8 @@ TEST_CASE("a seeded tree and its translation compute the same values") {
     expected.run(source.s.body);
 
     INFO("seed " << seed << '\n' << to_text(source.s));
-    REQUIRE(m.fault == "");
+    INFO(m.fault);
+    REQUIRE(m.fault.empty());
     REQUIRE(m.ssbos[0] == buffer());
     for (std::size_t i = 0; i < 6; ++i)
       REQUIRE(std::ranges::equal(std::span(found.local(i)).first(i < 3 ? 4 : 1),
@@ -321,7 +322,8 @@ TEST_CASE("a demoted invocation goes on computing, writes nothing, and is discar
   run.run();
   const words memory = test::numbers_in(m.ssbos[0]);
   const std::uint32_t written = demotes ? 0 : 1;
-  CHECK(m.fault == "");
+  INFO(m.fault);
+  CHECK(m.fault.empty());
   CHECK(words{memory[0], memory[4], memory[16], m.images[0].texels[0][0]} ==
         words{written, written, 5 + written, written});
   CHECK(run.local(0)[0] == 1 - written);

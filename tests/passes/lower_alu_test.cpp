@@ -31,7 +31,8 @@ numbers computed(alu_op op, type to, type from, const numbers& first, const numb
     run.run();
     found.insert(found.end(), run[result].begin(), run[result].begin() + count);
   }
-  REQUIRE(m.fault == "");
+  INFO(m.fault);
+  REQUIRE(m.fault.empty());
   return found;
 }
 

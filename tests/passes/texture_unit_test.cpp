@@ -89,7 +89,8 @@ texture_shader on_ssa(const texture_op& op, const ssa::Lowering& how) {
       };
       found.push_back({lane(0), lane(1), lane(2), lane(3)});
     }
-    REQUIRE(m.fault == "");
+    INFO(m.fault);
+    REQUIRE(m.fault.empty());
     return found;
   };
 }
@@ -122,7 +123,8 @@ struct storage {
     ssa::Interpreter interpreter(s, m);
     interpreter.inputs = inputs;
     interpreter.run();
-    CHECK(m.fault == "");
+    INFO(m.fault);
+    CHECK(m.fault.empty());
     image.content = m.ssbos[0];
     std::vector<std::uint64_t> found(results.size());
     std::ranges::transform(results, found.begin(), [&](Id each) { return interpreter[each][0]; });
@@ -131,6 +133,46 @@ struct storage {
 };
 
 using values = std::vector<std::uint64_t>;
+
+known_sampler any_known_sampler(auto& below, bool is_all_fixed) {
+  known_sampler known{{filter{below(2)},
+                       filter{below(2)},
+                       filter{below(2)},
+                       {wrap{below(5)}, wrap{below(5)}, wrap{below(5)}},
+                       compare_op{below(8)},
+                       reduction{below(3)},
+                       below(5) == 0,
+                       below(3) == 0,
+                       below(2) == 0 ? 1.0F : 3.5F,
+                       below(2) == 0 ? 0 : 0.3F,
+                       -1,
+                       below(2) == 0 ? 1.4F : 2.25F,
+                       opaque_white}};
+  for (unsigned i = 0; i < sampler_field_count; ++i) {
+    if (is_all_fixed || below(2) == 0) known.fixed.insert(sampler_field{} + i);
+  }
+  if (is_all_fixed && below(2) == 0) known.state.max_lod = 0;
+  return known;
+}
+
+// The view's texels are ones. All around them, in gaps, other levels and other layers, are NaNs.
+picture view_among_nans(const texture_op& op) {
+  const bool is_3d = op.shape.texel_axes() == 3;
+  const bool has_levels = op.shape.dimension != image_dimension::rectangle;
+  picture image{{find_format("r32_sfloat"), 11, op.shape.texel_axes() > 1 ? 11U : 1U, is_3d ? 5U : 1U, is_3d ? 1U : 14U,
+                 has_levels ? 4U : 1U, 1, 8}};
+  image.range = {has_levels ? 1U : 0U, has_levels ? 2U : 1U, is_3d ? 0U : 1U, is_3d ? 1U : 12U};
+  floats texels(image.layout.bytes() / 4, NAN);
+  for (std::uint32_t i = 0; i < image.range.levels * image.range.layers; ++i) {
+    const level_layout level = image.layout.level(image.range.first_level + i % image.range.levels);
+    const std::uint64_t start =
+        (image.range.first_layer + i / image.range.levels) * image.layout.layer_pitch() + level.offset;
+    for (std::uint64_t row = 0; row < std::uint64_t{level.height} * level.depth; ++row)
+      std::fill_n(&texels[start + row * level.row_pitch], level.width, 1.0F);
+  }
+  image.content = bytes_of(texels);
+  return image;
+}
 
 }  // namespace
 
@@ -150,23 +192,7 @@ TEST_CASE("any part of the state can be fixed at compile time") {
   const auto below = [&](std::size_t count) { return static_cast<std::uint8_t>(random() % count); };
   for (const texture_op& op : texture_ops()) {
     for (unsigned round = 0; round < 4; ++round) {
-      known_sampler known{{filter{below(2)},
-                           filter{below(2)},
-                           filter{below(2)},
-                           {wrap{below(5)}, wrap{below(5)}, wrap{below(5)}},
-                           compare_op{below(8)},
-                           reduction{below(3)},
-                           below(5) == 0,
-                           below(3) == 0,
-                           below(2) == 0 ? 1.0F : 3.5F,
-                           below(2) == 0 ? 0 : 0.3F,
-                           -1,
-                           below(2) == 0 ? 1.4F : 2.25F,
-                           opaque_white}};
-      for (unsigned i = 0; i < sampler_field_count; ++i) {
-        if (round == 0 || below(2) == 0) known.fixed.insert(sampler_field{} + i);
-      }
-      if (round == 0 && below(2) == 0) known.state.max_lod = 0;
+      const known_sampler known = any_known_sampler(below, round == 0);
       const texel_format* any = &texel_formats[below(texel_formats.size())];
       known_image view{op.compares || any->is_integer() ? nullptr : any};
       if (below(2) == 0)
@@ -188,21 +214,7 @@ TEST_CASE("no coordinate, gradient, level, layer or offset leaves the view") {
     op.compares = false;
     const bool is_plain = random() % 2 == 0;
     const texture_shader shader = on_ssa(op, {.plain_memory = is_plain});
-    const bool is_3d = op.shape.texel_axes() == 3;
-    const bool has_levels = op.shape.dimension != image_dimension::rectangle;
-    // The view's texels are ones. All around them, in gaps, other levels and other layers, are NaNs.
-    picture image{{find_format("r32_sfloat"), 11, op.shape.texel_axes() > 1 ? 11U : 1U, is_3d ? 5U : 1U,
-                   is_3d ? 1U : 14U, has_levels ? 4U : 1U, 1, 8}};
-    image.range = {has_levels ? 1U : 0U, has_levels ? 2U : 1U, is_3d ? 0U : 1U, is_3d ? 1U : 12U};
-    floats texels(image.layout.bytes() / 4, NAN);
-    for (std::uint32_t i = 0; i < image.range.levels * image.range.layers; ++i) {
-      const level_layout level = image.layout.level(image.range.first_level + i % image.range.levels);
-      const std::uint64_t start =
-          (image.range.first_layer + i / image.range.levels) * image.layout.layer_pitch() + level.offset;
-      for (std::uint64_t row = 0; row < std::uint64_t{level.height} * level.depth; ++row)
-        std::fill_n(&texels[start + row * level.row_pitch], level.width, 1.0F);
-    }
-    image.content = bytes_of(texels);
+    const picture image = view_among_nans(op);
 
     for (std::uint8_t mode = 0; mode < 10; ++mode) {
       const auto blend = static_cast<filter>(mode / 5);
@@ -228,7 +240,7 @@ TEST_CASE("samples of one shape share one routine") {
   const bool shares = GENERATE(false, true);
   lower_whole(s, {{.shares_routines = shares}});
   CHECK(count_of<ssa::Function>(s) == (shares ? 2 : 0));
-  CHECK(count_of<load_texel<Id>>(s) == (shares ? 2 : 10) * 5);
+  CHECK(count_of<load_texel<Id>>(s) == (shares ? 10 : 50));
 }
 
 TEST_CASE("a state that is fixed emits only its path") {

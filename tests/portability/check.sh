@@ -11,7 +11,7 @@ jobs=$2
 
 # A cross-compiler must not see the rest of /usr/include.
 ln -s /usr/include/{boost,spirv} third-party
-flags="-std=c++20 -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror -fno-exceptions -fno-rtti"
+flags="-std=c++20 -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror -fno-exceptions -fno-rtti -pthread"
 flags+=" -I'$source/include' -I'$source/examples/spirv_tool' -isystem third-party"
 declare -A compilers=(
   [gcc-12]="g++-12"
@@ -19,13 +19,18 @@ declare -A compilers=(
   [clang-19]="clang++-19 -fsanitize=thread"
   [libc++]="clang++-19 -stdlib=libc++"
   [32-bit]="g++-12 -m32 -idirafter /usr/include/x86_64-linux-gnu"
-  [mingw]="x86_64-w64-mingw32-g++-posix -Wa,-mbig-obj -include windows-first.hpp"
+  [mingw]="x86_64-w64-mingw32-g++-posix -Wa,-mbig-obj"
 )
 declare -A llvm=([gcc-12]=19 [clang-14]=14)
 
-# windows.h takes longer than most of the headers, so it is compiled once.
-echo '#include <windows.h>' >windows-first.hpp
-eval "x86_64-w64-mingw32-g++-posix $flags windows-first.hpp"
+# Two toolchains are enough to show a missing include. The others start from precompiled headers, to save minutes.
+grep -E '^#include <[a-z_]+>' "$source/single_include/shlower/shlower.hpp" | sort -u >standard.hpp
+for name in clang-14 clang-19 32-bit mingw; do
+  [[ $name != mingw ]] || echo '#include <windows.h>' >"$name.hpp"
+  cat standard.hpp >>"$name.hpp"
+  eval "${compilers[$name]} $flags -x c++-header -c $name.hpp -o $name.hpp.gch"
+  compilers[$name]+=" -include $name.hpp"
+done
 
 # The NIR adapter needs a build of Mesa.
 mapfile -t headers < <(cd "$source/include" && find shlower -name '*.hpp' -not -path '*/nir*' -not -path '*/llvm*' | sort)
@@ -33,7 +38,7 @@ mapfile -t llvm_headers < <(cd "$source/include" && find shlower -name '*.hpp' -
 printf '#include <%s>\n' "${headers[@]}" >all.hpp
 
 for name in "${!compilers[@]}"; do
-  echo "${compilers[$name]} $flags -include all.hpp -pthread -o '$name'" \
+  echo "${compilers[$name]} $flags -include all.hpp -o '$name'" \
     "'$source/tests/portability/lower_many.cpp' '$source/examples/spirv_tool/lowering.cpp'"
 done >commands
 for name in "${!compilers[@]}"; do

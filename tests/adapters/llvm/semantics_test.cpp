@@ -22,7 +22,7 @@ TEST_CASE("intrinsics are expanded") {
        << " i64 %x to " << type << "\n %b = " << (width == 64 ? "bitcast" : "trunc") << " i64 %y to " << type << '\n';
   for (std::size_t i = 0; i < intrinsics.size(); ++i) {
     const bool unary = is_unary(intrinsics[i].second);
-    const std::string callee = type + " @llvm." + intrinsics[i].first + "." + type;
+    const std::string callee = (type + " @llvm.").append(intrinsics[i].first).append("." + type);
     declarations << "declare " << callee << "(" << type << ", " << (unary ? "i1" : type) << ")\n";
     body << "%r" << i << " = call " << callee << "(" << type << " %a, " << (unary ? "i1 false" : type + " %b")
          << ")\n%w" << i << " = " << (width == 64 ? "bitcast " : "zext ") << type << " %r" << i << " to i64\n%p" << i
@@ -31,7 +31,7 @@ TEST_CASE("intrinsics are expanded") {
   for (const toolchain& tools : toolchains()) {
     const kernel lowered(tools, declarations.str() + body.str() + "ret void\n}",
                          {.level = "-O0", .file = "kernel.ll", .pass = "shlower<alu>"});
-    CHECK_FALSE(contains(lowered.text(), ".sat." + type + "(" + type + " %"));
+    CHECK_FALSE(contains(lowered.text(), (".sat." + type).append("(" + type).append(" %")));
     CHECK_FALSE(contains(lowered.text(), "i1 false)"));
     const std::uint64_t all = UINT64_MAX >> (64 - width);
     const std::vector<std::uint64_t> edges{0, 1, 100, all / 2, all / 2 + 1, all - 99, all};

@@ -1,6 +1,9 @@
 // Says what a call to one of the image functions means.
 #pragma once
 
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/Module.h>
+
 #include <llvm/IR/Module.h>
 
 #include <algorithm>

@@ -1,0 +1,20 @@
+# Compiles several test files as one unit, each in a namespace of its own. Compiling and linting the
+# headers takes far longer than the tests do. A file that specializes a template cannot be among them.
+function(add_bundle target name)
+  set(includes "")
+  set(files "")
+  foreach(source IN LISTS ARGN)
+    set(path ${CMAKE_CURRENT_SOURCE_DIR}/${source})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+    file(STRINGS ${path} lines REGEX "^#include")
+    list(APPEND includes ${lines})
+    string(MAKE_C_IDENTIFIER ${source} space)
+    string(APPEND files "namespace ${space} {\n#include \"${path}\"  // NOLINT(bugprone-suspicious-include)\n}\n")
+  endforeach()
+  list(REMOVE_DUPLICATES includes)
+  list(JOIN includes "\n" includes)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/tests/bundles/${name}.cpp CONTENT "@includes@\n@files@" @ONLY)
+  target_sources(${target} PRIVATE ${PROJECT_BINARY_DIR}/tests/bundles/${name}.cpp)
+endfunction()
+
+configure_file(.clang-tidy bundles/.clang-tidy COPYONLY)
