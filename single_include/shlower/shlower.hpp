@@ -8952,7 +8952,8 @@ V normalized(const V& number, const V& largest) {
 
 template <class V>
 V from_unorm(const V& bits, const V& width) {
-  return normalized(u2f(bits), low_mask(width));
+  const V number = u2f(bits);
+  return normalized(number, low_mask(width));
 }
 
 template <class V>
@@ -9421,9 +9422,11 @@ class texel_encoder {
         words_.store(format_.offset(i), pair[0]);
         words_.store(format_.offset(i) + 32, pair[1]);
       };
-      b_.when(format_.has(i), [&] {
-        b_.branch(format_.width(0) > 32, as_pair, [&] { words_.store(format_.offset(i), word_of(channel(texel, i))); });
-      });
+      const auto as_word = [&] {
+        const V word = word_of(channel(texel, i));
+        words_.store(format_.offset(i), word);
+      };
+      b_.when(format_.has(i), [&] { b_.branch(format_.width(0) > 32, as_pair, as_word); });
     });
   }
 
@@ -9453,16 +9456,18 @@ class texel_encoder {
     };
     b_.branch(is_shared, as_shared, [&] {
       std::array<V, 4> bits{};
+      std::array<V, 4> masks{};
       for_each_channel([&](unsigned i) {
         const V unmasked = narrow_bits(texel, i);
-        bits[i] = select(format_.has(i), unmasked & low_mask(format_.width(i)), 0);
+        masks[i] = low_mask(format_.width(i));
+        const V masked = unmasked & masks[i];
+        bits[i] = select(format_.has(i), masked, 0);
       });
       b_.branch(
           equal(format_.bytes() & 3, 0), [&] { store_words(bits); },
           [&] {
             for_each_channel([&](unsigned i) {
-              b_.when(format_.has(i),
-                      [&] { words_.store_bits(format_.offset(i), low_mask(format_.width(i)), bits[i]); });
+              b_.when(format_.has(i), [&] { words_.store_bits(format_.offset(i), masks[i], bits[i]); });
             });
           });
     });

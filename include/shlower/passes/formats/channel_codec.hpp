@@ -24,7 +24,8 @@ V normalized(const V& number, const V& largest) {
 
 template <class V>
 V from_unorm(const V& bits, const V& width) {
-  return normalized(u2f(bits), low_mask(width));
+  const V number = u2f(bits);
+  return normalized(number, low_mask(width));
 }
 
 template <class V>
