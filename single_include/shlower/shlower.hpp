@@ -101,7 +101,8 @@ struct access_limits {
   bool offset_counts_scalars = false;  // the host indexes an array of the accessed scalar
   bool whole_rows = false;             // for `load_ubo_row`: always all four lanes
   bool float_atomics = true;
-  bool short_addresses = true;  // of 32 bits
+  bool short_addresses = true;   // of 32 bits
+  bool aligned_scalars = false;  // a scalar must be aligned to its size
 };
 
 // For a target that has nothing but 32-bit words.
@@ -1497,7 +1498,8 @@ class access_fitter {
     std::optional<refusal> why;
     if constexpr (requires { op.align; }) {
       const std::uint32_t needed = is_too_wide(op.type) ? 4 : op.type.scalar_bytes();
-      if ((changes_width || limits_.offset_counts_scalars) && alignment_of(op).bytes() < needed)
+      if ((changes_width || limits_.offset_counts_scalars || limits_.aligned_scalars) &&
+          alignment_of(op).bytes() < needed)
         why = misaligned_scalar;
     }
     const bool is_atomic = op.access.order != ordering::none || requires { op.update; };

@@ -52,12 +52,14 @@ void time_buffers(timer& on) {
   const std::vector<gpu::resource> bound{{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, {0, 1}, test::bytes_of(values)}};
   on.begin_group();
   const double native = on.time("buffers", {}, bound);
-  const auto over_native = [&](bounds_check bounds) {
-    return on.time("buffers", tool::settings{.ssbo_options = {bounds}}, bound) / native;
+  const auto over_native = [&](bounds_check bounds, bool has_int64 = false) {
+    return on.time("buffers", tool::settings{.ssbo_options = {bounds}, .module_options = {.allow_int64 = has_int64}},
+                   bound) /
+           native;
   };
-  std::printf("shader buffers native_us=%.0f unchecked=%.3f by_page=%.3f by_branch=%.3f\n", native,
+  std::printf("shader buffers native_us=%.0f unchecked=%.3f by_page=%.3f by_page_int64=%.3f by_branch=%.3f\n", native,
               over_native(bounds_check::unchecked), over_native(bounds_check::select_page),
-              over_native(bounds_check::branch));
+              over_native(bounds_check::select_page, true), over_native(bounds_check::branch));
 }
 
 void time_samples(timer& on) {

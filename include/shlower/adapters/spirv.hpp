@@ -37,6 +37,7 @@ struct shlower::ir_traits<shlower::spirv::shader> {
     if (found.offset_counts_scalars) found.lanes = 1;
     found.float_atomics = is_buffer;
     found.short_addresses = false;
+    found.aligned_scalars = true;
     return found;
   }
 

@@ -93,7 +93,8 @@ class access_fitter {
     std::optional<refusal> why;
     if constexpr (requires { op.align; }) {
       const std::uint32_t needed = is_too_wide(op.type) ? 4 : op.type.scalar_bytes();
-      if ((changes_width || limits_.offset_counts_scalars) && alignment_of(op).bytes() < needed)
+      if ((changes_width || limits_.offset_counts_scalars || limits_.aligned_scalars) &&
+          alignment_of(op).bytes() < needed)
         why = misaligned_scalar;
     }
     const bool is_atomic = op.access.order != ordering::none || requires { op.update; };
