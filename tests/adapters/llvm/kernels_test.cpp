@@ -156,7 +156,7 @@ TEST_CASE("a lowered function, and each call to it, loses its stated memory effe
       "get(i); }";
   for (const toolchain& tools : toolchains()) {
     const std::string text = kernel(tools, source).text();
-    CHECK_FALSE(contains(text.substr(text.find("attributes #0")), "read"));
+    for (const char* effect : {"readonly", "memory(read"}) CHECK_FALSE(contains(text, effect));
   }
 }
 
