@@ -173,7 +173,8 @@ TEST_CASE("malformed modules are refused with the cause") {
 
 TEST_CASE("a scalar at an odd offset is refused, since a GPU may fault on it") {
   words module = compile("layout(binding = 0) buffer B { layout(offset = 64) float x; }; void main() { x = 1; }").words;
-  std::ranges::search(module, words{spv::DecorationOffset, 64}).back() = 7;
+  const words decoration{spv::DecorationOffset, 64};
+  std::search(module.begin(), module.end(), decoration.begin(), decoration.end())[1] = 7;
   for (const tool::settings& settings : buffer_lowerings())
     CHECK_CONTAINS(refusal_of(module, settings), "not aligned to its size");
 }
