@@ -5299,6 +5299,7 @@ class lower_demote {
 #include <array>
 #include <cstdint>
 #include <string_view>
+#include <type_traits>
 
 namespace shlower {
 
@@ -5347,6 +5348,14 @@ struct texel_format {
     return made;
   }
 };
+
+// Whether it is not null. With -fsanitize=null, GCC cannot tell that of an inline variable at compile time.
+constexpr bool is_given(const texel_format* format) {
+#if defined(__GNUC__) && !defined(__clang__)
+  if (std::is_constant_evaluated() && !__builtin_constant_p(format != nullptr)) return true;
+#endif
+  return format != nullptr;
+}
 
 namespace detail::format_table {
 
@@ -5575,7 +5584,7 @@ struct image_layout {
 
   // Empty if there can be such an image. The other members may be called only then.
   constexpr std::string_view error() const {
-    if (!format) return "the format is not in the table";
+    if (!is_given(format)) return "the format is not in the table";
     if (width == 0 || height == 0 || depth == 0 || layers == 0 || levels == 0) return "the image is empty";
     if (depth > 1 && layers > 1) return "a 3D image has no layers";
     if (std::max({height, depth, layers}) > 0xFFFF || (width > 0xFFFF && height * levels > 1)) {
@@ -5844,7 +5853,7 @@ constexpr bool is_format(image_field field) {
 SHLOWER_INLINE constexpr std::optional<std::uint32_t> known_bits(const known_image& known, image_field field) {
   if (field == image_field::levels) return known.levels;
   if (field == image_field::swizzle && known.swizzle) return known.swizzle->bits();
-  if (!is_format(field) || !known.format) return std::nullopt;
+  if (!is_format(field) || !is_given(known.format)) return std::nullopt;
   return known.format->words()[static_cast<std::size_t>(field) - static_cast<std::size_t>(image_field::format_kind)];
 }
 

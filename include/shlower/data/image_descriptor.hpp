@@ -70,7 +70,7 @@ constexpr bool is_format(image_field field) {
 SHLOWER_INLINE constexpr std::optional<std::uint32_t> known_bits(const known_image& known, image_field field) {
   if (field == image_field::levels) return known.levels;
   if (field == image_field::swizzle && known.swizzle) return known.swizzle->bits();
-  if (!is_format(field) || !known.format) return std::nullopt;
+  if (!is_format(field) || !is_given(known.format)) return std::nullopt;
   return known.format->words()[static_cast<std::size_t>(field) - static_cast<std::size_t>(image_field::format_kind)];
 }
 

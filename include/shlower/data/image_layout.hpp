@@ -104,7 +104,7 @@ struct image_layout {
 
   // Empty if there can be such an image. The other members may be called only then.
   constexpr std::string_view error() const {
-    if (!format) return "the format is not in the table";
+    if (!is_given(format)) return "the format is not in the table";
     if (width == 0 || height == 0 || depth == 0 || layers == 0 || levels == 0) return "the image is empty";
     if (depth > 1 && layers > 1) return "a 3D image has no layers";
     if (std::max({height, depth, layers}) > 0xFFFF || (width > 0xFFFF && height * levels > 1)) {

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <string_view>
+#include <type_traits>
 
 #include "shlower/data/bits.hpp"
 
@@ -55,6 +56,14 @@ struct texel_format {
     return made;
   }
 };
+
+// Whether it is not null. With -fsanitize=null, GCC cannot tell that of an inline variable at compile time.
+constexpr bool is_given(const texel_format* format) {
+#if defined(__GNUC__) && !defined(__clang__)
+  if (std::is_constant_evaluated() && !__builtin_constant_p(format != nullptr)) return true;
+#endif
+  return format != nullptr;
+}
 
 namespace detail::format_table {
 

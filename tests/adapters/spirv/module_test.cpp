@@ -164,6 +164,9 @@ TEST_CASE("malformed modules are refused with the cause") {
   CHECK_CONTAINS(refusal_of(changed(3, 0xFFFFFFFF)), "id bound");
   CHECK_CONTAINS(refusal_of(changed(3, 5)), "out of range");
   CHECK_CONTAINS(refusal_of(changed(5, spv::OpCapability)), "word count of 0");
+  const auto structure =
+      static_cast<std::size_t>(std::ranges::find(valid, 3U << 16 | spv::OpTypeStruct) - valid.begin());
+  CHECK_CONTAINS(refusal_of(changed(structure + 2, valid[structure + 1])), "holds itself");
   CHECK_CONTAINS(refusal_of(words(valid.begin(), valid.end() - 1)), "ends within a function");
   for (std::size_t size = 1; size < valid.size() / 2; ++size) {
     CHECK_CONTAINS(refusal_of(words(valid.begin(), valid.begin() + static_cast<std::ptrdiff_t>(size))),

@@ -128,16 +128,9 @@ class decoder {
       loaded = part_type(module_, loaded, index);
     }
     align(place, loaded);
-    if (variables_[place.buffer.id].splits != 0 && holds_handle(loaded))
+    if (variables_[place.buffer.id].splits != 0 && module_.info(loaded).holds_handle)
       paths_.obstacle = "a struct with an image or a sampler in it is loaded whole";
     return {place};
-  }
-
-  bool holds_handle(id type) const {
-    const instruction declared = module_.definition(without_arrays(module_, type));
-    return declared.opcode() == spv::OpTypeStruct
-               ? std::ranges::any_of(declared.from(2), [&](std::uint32_t member) { return holds_handle(id{member}); })
-               : is_handle_type(module_, declared.id_at(1));
   }
 
   atomic_reference<id> decode_atomic(instruction source) {

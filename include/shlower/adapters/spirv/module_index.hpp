@@ -13,6 +13,7 @@
 
 #include "shlower/adapters/spirv/instruction.hpp"
 #include "shlower/core/diagnostic.hpp"
+#include "shlower/data/layout.hpp"
 
 namespace shlower::spirv::detail {
 
@@ -26,8 +27,11 @@ struct id_info {
   std::uint32_t annotations = 0;  // the head of a list; 0 is the end
   std::uint32_t path = 0;         // if it points into a resource, or is a loaded image or sampler
   std::uint16_t opcode = spv::OpNop;
-  bool is_type = false;
-  bool is_loaded_whole = false;  // an aggregate from a resource
+  std::uint8_t nesting = 0;  // of a type
+  bool is_type : 1 = false;
+  bool holds_handle : 1 = false;     // a type with an image or a sampler in it
+  bool is_used_early : 1 = false;    // as a part of a type, before it is defined
+  bool is_loaded_whole : 1 = false;  // an aggregate from a resource
 };
 
 struct problem {
@@ -280,8 +284,28 @@ class module_index {
     } else if (opcode == spv::OpVariable || (opcode >= spv::OpConstantTrue && opcode <= spv::OpSpecConstantOp)) {
       reject_type(position);
     } else if (info(next.id_at(1)).position == 0 && define(next, position, 1)) {
-      ids_[next[1]].is_type = true;
+      read_type(next, position);
     }
+  }
+
+  // Whatever walks a type later can count on a graph that has no cycle, and is not deep.
+  void read_type(instruction next, std::uint32_t position) {
+    id_info& made = ids_[next[1]];
+    const std::uint32_t opcode = next.opcode();
+    made.holds_handle = opcode >= spv::OpTypeImage && opcode <= spv::OpTypeSampledImage;
+    const bool has_parts = opcode >= spv::OpTypeVector && opcode <= spv::OpTypeStruct;
+    for (std::uint32_t index = 2; has_parts && index < next.size(); ++index) {
+      if ((index > 2 && opcode != spv::OpTypeStruct) || !in_range(next[index], position)) break;
+      id_info& part = ids_[next[index]];
+      part.is_used_early = !part.is_type;
+      if (part.nesting == layout_depth_limit)
+        return fail(error_code::limit_exceeded, "a type is nested more than 255 levels deep", "flatten the type");
+      made.nesting = std::max(made.nesting, static_cast<std::uint8_t>(part.nesting + 1));
+      made.holds_handle = made.holds_handle || part.holds_handle;
+    }
+    if (has_parts && made.is_used_early)
+      malformed("type " + std::to_string(next[1]) + " holds itself, or is used before it is defined");
+    made.is_type = true;
   }
 
   // In a function, a type can be the first operand only as the result's type.

@@ -109,8 +109,7 @@ class layout_reader {
 
   const layout* read(id type_id, inherited from, std::uint32_t depth) {
     if (depth >= layout_depth_limit) {
-      module_.fail(error_code::limit_exceeded, "a type is nested more than 255 levels deep, or holds itself",
-                   "flatten the type");
+      module_.fail(error_code::limit_exceeded, "a type is nested more than 255 levels deep", "flatten the type");
       return nullptr;
     }
     const std::array<std::uint64_t, 2> key{std::uint64_t{word_of(type_id)} << 8 |
