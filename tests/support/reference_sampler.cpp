@@ -215,7 +215,7 @@ class sampler {
 
   static colour reduced(const weighted& texels, reduction mode) {
     colour made{};
-    if (mode != reduction::weighted_average) made.fill(mode == reduction::minimum ? HUGE_VAL : -HUGE_VAL);
+    if (mode != reduction::weighted_average) made.fill((mode == reduction::minimum ? 1 : -1) * HUGE_VAL);
     for (const auto& [weight, each] : texels) {
       for (std::size_t i = 0; i < 4 && weight != 0; ++i) {
         if (mode == reduction::weighted_average) made[i] += weight * each[i];
