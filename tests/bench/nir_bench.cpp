@@ -3,6 +3,7 @@
 #include <memory>
 #include <shlower/adapters/nir.hpp>
 #include <shlower/shlower.hpp>
+#include <stdexcept>
 
 #include "nir_workload.hpp"
 #include "race.hpp"
@@ -45,10 +46,10 @@ void run_shlower(nir_shader* input, workload kind) {
   const bool checks = includes(kind, workload::robust);
   const result done = lower(
       shader, when(checks || kind == workload::references, lower_references{}),
-      when(includes(kind, workload::uniforms), lower_uniforms{}),
+      when(includes(kind, workload::uniforms), lower_uniforms{.size_limit = UINT32_MAX}),
       when(includes(kind, workload::images), lower_images{cdna_images}),
       when(checks || kind == workload::ssbo, lower_ssbo{checks ? bounds_check::select_page : bounds_check::unchecked}));
-  if (!done.changed) std::abort();
+  if (!done) throw std::runtime_error(done.diagnostics.front().text());
 }
 
 bench::contender timed(const owned& input, auto run) {
