@@ -92,6 +92,7 @@ class path_decoder {
     const path& how = uses_.path_at(uses_.path_of(pointer));
     const variable& owner = variables_[how.variable];
     const resource<id> element = element_of(how, side);
+    if (!owner.content) obstacle = "it does not point into memory with a layout";
     if (owner.kind == resource_kind::counter) steps_[side].insert(steps_[side].begin(), {0});
     return {owner.kind, element, owner.content, steps_[side], {owner.flags}};
   }
