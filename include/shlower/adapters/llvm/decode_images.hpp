@@ -4,8 +4,6 @@
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Module.h>
 
-#include <llvm/IR/Module.h>
-
 #include <algorithm>
 #include <array>
 #include <cstdint>
