@@ -62,6 +62,7 @@ add_bundle(spirv-tests spirv
   adapters/spirv/pointers_test.cpp
   adapters/spirv/program_test.cpp
   adapters/spirv/random_blocks_test.cpp
+  adapters/spirv/rules_test.cpp
   adapters/spirv/semantics_test.cpp
   adapters/spirv/texture_unit_test.cpp
   adapters/spirv/uniforms_test.cpp

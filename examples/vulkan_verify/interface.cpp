@@ -1,6 +1,7 @@
 #include "interface.hpp"
 
 #include <algorithm>
+#include <shlower/adapters/spirv/module_reader.hpp>
 #include <shlower/adapters/spirv/type_reader.hpp>
 
 #include "device.hpp"
@@ -18,7 +19,9 @@ constexpr std::uint64_t buffer_limit = 1 << 26;
 class interface_reader {
  public:
   interface_reader(std::span<const std::uint32_t> words, std::uint32_t array_bytes)
-      : module_(words), array_bytes_(array_bytes), found_{.program = {{words.begin(), words.end()}}} {
+      : module_(spirv::module_reader::read(words)),
+        array_bytes_(array_bytes),
+        found_{.program = {{words.begin(), words.end()}}} {
     if (const auto& error = module_.error()) throw std::runtime_error(error->reason);
   }
 

@@ -1,6 +1,6 @@
 // Records and submits a job.
 #include <algorithm>
-#include <shlower/adapters/spirv/module_index.hpp>
+#include <shlower/adapters/spirv/module_reader.hpp>
 
 #include "job.hpp"
 
@@ -17,7 +17,7 @@ void full_barrier(VkCommandBuffer commands) {
 
 void require_capabilities(const device& on, std::span<const std::uint32_t> words) {
   namespace spirv = shlower::spirv::detail;
-  const spirv::module_index module(words);
+  const spirv::module_index module = spirv::module_reader::read(words);
   if (const auto& error = module.error()) throw std::runtime_error(error->reason);
   module.for_each_in(spirv::header_words, module.layout().capabilities_end,
                      [&](spirv::instruction each, std::uint32_t /*position*/) {

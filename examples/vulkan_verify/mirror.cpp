@@ -4,6 +4,7 @@
 #include <map>
 #include <shlower/adapters/spirv/edits.hpp>
 #include <shlower/adapters/spirv/globals.hpp>
+#include <shlower/adapters/spirv/module_reader.hpp>
 #include <shlower/adapters/spirv/type_reader.hpp>
 
 namespace verify {
@@ -15,7 +16,7 @@ using counts = std::vector<std::uint32_t>;
 
 class mirror {
  public:
-  explicit mirror(const gpu::program& shader) : shader_(shader), module_(shader.words) {}
+  explicit mirror(const gpu::program& shader) : shader_(shader), module_(spirv::module_reader::read(shader.words)) {}
 
   std::optional<spirv::words> run() {
     if (module_.error() || shader_.is_fragment) return std::nullopt;

@@ -43,6 +43,8 @@ class varier {
   }
 
  private:
+  bool is_software() const { return device_.properties().deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU; }
+
   std::uint32_t below(std::uint32_t count) { return static_cast<std::uint32_t>(random_() % count); }
 
   bool suits(const texel_format& format, const slot& image, bool is_plain) const {
@@ -73,6 +75,9 @@ class varier {
     if (info.format->encoding == texel_encoding::srgb) allow(2e-3);
     if (info.format->is_compressed()) allow(info.format->encoding == texel_encoding::srgb ? 7.0 / 255 : 3.0 / 255);
     if (listed.is_plain && !info.format->is_integer()) allow(1e-6);
+    // A GPU may widen small channels to 8 bits, and interpolates within a block only roughly.
+    if (listed.is_plain && !is_software() && info.format->widths[0] < 8) allow(1.0 / 255);
+    if (info.format->is_compressed() && !is_software()) allow(0.03);
     if (made_.format.empty()) made_.format = info.format->name;
   }
 
@@ -127,7 +132,7 @@ class varier {
     vary_border(sampler, state);
     vary_filters(sampler, state);
     if (sweeps_) state.separate_faces = features.separate_faces.nonSeamlessCubeMap != VK_FALSE && below(4) == 0;
-    if (device_.properties().deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU) avoid_lavapipes_gaps(state);
+    if (is_software()) avoid_lavapipes_gaps(state);
     if (is_unnormalized_) {
       state = {.magnify = state.magnify,
                .minify = state.magnify,

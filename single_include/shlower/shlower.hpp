@@ -101,6 +101,7 @@ struct access_limits {
   bool offset_counts_scalars = false;  // the host indexes an array of the accessed scalar
   bool whole_rows = false;             // for `load_ubo_row`: always all four lanes
   bool float_atomics = true;
+  bool narrow_integer_atomics = true;
   bool short_addresses = true;   // of 32 bits
   bool aligned_scalars = false;  // a scalar must be aligned to its size
 };
@@ -664,6 +665,12 @@ concept has_access_limits = requires(Host& host) {
 // A texel of floats can be compared and swapped as an integer.
 template <class Host>
 concept has_typed_texels = Host::has_typed_texels;
+
+// A value is the same at each of its uses.
+template <class Host>
+concept has_poison = requires(Host& host, value_t<Host> value) {
+  { host.freeze(value) } -> std::convertible_to<value_t<Host>>;
+};
 
 // Values are reused only within the code for one instruction.
 template <class Host>
@@ -1507,6 +1514,8 @@ class access_fitter {
       why = {error_code::missing_capability, "the host has only 32-bit integer atomics in this memory",
              "lift its access limits"};
     }
+    if (is_atomic && op.type.is_integer() && op.type.bits < 32 && !limits_.narrow_integer_atomics)
+      why = {error_code::missing_capability, "the host has no atomics on 8- and 16-bit integers", "use 32 bits"};
     if constexpr (by_address<Op>) {
       if (op.address.type().bits < 64 && !limits_.short_addresses)
         why = {error_code::invalid_option, "the host has no 32-bit addresses", "use 64 bits"};
@@ -2550,6 +2559,8 @@ class flat_map {
   }
 
  private:
+  static constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+
   struct slot {
     key name;
     Value value;
@@ -2558,8 +2569,8 @@ class flat_map {
 
   std::size_t position(const key& wanted) const {
     std::uint64_t hash = 0;
-    std::apply([&](auto... word) { ((hash = std::rotl(hash, 19) + word), ...); }, wanted);
-    hash = (hash ^ hash >> 32) * 0x9E3779B97F4A7C15;
+    std::apply([&](auto... word) { ((hash = std::rotl(hash, 19) + (word ^ seed_)), ...); }, wanted);
+    hash = (hash ^ hash >> 32) * golden_ratio;
     const std::size_t mask = slots_.size() - 1;
     for (auto at = static_cast<std::size_t>(hash >> 32);; ++at) {
       const slot& candidate = slots_[at & mask];
@@ -2576,6 +2587,7 @@ class flat_map {
   void rebuild(std::size_t room, auto&& is_wanted) {
     slots_.swap(spare_);
     slots_.assign(std::max(std::bit_ceil(2 * room), spare_.size()), slot{});
+    seed_ = reinterpret_cast<std::uintptr_t>(slots_.data()) * golden_ratio;
     size_ = 0;
     for (const slot& entry : spare_) {
       if (entry.generation != generation_ || !is_wanted(entry.value)) continue;
@@ -2587,6 +2599,7 @@ class flat_map {
 
   std::vector<slot> slots_;
   std::vector<slot> spare_;  // so that making room again and again allocates nothing
+  std::uint64_t seed_ = 0;   // from an address, so that a shader cannot choose constants that all collide
   std::size_t size_ = 0;
   std::uint32_t generation_ = 1;
 };
@@ -2843,6 +2856,18 @@ class builder {
     return operand;
   }
 
+  // For what a bounds check looks at. Were it undefined, the check and the access could each see another number.
+  SHLOWER_INLINE value frozen(const value& operand) {
+    if constexpr (has_poison<Host>) {
+      if (operand.literal()) return operand;
+      const auto make = [&] { return adopt(host_.freeze(materialize(operand)), operand.type()); };
+      return operand.reach() == reuse::none
+                 ? make()
+                 : reused(key_of(freeze_tag, operand.type(), operand), operand.reach(), make);
+    }
+    return operand;
+  }
+
   // Vectors and aggregates.
 
   // The vector whose lanes are `make(0)`, `make(1)` and so on.
@@ -2975,6 +3000,7 @@ class builder {
   static constexpr std::uint64_t small_constant_limit = 255;
 
   // Tags below these are ALU ops.
+  static constexpr unsigned freeze_tag = 0xFC;
   static constexpr unsigned constant_tag = 0xFD;
   static constexpr unsigned descriptor_tag = 0xFE;
 
@@ -3765,6 +3791,7 @@ class survey_builder {
   static bool supports(alu_op /*op*/, type /*of*/) { return true; }
 
   static std::uint64_t split_constant(value& index) { return sign_extended(index.literal().value_or(0), 32); }
+  static value frozen(value operand) { return operand; }
   static value share(value operand) { return operand; }
   static value unshare(value operand) { return operand; }
 
@@ -3931,6 +3958,7 @@ class rule_builder {
   value vector(unsigned lanes, auto&& make_lane) { return core().vector(lanes, make_lane); }
   value aggregate(const layout& shape, auto&& make_part) { return core().aggregate(shape, make_part); }
   value part(const value& whole, const layout& shape, std::uint32_t index) { return core().part(whole, shape, index); }
+  value frozen(const value& operand) { return core().frozen(operand); }
   value share(const value& operand) { return core().share(operand); }
   value unshare(const value& operand) { return core().unshare(operand); }
 
@@ -4938,6 +4966,11 @@ struct lower_atomics {
   typename Op::result rewrite(auto& b, Op op) const {
     op.update.op = with_signedness(op.update.op, op.type);
     if (!by_swap.contains(op.update.op)) return b.emit(op);
+    if (!b.can_emit(op)) {
+      return b.refuse({error_code::missing_pass, "the host cannot compare and swap in this resource as it is declared",
+                       "lower its kind too: workgroup memory, buffers or images"},
+                      op.type);
+    }
     if (is_on_texel<Op> && op.type.is_float() && b.facts().texels_are_typed && !b.facts().texels_are_plain) {
       return b.refuse({error_code::missing_capability, "the host cannot compare and swap a texel of floats",
                        "put images in plain memory"},
@@ -6492,7 +6525,7 @@ class checked_resource {
   checked_resource(auto& b, const resource<V>& element, bool check = true)
       : safe_(element), exists_(b.constant(boolean, 1)) {
     if (!check || !needs_index_check(element)) return;
-    const V index = b.share(*element.index);
+    const V index = b.frozen(b.share(*element.index));
     exists_ = index < element.count;
     safe_.index = select(exists_, index, 0);
     safe_.count = 0;
@@ -8918,13 +8951,13 @@ struct lower_ssbo {
     if (!checks()) return {buffer.safe(), op.offset.evaluate(b), b.constant(boolean, 1), address_type()};
 
     const V limit = usub_sat(size_of(b, buffer), (whole.size != 0 ? whole.size : bytes) - 1);
-    const V start = whole.size != 0 ? (op.offset - whole.before).evaluate_shared(b) : op.offset.evaluate(b);
+    const V start = b.frozen(whole.size != 0 ? (op.offset - whole.before).evaluate_shared(b) : op.offset.evaluate(b));
     return {buffer.safe(), b.unshare(start) + whole.before, start < limit, address_type()};
   }
 
   template <template <class> class Op, class V>
   target<V, bounded_memory<V>> locate(auto& b, const Op<V>& op) const {
-    const V offset = op.offset.evaluate(b);
+    const V offset = b.frozen(op.offset.evaluate(b));
     // Without branches, a texel is also read as the formats that it does not have.
     const V fits =
         checks() || !b.can_branch ? offset < usub_sat(op.buffer.bytes, op.type.bytes() - 1) : b.constant(boolean, 1);

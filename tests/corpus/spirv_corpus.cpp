@@ -3,7 +3,9 @@
 #include <filesystem>
 #include <iostream>
 #include <map>
-#include <shlower/adapters/spirv/uses.hpp>
+#include <shlower/adapters/spirv/module_reader.hpp>
+#include <shlower/adapters/spirv/semantics.hpp>
+#include <shlower/adapters/spirv/variables.hpp>
 #include <vector>
 
 #include "files.hpp"
@@ -18,7 +20,7 @@ using words = std::vector<std::uint32_t>;
 bool has_leftovers(const words& lowered, const tool::settings& chosen) {
   using shlower::resource_kind;
   namespace spirv = shlower::spirv::detail;
-  spirv::module_index module(lowered);
+  spirv::module_index module = spirv::module_reader::read(lowered);
   const bool all = chosen.runs_all();
   bool samples = false;
   module.for_each_in(

@@ -89,6 +89,14 @@ struct shlower::ir_traits<shlower::llvm_ir::shader> : private llvm_ir::detail::r
   }
 
   static std::optional<declared_block> find_default_block() { return std::nullopt; }
+  bool is_represented(resource_kind kind, representation form) const { return declared.is_represented(kind, form); }
+
+  // The declarations change with the table and the default block, if at all.
+  bool represent(resource_kind kind, representation form) {
+    declared.represent(kind, form);
+    return false;
+  }
+
   std::uint32_t declare(const default_block& block) { return declared.declare(block); }
   std::uint32_t declare(const descriptor_table& table) { return declared.declare(table); }
 

@@ -36,6 +36,7 @@ struct shlower::ir_traits<shlower::spirv::shader> {
     found.offset_counts_scalars = space != memory_space::global;
     if (found.offset_counts_scalars) found.lanes = 1;
     found.float_atomics = is_buffer;
+    found.narrow_integer_atomics = false;
     found.short_addresses = false;
     found.aligned_scalars = true;
     return found;
@@ -61,8 +62,8 @@ struct shlower::ir_traits<shlower::spirv::shader> {
 
   // The entry block dominates all others; beyond that, each block is a scope of its own.
   scope scope_of(instruction at) const {
-    const spirv::detail::block& owner = c_.uses.blocks()[at->block];
-    return owner.is_entry ? scope{owner.function} : scope{owner.function, at->block, at->block};
+    const std::uint32_t entry = c_.uses.blocks()[at->block].entry;
+    return at->block == entry ? scope{entry} : scope{entry, at->block, at->block};
   }
 
   std::string describe(instruction at) const { return spirv::detail::describe(c_.module, *at); }

@@ -102,6 +102,8 @@ class access_fitter {
       why = {error_code::missing_capability, "the host has only 32-bit integer atomics in this memory",
              "lift its access limits"};
     }
+    if (is_atomic && op.type.is_integer() && op.type.bits < 32 && !limits_.narrow_integer_atomics)
+      why = {error_code::missing_capability, "the host has no atomics on 8- and 16-bit integers", "use 32 bits"};
     if constexpr (by_address<Op>) {
       if (op.address.type().bits < 64 && !limits_.short_addresses)
         why = {error_code::invalid_option, "the host has no 32-bit addresses", "use 64 bits"};

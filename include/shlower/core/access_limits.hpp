@@ -17,6 +17,7 @@ struct access_limits {
   bool offset_counts_scalars = false;  // the host indexes an array of the accessed scalar
   bool whole_rows = false;             // for `load_ubo_row`: always all four lanes
   bool float_atomics = true;
+  bool narrow_integer_atomics = true;
   bool short_addresses = true;   // of 32 bits
   bool aligned_scalars = false;  // a scalar must be aligned to its size
 };

@@ -115,6 +115,18 @@ class builder {
     return operand;
   }
 
+  // For what a bounds check looks at. Were it undefined, the check and the access could each see another number.
+  SHLOWER_INLINE value frozen(const value& operand) {
+    if constexpr (has_poison<Host>) {
+      if (operand.literal()) return operand;
+      const auto make = [&] { return adopt(host_.freeze(materialize(operand)), operand.type()); };
+      return operand.reach() == reuse::none
+                 ? make()
+                 : reused(key_of(freeze_tag, operand.type(), operand), operand.reach(), make);
+    }
+    return operand;
+  }
+
   // Vectors and aggregates.
 
   // The vector whose lanes are `make(0)`, `make(1)` and so on.
@@ -247,6 +259,7 @@ class builder {
   static constexpr std::uint64_t small_constant_limit = 255;
 
   // Tags below these are ALU ops.
+  static constexpr unsigned freeze_tag = 0xFC;
   static constexpr unsigned constant_tag = 0xFD;
   static constexpr unsigned descriptor_tag = 0xFE;
 

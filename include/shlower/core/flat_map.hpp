@@ -51,6 +51,8 @@ class flat_map {
   }
 
  private:
+  static constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+
   struct slot {
     key name;
     Value value;
@@ -59,8 +61,8 @@ class flat_map {
 
   std::size_t position(const key& wanted) const {
     std::uint64_t hash = 0;
-    std::apply([&](auto... word) { ((hash = std::rotl(hash, 19) + word), ...); }, wanted);
-    hash = (hash ^ hash >> 32) * 0x9E3779B97F4A7C15;
+    std::apply([&](auto... word) { ((hash = std::rotl(hash, 19) + (word ^ seed_)), ...); }, wanted);
+    hash = (hash ^ hash >> 32) * golden_ratio;
     const std::size_t mask = slots_.size() - 1;
     for (auto at = static_cast<std::size_t>(hash >> 32);; ++at) {
       const slot& candidate = slots_[at & mask];
@@ -77,6 +79,7 @@ class flat_map {
   void rebuild(std::size_t room, auto&& is_wanted) {
     slots_.swap(spare_);
     slots_.assign(std::max(std::bit_ceil(2 * room), spare_.size()), slot{});
+    seed_ = reinterpret_cast<std::uintptr_t>(slots_.data()) * golden_ratio;
     size_ = 0;
     for (const slot& entry : spare_) {
       if (entry.generation != generation_ || !is_wanted(entry.value)) continue;
@@ -88,6 +91,7 @@ class flat_map {
 
   std::vector<slot> slots_;
   std::vector<slot> spare_;  // so that making room again and again allocates nothing
+  std::uint64_t seed_ = 0;   // from an address, so that a shader cannot choose constants that all collide
   std::size_t size_ = 0;
   std::uint32_t generation_ = 1;
 };

@@ -76,6 +76,7 @@ class rule_builder {
   value vector(unsigned lanes, auto&& make_lane) { return core().vector(lanes, make_lane); }
   value aggregate(const layout& shape, auto&& make_part) { return core().aggregate(shape, make_part); }
   value part(const value& whole, const layout& shape, std::uint32_t index) { return core().part(whole, shape, index); }
+  value frozen(const value& operand) { return core().frozen(operand); }
   value share(const value& operand) { return core().share(operand); }
   value unshare(const value& operand) { return core().unshare(operand); }
 

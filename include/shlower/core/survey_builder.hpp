@@ -78,6 +78,7 @@ class survey_builder {
   static bool supports(alu_op /*op*/, type /*of*/) { return true; }
 
   static std::uint64_t split_constant(value& index) { return sign_extended(index.literal().value_or(0), 32); }
+  static value frozen(value operand) { return operand; }
   static value share(value operand) { return operand; }
   static value unshare(value operand) { return operand; }
 

@@ -103,6 +103,12 @@ concept has_access_limits = requires(Host& host) {
 template <class Host>
 concept has_typed_texels = Host::has_typed_texels;
 
+// A value is the same at each of its uses.
+template <class Host>
+concept has_poison = requires(Host& host, value_t<Host> value) {
+  { host.freeze(value) } -> std::convertible_to<value_t<Host>>;
+};
+
 // Values are reused only within the code for one instruction.
 template <class Host>
 concept has_scopes = requires(Host& host, instruction_t<Host> at) {

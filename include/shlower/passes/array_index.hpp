@@ -17,7 +17,7 @@ class checked_resource {
   checked_resource(auto& b, const resource<V>& element, bool check = true)
       : safe_(element), exists_(b.constant(boolean, 1)) {
     if (!check || !needs_index_check(element)) return;
-    const V index = b.share(*element.index);
+    const V index = b.frozen(b.share(*element.index));
     exists_ = index < element.count;
     safe_.index = select(exists_, index, 0);
     safe_.count = 0;

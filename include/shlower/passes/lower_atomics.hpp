@@ -38,6 +38,11 @@ struct lower_atomics {
   typename Op::result rewrite(auto& b, Op op) const {
     op.update.op = with_signedness(op.update.op, op.type);
     if (!by_swap.contains(op.update.op)) return b.emit(op);
+    if (!b.can_emit(op)) {
+      return b.refuse({error_code::missing_pass, "the host cannot compare and swap in this resource as it is declared",
+                       "lower its kind too: workgroup memory, buffers or images"},
+                      op.type);
+    }
     if (is_on_texel<Op> && op.type.is_float() && b.facts().texels_are_typed && !b.facts().texels_are_plain) {
       return b.refuse({error_code::missing_capability, "the host cannot compare and swap a texel of floats",
                        "put images in plain memory"},

@@ -219,13 +219,13 @@ struct lower_ssbo {
     if (!checks()) return {buffer.safe(), op.offset.evaluate(b), b.constant(boolean, 1), address_type()};
 
     const V limit = usub_sat(size_of(b, buffer), (whole.size != 0 ? whole.size : bytes) - 1);
-    const V start = whole.size != 0 ? (op.offset - whole.before).evaluate_shared(b) : op.offset.evaluate(b);
+    const V start = b.frozen(whole.size != 0 ? (op.offset - whole.before).evaluate_shared(b) : op.offset.evaluate(b));
     return {buffer.safe(), b.unshare(start) + whole.before, start < limit, address_type()};
   }
 
   template <template <class> class Op, class V>
   target<V, bounded_memory<V>> locate(auto& b, const Op<V>& op) const {
-    const V offset = op.offset.evaluate(b);
+    const V offset = b.frozen(op.offset.evaluate(b));
     // Without branches, a texel is also read as the formats that it does not have.
     const V fits =
         checks() || !b.can_branch ? offset < usub_sat(op.buffer.bytes, op.type.bytes() - 1) : b.constant(boolean, 1);

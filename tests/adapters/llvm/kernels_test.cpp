@@ -139,6 +139,27 @@ TEST_CASE("whole aggregates, and a global behind constant expressions") {
   }
 }
 
+TEST_CASE("an index that is poison stays inside its buffer, also once the optimizer has seen it") {
+  const std::string source = R"(
+    define void @run(i32 addrspace(1)* %out, i32 %i) {
+      %large = or i32 %i, 1073741824
+      %overflow = shl nuw i32 %large, 2
+      %unset = add i32 undef, %i
+      %first = getelementptr i32, i32 addrspace(1)* %out, i32 %overflow
+      %second = getelementptr i32, i32 addrspace(1)* %out, i32 %unset
+      %third = getelementptr i32, i32 addrspace(1)* %out, i32 poison
+      %x = load volatile i32, i32 addrspace(1)* %first
+      %y = load volatile i32, i32 addrspace(1)* %second
+      %z = load volatile i32, i32 addrspace(1)* %third
+      store i32 7, i32 addrspace(1)* %out
+      ret void
+    })";
+  const std::string pass = GENERATE("shlower,default<O2>", "shlower<check-by-branch>,default<O2>");
+  for (const toolchain& tools : toolchains())
+    CHECK(run_with(kernel(tools, source, {.file = "kernel.ll", .pass = pass}), {{1, 2}}, nullptr, 1 << 20)[0] ==
+          words{7, 2});
+}
+
 TEST_CASE("references can be lowered alone, and lowering twice changes nothing more") {
   const std::string source = "void run(SSBO uint* a, SSBO uint* b, int i) { (i ? a : b)[i] += 5; }";
   for (const toolchain& tools : toolchains()) {
@@ -201,6 +222,15 @@ TEST_CASE("what cannot be checked is refused") {
   CHECK_CONTAINS(refusal("int run(UNIFORM int* u, int i) { return u[i]; }"), "its size is not known");
   CHECK_CONTAINS(refusal("int shlower_image_load_2d(int); int run() { return shlower_image_load_2d(0); }"),
                  "no image function of this name and type");
+  const std::string levels = "int shlower_image_levels_2d(int); int run() { return shlower_image_levels_2d(0); }";
+  CHECK_CONTAINS(refusal(levels, {.flags = "-ffp-model=strict"}), "strict floats");
+  for (const std::string call : {"shlower_image_levels_2d(0)", "shlower_buffer_size(a)"}) {
+    CHECK_CONTAINS(refusal("int shlower_image_levels_2d(int); int shlower_buffer_size(SSBO void*); void tidy(int*);"
+                           "int run(SSBO int* a) { __attribute__((cleanup(tidy))) int x; return " +
+                               call + "; }",
+                           {.flags = "-fexceptions"}),
+                   "throw");
+  }
   CHECK_CONTAINS(refusal("void run() {}", {.pass = "shlower<ubo=1>"}), "[invalid-option]");
   CHECK_CONTAINS(refusal("void run() {}", {.pass = "shlower<fast>"}), "shlower has no option 'fast'");
 }

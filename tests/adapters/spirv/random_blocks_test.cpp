@@ -1,5 +1,6 @@
 // Seeded random block types, against glslang's offsets and the driver's own loads and stores.
 #include <random>
+#include <shlower/adapters/spirv/module_reader.hpp>
 #include <shlower/adapters/spirv/variables.hpp>
 
 #include "support/catch.hpp"
@@ -140,7 +141,7 @@ TEST_CASE("random blocks have glslang's offsets, and are loaded and stored as th
     CAPTURE(seed, source);
 
     const spirv_module input = compile(source);
-    spirv::detail::module_index module(input.words);
+    spirv::detail::module_index module = spirv::detail::module_reader::read(input.words);
     const spirv::options defaults;
     const spirv::detail::variable_list declared(module, defaults);
     layout_pool pool;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "shlower/adapters/llvm/decoder.hpp"
+#include "shlower/adapters/llvm/replace_base.hpp"
 #include "shlower/core/diagnostic.hpp"
 #include "shlower/ops/descriptor.hpp"
 #include "shlower/ops/uniform.hpp"
@@ -43,6 +44,12 @@ class declarations {
                             "each kind of resource needs an address space of its own, other than 0",
                             "name different ones"});
     }
+    const llvm::DataLayout& data = module_.getDataLayout();
+    if (data.isBigEndian() || data.isNonIntegralAddressSpace(options_.ssbo_space)) {
+      refuse(refusal{error_code::unsupported_input,
+                     "the target is big-endian, or its SSBO pointers are not plain addresses",
+                     "use a little-endian target, and an integral address space"});
+    }
     for (std::uint32_t id = 0; id < resources_.all().size(); ++id) {
       const buffer& each = resources_.all()[id];
       const auto* global = llvm::dyn_cast<llvm::GlobalVariable>(each.base);
@@ -53,6 +60,11 @@ class declarations {
       }
     }
   }
+
+  bool is_represented(resource_kind kind, representation form) const {
+    return !resources_.has(kind) || is_marked(module_, kind, form);
+  }
+  void represent(resource_kind kind, representation form) { forms_.emplace_back(kind, form); }
 
   std::uint32_t declare(const descriptor_table& table) {
     for (const table_entry& entry : table.entries) {
@@ -88,7 +100,9 @@ class declarations {
       value base = resources_.all()[placed.id].base;
       replace_base(base, [&](llvm::IRBuilder<>& /*b*/) { return llvm::Constant::getNullValue(base->getType()); });
     }
-    if (!ssbo_entries_.empty()) module_.getOrInsertNamedMetadata(resource_list::lowered_mark);
+    for (const auto& [kind, form] : forms_) {
+      if (resources_.has(kind)) module_.getOrInsertNamedMetadata(mark_of(kind, form));
+    }
   }
 
  private:
@@ -191,39 +205,6 @@ class declarations {
         llvm::MDNode::get(context, {llvm::MDString::get(context, name), number(offset), number(amount)}));
   }
 
-  // Turns the constant expressions over `used` into instructions, so that it can become one too.
-  void expand_constant_users(value used) {
-    for (llvm::User* user : llvm::to_vector<8>(used->users())) {
-      auto* expression = llvm::dyn_cast<llvm::ConstantExpr>(user);
-      if (!expression) continue;
-      expand_constant_users(expression);
-      for (llvm::Function& function : module_) {
-        replace_in(function, expression,
-                   [&](llvm::IRBuilder<>& b) { return b.Insert(expression->getAsInstruction()); });
-      }
-    }
-  }
-
-  // What `make` emits goes to the very start, and so comes before what was expanded earlier.
-  static void replace_in(llvm::Function& function, value old, auto&& make) {
-    const auto is_here = [&](llvm::Use& use) {
-      const auto* at = llvm::dyn_cast<llvm::Instruction>(use.getUser());
-      return at && at->getFunction() == &function;
-    };
-    if (llvm::none_of(old->uses(), is_here)) return;
-    llvm::IRBuilder<> b(&function.front().front());
-    old->replaceUsesWithIf(make(b), is_here);
-  }
-
-  void replace_base(value base, auto&& make) {
-    expand_constant_users(base);
-    for (llvm::Function& function : module_) replace_in(function, base, make);
-    if (auto* global = llvm::dyn_cast<llvm::GlobalVariable>(base)) {
-      global->removeDeadConstantUsers();
-      if (global->use_empty()) global->eraseFromParent();
-    }
-  }
-
   static constexpr std::uint64_t uniform_bytes_limit = 1 << 20;
 
   llvm::Module& module_;
@@ -231,6 +212,7 @@ class declarations {
   resource_list& resources_;
   decoder& reader_;
   llvm::GlobalVariable* table_ = nullptr;
+  std::vector<std::pair<resource_kind, representation>> forms_;
   std::vector<table_entry> ssbo_entries_;
   std::vector<uniform_placement> moved_uniforms_;
   std::deque<std::vector<std::uint64_t>> initializers_;

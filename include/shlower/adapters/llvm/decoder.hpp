@@ -57,6 +57,11 @@ class decoder {
     auto* call = llvm::dyn_cast<llvm::CallBase>(&at);
     if (const std::optional<builtin> known = call ? builtin_of(*call) : std::nullopt) {
       if (known->kind == builtin_kind::buffer_size) return report(decode_size(*call));
+      if (call->isTerminator() || at.getFunction()->hasFnAttribute(llvm::Attribute::StrictFP)) {
+        return found(escape{{resource_kind::image, 0},
+                            "the call may throw, or is in a function with strict floats",
+                            "declare it noexcept, and use the default floating-point model"});
+      }
       return image_decoder(*call, *known, slot_counts).decode(found);
     }
     if (const auto op = arithmetic_of(at)) return found(*op);
@@ -214,11 +219,11 @@ class decoder {
   }
 
   ssbo_size<value> decode_size(llvm::CallBase& call) {
-    if (call.arg_size() == 1 && call.getType()->isIntegerTy(32) &&
+    if (!call.isTerminator() && call.arg_size() == 1 && call.getType()->isIntegerTy(32) &&
         resources_.kind_of(call.getArgOperand(0)) == resource_kind::ssbo) {
       return {place_of(call.getArgOperand(0), &layout_reader::byte(), {}).buffer};
     }
-    obstacle_ = "shlower_buffer_size takes a pointer into an SSBO and gives a 32-bit integer";
+    obstacle_ = "shlower_buffer_size takes a pointer into an SSBO, gives a 32-bit integer, and does not throw";
     return {};
   }
 

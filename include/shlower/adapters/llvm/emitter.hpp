@@ -46,6 +46,8 @@ class emitter {
                                           llvm_type(of));
   }
 
+  value freeze(value operand) { return b_.CreateFreeze(operand); }
+
   value emit(const alu<value>& op) {
     namespace intrinsic = llvm::Intrinsic;
     llvm::Type* to = llvm_type(op.type);

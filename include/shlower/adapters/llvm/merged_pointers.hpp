@@ -82,7 +82,8 @@ class merged_pointers {
     }
     if (auto* choice = llvm::dyn_cast<llvm::SelectInst>(pointer)) {
       llvm::Value* nothing = llvm::Constant::getNullValue(of);
-      llvm::SelectInst* made = b.Insert(llvm::SelectInst::Create(choice->getCondition(), nothing, nothing));
+      llvm::SelectInst* made =
+          b.Insert(llvm::SelectInst::Create(b.CreateFreeze(choice->getCondition()), nothing, nothing));
       known[pointer] = made;
       made->setTrueValue(shadow(choice->getTrueValue(), of_base));
       made->setFalseValue(shadow(choice->getFalseValue(), of_base));

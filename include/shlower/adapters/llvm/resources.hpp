@@ -13,8 +13,8 @@
 #include <string>
 #include <vector>
 
+#include "shlower/adapters/llvm/marks.hpp"
 #include "shlower/adapters/llvm/shader.hpp"
-#include "shlower/ops/resource.hpp"
 
 namespace shlower::llvm_ir::detail {
 
@@ -56,7 +56,9 @@ class resource_list {
  public:
   // Resources of one kind are consecutive.
   explicit resource_list(const shader& input)
-      : options_(input.options), is_lowered_(input.module.getNamedMetadata(lowered_mark) != nullptr) {
+      : options_(input.options),
+        has_ssbos_(!is_marked(input.module, resource_kind::ssbo, representation::address)),
+        has_uniforms_(!is_marked(input.module, resource_kind::uniform, representation::default_block)) {
     for (const resource_kind kind : {resource_kind::ssbo, resource_kind::ubo, resource_kind::uniform}) {
       const auto consider = [&](llvm::Value& candidate) {
         if (candidate.getType()->isPointerTy() && kind_of(&candidate) == kind) add(&candidate, kind);
@@ -70,10 +72,9 @@ class resource_list {
     }
   }
 
-  // Once SSBOs are lowered, their address space holds plain memory.
-  static constexpr const char* lowered_mark = "shlower.ssbos_are_lowered";
-
   const std::vector<buffer>& all() const { return all_; }
+  bool has(resource_kind kind) const { return first_of(kind) != all_.size(); }
+
   std::uint32_t first_of(resource_kind kind) const {
     return static_cast<std::uint32_t>(std::ranges::find(all_, kind, &buffer::kind) - all_.begin());
   }
@@ -91,9 +92,9 @@ class resource_list {
   std::optional<resource_kind> kind_of(const llvm::Value* pointer) const {
     if (!pointer->getType()->isPtrOrPtrVectorTy()) return std::nullopt;
     const unsigned space = pointer->getType()->getPointerAddressSpace();
-    if (space == options_.ssbo_space && !is_lowered_) return resource_kind::ssbo;
+    if (space == options_.ssbo_space && has_ssbos_) return resource_kind::ssbo;
     if (space == options_.ubo_space) return resource_kind::ubo;
-    return space == options_.uniform_space ? std::optional(resource_kind::uniform) : std::nullopt;
+    return space == options_.uniform_space && has_uniforms_ ? std::optional(resource_kind::uniform) : std::nullopt;
   }
 
   // The resources that a pointer can come from, through phis, selects and local variables. Empty if
@@ -134,7 +135,9 @@ class resource_list {
   }
 
   const options& options_;
-  bool is_lowered_;
+  // Once a kind is lowered, its address space holds plain memory.
+  bool has_ssbos_;
+  bool has_uniforms_;
   std::vector<buffer> all_;
   llvm::DenseMap<llvm::Value*, std::uint32_t> ids_;
 };

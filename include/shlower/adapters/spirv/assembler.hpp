@@ -23,6 +23,7 @@ class assembler {
       if (!each.is_value && c_.views.is_replaced(c_.variables[each.variable])) erase_definition(each.where.position);
     }
     if (c_.shifts_ubos) shift_ubos();
+    if (!c_.settings.keep.empty()) forget_counter_buffers();
     for (std::uint32_t index = 0; index < c_.variables.all().size(); ++index) replace_variable(index);
     if (c_.views.form_of(resource_kind::counter) != representation::unchanged ||
         c_.views.form_of(resource_kind::image) == representation::address)
@@ -92,6 +93,15 @@ class assembler {
     }
   }
 
+  // A buffer that is kept may name one that is not as its HLSL counter.
+  void forget_counter_buffers() {
+    module_.for_each_in(
+        module_.layout().memory_model, module_.layout().globals, [&](instruction note, std::uint32_t at) {
+          if (note.opcode() == spv::OpDecorateId && note[2] == spv::DecorationCounterBuffer && replaced(note[3]))
+            c_.edits.erase(at, note.size());
+        });
+  }
+
   void shift_ubos() {
     for (const std::uint32_t position : module_.layout().variables) {
       const instruction old = module_.at(position);
@@ -132,6 +142,13 @@ class assembler {
                         });
   }
 
+  // Whether an entry point that did not use the variable may now.
+  bool serves_all(std::uint32_t index) const {
+    const variable& each = c_.variables[index];
+    return each.origin != origin::declared || each.table_address ||
+           (each.kind == resource_kind::ssbo && c_.uses.pointer_variable());
+  }
+
   // An entry point lists its inputs, and from SPIR-V 1.4 on every global that it uses.
   void update_interface(std::uint32_t position) {
     const bool lists_all = module_.spirv_version() >= version(1, 4);
@@ -143,14 +160,13 @@ class assembler {
       out.push_back(spv::OpEntryPoint);
       append_operand(out, entry.from(1).first(first - 1));
       for (const std::uint32_t operand : entry.from(first)) {
-        if (const auto index = replaced(operand)) {
-          for (const view& heir : views_of(*index)) out.push_back(word_of(heir.result));
-        } else {
-          out.push_back(operand);
-        }
+        const std::optional<std::uint32_t> index = replaced(operand);
+        if (!index) out.push_back(operand);
+        if (!index || serves_all(*index)) continue;
+        for (const view& heir : views_of(*index)) out.push_back(word_of(heir.result));
       }
       for (const view& each : views_) {
-        if (lists_all && c_.variables[each.variable].origin != origin::declared) out.push_back(word_of(each.result));
+        if (lists_all && serves_all(each.variable)) out.push_back(word_of(each.result));
       }
       if (lists_all && c_.demoted != id::none) out.push_back(word_of(c_.demoted));
       const bool lacks_helper =
@@ -183,7 +199,7 @@ class assembler {
   id stand_in(std::uint32_t index, instruction user) {
     constexpr std::uint32_t debug_info_none = 0;
     if (!views_of(index).empty()) return views_of(index).front().result;
-    if (set_of(module_, user) < instruction_set::shader_debug_info) return c_.added.word(0);
+    if (!is_debug_info(module_, user)) return c_.added.word(0);
     return c_.added.once(globals::key_of(spv::OpExtInst, user[3]), [&] {
       const id none = module_.new_id(spv::OpExtInst, user.id_at(1));
       append(non_semantic_, spv::OpExtInst, user[1], none, user[3], debug_info_none);

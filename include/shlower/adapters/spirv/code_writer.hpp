@@ -42,9 +42,8 @@ class code_writer {
     const id made = module_.new_id(spv::OpVariable, pointer_type);
     const std::size_t begin = variables_.size();
     append(variables_, spv::OpVariable, pointer_type, made, spv::StorageClassFunction);
-    const block* entry = &uses_.blocks()[current_->block];
-    while (!entry->is_entry) --entry;
-    edits_.insert_first(entry->label + module_.at(entry->label).size(), variables_, begin);
+    const std::uint32_t label = uses_.blocks()[uses_.blocks()[current_->block].entry].label;
+    edits_.insert_first(label + module_.at(label).size(), variables_, begin);
     return made;
   }
 

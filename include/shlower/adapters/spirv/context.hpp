@@ -2,7 +2,9 @@
 #pragma once
 
 #include "shlower/adapters/spirv/branches.hpp"
+#include "shlower/adapters/spirv/module_reader.hpp"
 #include "shlower/adapters/spirv/specializer.hpp"
+#include "shlower/adapters/spirv/use_finder.hpp"
 #include "shlower/adapters/spirv/views.hpp"
 
 namespace shlower::spirv::detail {
@@ -22,7 +24,7 @@ struct context {
   words specialized;
   module_index module;
   variable_list variables{module, settings};
-  use_list uses{module, variables};
+  use_list uses = use_finder::find(module, variables);
 
   globals added{module, settings.allow_int64};
   view_list views{module, variables, added};
@@ -37,10 +39,10 @@ struct context {
 
  private:
   module_index indexed(const shader& input) {
-    module_index original(input.words);
+    module_index original = module_reader::read(input.words);
     if (original.error() || !original.layout().passes_handles || !settings.specializes_calls) return original;
     specialized = specializer(original).run().value_or(input.words);
-    return module_index(specialized);
+    return module_reader::read(specialized);
   }
 };
 

@@ -8,6 +8,7 @@
 
 #include "shlower/adapters/spirv/memory_model.hpp"
 #include "shlower/adapters/spirv/uses.hpp"
+#include "shlower/adapters/spirv/variables.hpp"
 #include "shlower/data/bits.hpp"
 #include "shlower/ops/reference.hpp"
 

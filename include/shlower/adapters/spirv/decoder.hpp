@@ -7,6 +7,7 @@
 
 #include "shlower/adapters/spirv/decode_images.hpp"
 #include "shlower/adapters/spirv/decode_semantics.hpp"
+#include "shlower/adapters/spirv/operands.hpp"
 #include "shlower/ops/tile.hpp"
 
 namespace shlower::spirv::detail {
@@ -101,7 +102,7 @@ class decoder {
     switch (source.opcode()) {
       case spv::OpLoad: return report(decode_load(at, source));
       case spv::OpAtomicLoad: return report(load_reference<id>{paths_.with_result(source, atomic_place(source, 3))});
-      case spv::OpStore: return report(store_reference<id>{accessed_place(source, 1), paths_.operand(source, 2)});
+      case spv::OpStore: return report(decode_store(source));
       case spv::OpAtomicStore: return report(store_reference<id>{atomic_place(source, 1), paths_.operand(source, 4)});
       case spv::OpCopyMemory: return report(decode_copy(source));
       case spv::OpArrayLength: {
@@ -131,6 +132,14 @@ class decoder {
     if (variables_[place.buffer.id].splits != 0 && module_.info(loaded).holds_handle)
       paths_.obstacle = "a struct with an image or a sampler in it is loaded whole";
     return {place};
+  }
+
+  // Such a conversion may have no use but the store, so its result cannot be split or cast.
+  store_reference<id> decode_store(instruction source) {
+    if (module_.info(source.id_at(2)).opcode == spv::OpFConvert &&
+        module_.decoration(source.id_at(2), spv::DecorationFPRoundingMode))
+      paths_.obstacle = "it stores a conversion that has a rounding mode";
+    return {accessed_place(source, 1), paths_.operand(source, 2)};
   }
 
   atomic_reference<id> decode_atomic(instruction source) {

@@ -7,7 +7,9 @@
 #include <string_view>
 #include <utility>
 
+#include "shlower/adapters/spirv/operands.hpp"
 #include "shlower/adapters/spirv/uses.hpp"
+#include "shlower/adapters/spirv/variables.hpp"
 
 namespace shlower::spirv::detail {
 

@@ -48,8 +48,26 @@ class mask_operands {
 inline std::array<std::uint32_t, 2> synchronization(context& c, const memory_access& access) {
   // Only the Vulkan memory model knows queue families.
   const bool widens = access.scope == memory_scope::queue_family && !c.views.uses_vulkan_model();
+  const bool is_volatile = has(access.flags, qualifiers::is_volatile) && c.views.uses_vulkan_model();
+  const std::uint32_t other_bits =
+      access.host_bits | (is_volatile ? std::uint32_t{spv::MemorySemanticsVolatileMask} : 0U);
   return {word_of(c.added.word(scope_word(widens ? memory_scope::device : access.scope))),
-          word_of(c.added.word(c.views.semantics(semantics_word(access.order, access.host_bits))))};
+          word_of(c.added.word(c.views.semantics(semantics_word(access.order, other_bits))))};
+}
+
+// A device offers atomics for each type and kind of memory apart, and lowering can change either.
+inline void need_buffer_atomic(context& c, type of) {
+  const use& old = c.code.current();
+  const std::uint32_t opcode = c.module.at(old.position).opcode();
+  const bool was_on_image = c.variables[c.uses.path_at(old.path).variable].kind == resource_kind::image;
+  if (of.is_integer() && of.bits == 64 && (was_on_image || is_float_update(opcode))) {
+    c.added.need(features::int64_atomics);
+    c.added.need_of_device("shaderBufferInt64Atomics");
+  } else if (of.is_float() && was_on_image) {
+    const char* update =
+        opcode == spv::OpAtomicFAddEXT ? "shaderBufferFloat32AtomicAdd" : "shaderBufferFloat32AtomicMinMax";
+    c.added.need_of_device(is_float_update(opcode) ? update : "shaderBufferFloat32Atomics");
+  }
 }
 
 inline id load_through(context& c, id pointer, id of, const memory_access& access, std::uint32_t aligned = 0) {
@@ -78,12 +96,13 @@ inline id update_through(context& c, id pointer, const atomic_update<id>& update
 // By address. Qualifiers decorate members, so a qualified access goes through a block of one. So does
 // a narrow one: a module that may only store narrow types can cast to no other pointer to them.
 
-inline id pointer_at(context& c, id address, type of, qualifiers flags) {
+inline id pointer_at(context& c, id address, type of, const memory_access& access) {
   constexpr spv::StorageClass physical = spv::StorageClassPhysicalStorageBuffer;
   c.added.need(features::addresses);
+  if (access.order != ordering::none) need_buffer_atomic(c, of);
   const id pointee = c.added.type_id(of);
   const id pointer = c.added.pointer(physical, pointee);
-  const qualifiers decorations = c.views.as_decorations(flags);
+  const qualifiers decorations = c.views.as_decorations(access.flags);
   if (decorations == qualifiers::none && of.bits >= 32) return c.code.as(address, pointer);
 
   const id block =
@@ -95,17 +114,17 @@ inline id pointer_at(context& c, id address, type of, qualifiers flags) {
 }
 
 inline id emit(context& c, const load_global<id>& op) {
-  const id pointer = pointer_at(c, op.address, op.type, op.access.flags);
+  const id pointer = pointer_at(c, op.address, op.type, op.access);
   return load_through(c, pointer, c.added.type_id(op.type), op.access, op.align.bytes());
 }
 
 inline void emit(context& c, const store_global<id>& op) {
   const id data = c.code.as(op.data, op.type);
-  store_through(c, pointer_at(c, op.address, op.type, op.access.flags), data, op.access, op.align.bytes());
+  store_through(c, pointer_at(c, op.address, op.type, op.access), data, op.access, op.align.bytes());
 }
 
 inline id emit(context& c, const atomic_global<id>& op) {
-  return update_through(c, pointer_at(c, op.address, op.type, op.access.flags), op.update, op.type, op.access);
+  return update_through(c, pointer_at(c, op.address, op.type, op.access), op.update, op.type, op.access);
 }
 
 // Through a view.
@@ -152,15 +171,17 @@ inline id emit(context& c, const load_ubo_row<id>& op) {
 id for_buffer(context& c, const resource<id>& buffer, auto&& make) {
   if (c.variables[buffer.id].origin != origin::pointers) return make(buffer);
   const id word = c.added.type_id(u32);
-  const auto first = std::ranges::find(c.variables.all(), resource_kind::ssbo, &variable::kind);
   id chosen = id::none;
-  for (std::uint32_t index = 0; index < c.variables.all().size(); ++index) {
+  for (const std::uint32_t index : c.variables.pointed_at()) {
+    // Buffers times accesses can be any number, and a module with too many ids is refused in the end.
+    if (chosen != id::none && c.module.bound() > id_bound_limit) break;
     const variable& each = c.variables[index];
-    if (!each.is_pointed_at || each.origin != origin::declared) continue;
     const id first_slot = c.added.word(each.first_slot);
     const id count = c.added.word(each.count);
     const id zero = c.added.word(0);
     resource<id> element{index};
+    element.non_uniform =
+        each.is_indexed() && c.module.has_capability(spv::CapabilityStorageBufferArrayNonUniformIndexing);
     id is_this = id::none;
     if (each.is_indexed() || chosen != id::none) {
       const id slot = c.code.value(spv::OpISub, word, *buffer.index, first_slot);
@@ -172,11 +193,7 @@ id for_buffer(context& c, const resource<id>& buffer, auto&& make) {
       c.added.need(features::variable_pointers);
     chosen = chosen == id::none ? made : c.code.value(spv::OpSelect, c.module.type_of(made), is_this, made, chosen);
   }
-  // Only a null or an undefined pointer leads nowhere.
-  const auto any = static_cast<std::uint32_t>(first - c.variables.all().begin());
-  return chosen != id::none
-             ? chosen
-             : make(resource<id>{any, first->is_indexed() ? std::optional(c.added.word(0)) : std::nullopt});
+  return chosen;
 }
 
 // The type of the array that the op indexes.
@@ -208,6 +225,7 @@ inline void emit(context& c, const store_ssbo<id>& op) {
 }
 
 inline id emit(context& c, const atomic_ssbo<id>& op) {
+  need_buffer_atomic(c, op.type);
   return update_through(c, scalar_pointer(c, op), op.update, scalar_of(op), op.access);
 }
 

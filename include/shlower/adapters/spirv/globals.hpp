@@ -31,6 +31,7 @@ inline constexpr feature variable_pointers{spv::CapabilityVariablePointers, "var
 inline constexpr feature int8{spv::CapabilityInt8, "shaderInt8"};
 inline constexpr feature int16{spv::CapabilityInt16, "shaderInt16"};
 inline constexpr feature int64{spv::CapabilityInt64, "shaderInt64"};
+inline constexpr feature int64_atomics{spv::CapabilityInt64Atomics};
 inline constexpr feature float16{spv::CapabilityFloat16, "shaderFloat16"};
 
 struct texel_buffer {
@@ -73,7 +74,11 @@ class globals {
     if (!wanted.extension.empty() && module_.spirv_version() < version(1, 5)) need_extension(wanted.extension);
     if (module_.has_capability(wanted.capability)) return;
     append(added_.capabilities, spv::OpCapability, wanted.capability);
-    if (!wanted.vulkan_name.empty()) added_.vulkan_features.push_back(wanted.vulkan_name);
+    if (!wanted.vulkan_name.empty()) need_of_device(wanted.vulkan_name);
+  }
+
+  void need_of_device(std::string_view vulkan_name) {
+    if (std::ranges::count(added_.vulkan_features, vulkan_name) == 0) added_.vulkan_features.push_back(vulkan_name);
   }
 
   // A module may hold narrow types only to load, store and widen them.

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "shlower/adapters/spirv/module_reader.hpp"
 #include "shlower/adapters/spirv/variables.hpp"
 #include "shlower/core/diagnostic.hpp"
 
@@ -19,7 +20,7 @@ inline options with_free_bindings(std::span<const shader> stages, options shared
     binding_point free{0, shared.first_binding};
     bool is_opengl = false;
     for (const shader& stage : stages) {
-      module_index module(stage.words);
+      module_index module = module_reader::read(stage.words);
       variable_list variables(module, shared);
       if (module.error()) continue;
       const binding_point own = variables.bindings().first_free();

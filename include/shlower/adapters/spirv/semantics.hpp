@@ -14,9 +14,12 @@
 
 namespace shlower::spirv::detail {
 
+constexpr bool is_float_update(std::uint32_t opcode) {
+  return opcode == spv::OpAtomicFAddEXT || opcode == spv::OpAtomicFMinEXT || opcode == spv::OpAtomicFMaxEXT;
+}
+
 constexpr bool is_atomic(std::uint32_t opcode) {
-  return (opcode >= spv::OpAtomicLoad && opcode <= spv::OpAtomicXor) || opcode == spv::OpAtomicFAddEXT ||
-         opcode == spv::OpAtomicFMinEXT || opcode == spv::OpAtomicFMaxEXT;
+  return (opcode >= spv::OpAtomicLoad && opcode <= spv::OpAtomicXor) || is_float_update(opcode);
 }
 
 constexpr bool is_sparse(std::uint32_t opcode) {
@@ -38,6 +41,10 @@ inline instruction_set set_of(const module_index& module, instruction extended) 
   if (name.starts_with("NonSemantic.Shader.DebugInfo.")) return instruction_set::shader_debug_info;
   if (name == "OpenCL.DebugInfo.100") return instruction_set::opencl_debug_info;
   return name.starts_with("NonSemantic.") ? instruction_set::non_semantic : instruction_set::other;
+}
+
+inline bool is_debug_info(const module_index& module, instruction extended) {
+  return set_of(module, extended) >= instruction_set::shader_debug_info;
 }
 
 constexpr bool is_sampling(std::uint32_t opcode) {

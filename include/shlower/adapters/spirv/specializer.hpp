@@ -154,7 +154,7 @@ class specializer {
       append(code_, spv::OpFunctionParameter, signature.back(), index);
     }
     const spv::Op reach = path.size() == 1 ? spv::OpCopyObject : spv::OpAccessChain;
-    if (module_.is_loaded_handle(parameter.id_at(1))) {
+    if (module_.is_handle(parameter.id_at(1))) {
       const id pointer = module_.new_id(reach);
       append(prologue, reach, pointer_types_[parameter[1]], pointer, path);
       append(prologue, spv::OpLoad, parameter[1], renamed(parameter[2]), pointer);

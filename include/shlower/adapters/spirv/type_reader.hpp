@@ -56,8 +56,7 @@ inline bool is_array_type(const module_index& module, id type_id) {
 }
 
 inline id without_arrays(const module_index& module, id type_id) {
-  for (std::uint32_t depth = 0; is_array_type(module, type_id) && depth < layout_depth_limit; ++depth)
-    type_id = part_type(module, type_id, 0);
+  while (is_array_type(module, type_id)) type_id = part_type(module, type_id, 0);
   return type_id;
 }
 
@@ -67,18 +66,14 @@ inline type first_scalar(const module_index& module, id type_id) {
   return value_type(module, type_id).scalar();
 }
 
-inline bool is_handle_type(const module_index& module, id type_id) {
-  return module.info(type_id).opcode >= spv::OpTypeImage && module.info(type_id).opcode <= spv::OpTypeSampledImage;
-}
-
 enum class offsets : std::uint8_t { decorated, by_std140, by_scalar };
 
 class layout_reader {
  public:
-  explicit layout_reader(module_index& module) : module_(module) {}
+  explicit layout_reader(const module_index& module) : module_(module) {}
 
   // Null if the type holds something that has no place in memory, or lacks a decoration.
-  const layout* read(id type_id, offsets source) { return read(type_id, {source}, 0); }
+  const layout* read(id type_id, offsets source) { return read(type_id, inherited{source}); }
 
   // `content` as the only member of a block.
   const layout& at_offset(const layout& content, std::uint32_t offset) {
@@ -107,32 +102,28 @@ class layout_reader {
 
   static packing rule(inherited from) { return from.source == offsets::by_std140 ? packing::std140 : packing::scalar; }
 
-  const layout* read(id type_id, inherited from, std::uint32_t depth) {
-    if (depth >= layout_depth_limit) {
-      module_.fail(error_code::limit_exceeded, "a type is nested more than 255 levels deep", "flatten the type");
-      return nullptr;
-    }
+  const layout* read(id type_id, inherited from) {
     const std::array<std::uint64_t, 2> key{std::uint64_t{word_of(type_id)} << 8 |
                                                static_cast<unsigned>(from.source) << 1 |
                                                static_cast<unsigned>(from.order),
                                            from.matrix_stride.value_or(0)};
     if (const auto* known = cache_.find(key)) return *known;
 
-    layout* made = build(type_id, from, depth);
+    layout* made = build(type_id, from);
     if (made) made->host_type = word_of(type_id);
     cache_.assign(key, made);
     return made;
   }
 
-  layout* build(id type_id, inherited from, std::uint32_t depth) {
+  layout* build(id type_id, inherited from) {
     // Images and samplers in a loose uniform take no room.
-    if (from.source == offsets::by_std140 && is_handle_type(module_, without_arrays(module_, type_id)))
+    if (from.source == offsets::by_std140 && module_.is_handle(without_arrays(module_, type_id)))
       return &pool_.placed_structure({});
     const instruction declared = module_.definition(type_id);
     switch (declared.opcode()) {
-      case spv::OpTypeStruct: return build_struct(declared, from.source, depth);
+      case spv::OpTypeStruct: return build_struct(declared, from.source);
       case spv::OpTypeArray:
-      case spv::OpTypeRuntimeArray: return build_array(declared, from, depth);
+      case spv::OpTypeRuntimeArray: return build_array(declared, from);
       case spv::OpTypeMatrix: {
         const type column = value_type(module_, declared.id_at(2));
         const bool lacks_stride = from.source == offsets::decorated && !from.matrix_stride;
@@ -146,8 +137,8 @@ class layout_reader {
     }
   }
 
-  layout* build_array(instruction declared, inherited from, std::uint32_t depth) {
-    const layout* element = read(declared.id_at(2), from, depth + 1);
+  layout* build_array(instruction declared, inherited from) {
+    const layout* element = read(declared.id_at(2), from);
     const bool decorated = from.source == offsets::decorated;
     const auto stride = decorated ? module_.decoration(declared.id_at(1), spv::DecorationArrayStride) : std::nullopt;
     const std::uint64_t length = module_.constant(declared.id_at(3)).value_or(0);
@@ -157,7 +148,7 @@ class layout_reader {
     return &pool_.array(*element, static_cast<std::uint32_t>(length), rule(from), stride);
   }
 
-  layout* build_struct(instruction declared, offsets source, std::uint32_t depth) {
+  layout* build_struct(instruction declared, offsets source) {
     // Members of the structs being built lie on two stacks, which spares an allocation for each.
     const std::size_t first = members_.size();
     const std::size_t count = declared.from(2).size();
@@ -174,7 +165,7 @@ class layout_reader {
 
     bool complete = true;
     for (std::uint32_t i = 0; i < count && complete; ++i) {
-      const layout* content = read(declared.id_at(2 + i), matrices_[first + i], depth + 1);
+      const layout* content = read(declared.id_at(2 + i), matrices_[first + i]);
       members_[first + i].content = content;
       complete = content && members_[first + i].offset != no_offset;
     }
@@ -190,7 +181,7 @@ class layout_reader {
 
   static constexpr std::uint32_t no_offset = UINT32_MAX;
 
-  module_index& module_;
+  const module_index& module_;
   layout_pool pool_;
   shlower::detail::flat_map<2, const layout*> cache_;
   std::vector<member_layout> members_;

@@ -1,406 +1,75 @@
-// Finds every instruction that uses a resource, by following pointers and loaded images from the
-// variables. A use that is not understood is kept as an escape, so none is ever missed.
+// What is recorded of each instruction that uses a resource, and of where it stands.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
 
-#include "shlower/adapters/spirv/partial_loads.hpp"
-#include "shlower/adapters/spirv/semantics.hpp"
-#include "shlower/adapters/spirv/use.hpp"
-#include "shlower/adapters/spirv/variables.hpp"
-#include "shlower/core/merge_sort.hpp"
+#include "shlower/adapters/spirv/blocks.hpp"
 
 namespace shlower::spirv::detail {
 
+// How an id derives from a variable.
+struct path {
+  std::uint32_t variable = 0;
+  std::uint32_t parent = 0;   // the path that `chain` extends
+  std::uint32_t chain = 0;    // the position of the last access chain; 0 if there is none
+  std::uint32_t depth = 0;    // the number of indices so far
+  std::uint32_t sampler = 0;  // the path of the sampler that an image is paired with
+  std::uint32_t texel = 0;    // the position of the OpImageTexelPointer that it is
+  bool non_uniform = false;
+  id base = id::none;           // the pointer that it starts from, if that is a value
+  std::uint32_t dependent = 0;  // one more than the index of its definition among those
+};
+
+enum class use_kind : std::uint8_t {
+  access,
+  escape,
+  pointer_value,  // an access chain whose result is selected, stored or passed on
+  member_handle,  // one that reaches an image or a sampler in a loose uniform
+  residency,      // an OpImageSparseTexelsResident
+  semantic,       // arithmetic, or what matters to a demote; it has no path
+};
+
+struct use {
+  std::uint32_t position = 0;
+  std::uint32_t block = 0;
+  debug_location location{};
+  std::uint32_t path = 0;
+  use_kind kind = use_kind::access;
+  std::uint32_t extract = 0;  // the position of the OpCompositeExtract that this load is for
+};
+
+// An instruction that goes when its resource is lowered.
+struct dependent {
+  use where;
+  std::uint32_t variable;
+  bool is_value = false;  // it is replaced instead
+};
+
 class use_list {
  public:
-  use_list(module_index& module, variable_list& variables) : module_(module), variables_(variables) {
-    if (module.error()) return;
-    demotes_ = module.has_capability(spv::CapabilityDemoteToHelperInvocation);
-    const std::size_t likely = (module.all_words().size() - module.layout().functions) / 24 + 16;
-    paths_.reserve(likely + variables.all().size());
-    uses_.reserve(likely);
-    dependents_.reserve(likely);
-    blocks_.reserve(32);
-    paths_.emplace_back();
-    blocks_.emplace_back();  // for what stands outside any
-    for (std::uint32_t index = 0; index < variables.all().size(); ++index) {
-      const variable& each = variables[index];
-      if (each.origin == origin::declared) module.known(each.result).path = index + 1;
-      paths_.push_back({.variable = index});
-      if (!each.obstacle.empty()) escape_at(module.info(each.result).position, index + 1);
-    }
-    has_pointer_values_ = module.has_capability(spv::CapabilityVariablePointers) ||
-                          module.has_capability(spv::CapabilityVariablePointersStorageBuffer);
-    if (has_pointer_values_)
-      module.for_each_in(module.layout().globals, module.layout().functions,
-                         [&](instruction each, std::uint32_t position) { note_pointer_value(each, position); });
-    for (const std::uint32_t position : module.layout().variables) suspect(position, 4, 5);
-    module.for_each_in(module.layout().functions, module.all_words().size(),
-                       [&](instruction next, std::uint32_t position) { read(next, position); });
-    // Only now, since a phi can use an id that comes later.
-    for (const suspicion& each : suspects_) check(each);
-    if (!whole_loads_.empty()) narrow_loads();
-    if (sparse_image_ != 0) add_residency_queries();
-    shlower::detail::merge_sort(uses_, &use::position);
-  }
-
   // The variable that stands for pointers that are values, if the module has any.
   std::optional<std::uint32_t> pointer_variable() const { return pointers_; }
 
   const std::vector<use>& uses() const { return uses_; }
-  const std::vector<block>& blocks() const { return blocks_; }
+  const std::vector<block>& blocks() const { return blocks_.all(); }
   const std::vector<dependent>& dependents() const { return dependents_; }
-  const std::vector<std::uint32_t>& phis() const { return phis_; }
+  const std::vector<std::uint32_t>& phis() const { return blocks_.phis(); }
   const path& path_at(std::uint32_t index) const { return paths_[index]; }
   std::uint32_t path_of(id value) const { return module_.info(value).path; }
 
  private:
-  struct suspicion {
-    use where;
-    std::uint32_t first;  // operands that might be paths
-    std::uint32_t end;
-  };
+  friend class use_finder;
 
-  void read(instruction next, std::uint32_t position) {
-    if (has_pointer_values_) note_pointer_value(next, position);
-    if (demotes_ && entry_ != 0 && matters_to_demote(next)) uses_.push_back(here(position, 0, use_kind::semantic));
-    switch (const std::uint32_t opcode = next.opcode()) {
-      case spv::OpFunction:
-        ++function_;
-        is_fragment_entry_ = demotes_ && is_fragment_entry(module_, next.id_at(2));
-        entry_ = 0;
-        return;
-      case spv::OpLabel: return begin_block(position);
-      case spv::OpFunctionEnd: return end_block(position);
-      case spv::OpLoopMerge: blocks_.back().loop_merge = position; return;
-      case spv::OpLine: location_.line = position; return;
-      case spv::OpNoLine: location_.line = 0; return;
-      case spv::OpVariable: blocks_[entry_].prologue = position + next.size(); return suspect(position, 4, next.size());
-      case spv::OpAccessChain:
-      case spv::OpInBoundsAccessChain:
-      case spv::OpCopyObject:
-      case spv::OpPtrAccessChain:
-      case spv::OpImage: return derive(next, position);
-      case spv::OpSampledImage: return pair(next, position);
-      case spv::OpImageTexelPointer: return point_at_texel(next, position);
-      case spv::OpImageSparseTexelsResident: return residency_queries_.push_back(here(position));
-      case spv::OpLoad: {
-        const std::uint32_t source = path_of(next.id_at(3));
-        if (source != 0 && owner(source).is_opaque() && !is_whole_array(source) && paths_[source].texel == 0)
-          return derive(next, position);
-        const std::uint32_t loaded = module_.info(next.id_at(1)).opcode;
-        const bool is_volatile = (next[4] & spv::MemoryAccessVolatileMask) != 0;
-        if (source != 0 && (loaded == spv::OpTypeStruct || loaded == spv::OpTypeArray) && !is_volatile &&
-            module_.info(next.id_at(2)).position == position) {
-          whole_loads_[next[2]];
-          module_.known(next.id_at(2)).is_loaded_whole = true;
-        }
-        return access(position, source);
-      }
-      case spv::OpStore: suspect(position, 2, 3); return access(position, path_of(next.id_at(1)));
-      case spv::OpCopyMemory: return read_copy(next, position);
-      case op_cooperative_store:
-      case op_cooperative_store_tensor: return access(position, path_of(next.id_at(1)));
-      case op_cooperative_load:
-      case op_cooperative_load_tensor:
-      case spv::OpArrayLength: return access(position, path_of(next.id_at(3)));
-      case spv::OpExtInst: return read_extended(next, position);
-      case spv::OpPhi: phis_.push_back(position); return suspect(position, 3, next.size());
-      case spv::OpCompositeInsert: return suspect(position, 3, 5);
-      case spv::OpCopyMemorySized: return suspect(position, 1, 3);
-      case spv::OpReturnValue: return suspect(position, 1, 2);
-      case spv::OpFunctionCall:
-      case spv::OpSelect:
-      case spv::OpCompositeConstruct:
-      case spv::OpCopyLogical:
-      case spv::OpBitcast:
-      case spv::OpConvertPtrToU:
-      case spv::OpInBoundsPtrAccessChain:
-      case spv::OpAtomicFlagTestAndSet:
-      case spv::OpPtrEqual:
-      case spv::OpPtrNotEqual:
-      case spv::OpPtrDiff: return suspect(position, 3, next.size());
-      default:
-        if (is_atomic(opcode)) return access(position, path_of(next.id_at(opcode == spv::OpAtomicStore ? 1 : 3)));
-        if (is_image_op(opcode)) return read_image_op(next, position);
-        if (entry_ != 0 && arithmetic_of(module_, next)) uses_.push_back(here(position, 0, use_kind::semantic));
-        // No other core instruction takes a pointer or an image. Any other may.
-        if (opcode > spv::OpPtrDiff || opcode == spv::OpAtomicFlagClear)
-          for_each_id(module_, next, [&](std::uint32_t index) { suspect(position, index, index + 1); });
-    }
-  }
-
-  // A write to a resource is a use in any case.
-  bool matters_to_demote(instruction next) const {
-    const std::uint32_t opcode = next.opcode();
-    if (opcode == spv::OpReturn) return is_fragment_entry_;
-    if (opcode == spv::OpDemoteToHelperInvocation || asks_if_helper(module_, next)) return true;
-    const id target = written_by(module_, next);
-    return target != id::none && path_of(target) == 0 && (opcode != spv::OpCopyMemory || path_of(next.id_at(2)) == 0);
-  }
-
-  const variable& owner(std::uint32_t path_index) const { return variables_[paths_[path_index].variable]; }
-  bool is_whole_array(std::uint32_t path_index) const {
-    return paths_[path_index].depth < owner(path_index).selectors.size();
-  }
-  use here(std::uint32_t position, std::uint32_t target = 0, use_kind kind = use_kind::access) const {
-    return {position, static_cast<std::uint32_t>(blocks_.size() - 1), location_, target, kind};
-  }
-
-  void begin_block(std::uint32_t position) {
-    end_block(position);
-    const bool is_entry = entry_ == 0;
-    if (is_entry) entry_ = static_cast<std::uint32_t>(blocks_.size());
-    const std::uint32_t prologue = is_entry ? position + module_.at(position).size() : blocks_[entry_].prologue;
-    blocks_.push_back({.label = position, .prologue = prologue, .function = function_, .is_entry = is_entry});
-  }
-
-  void end_block(std::uint32_t position) {
-    if (blocks_.back().end == 0) blocks_.back().end = position;
-    location_ = {};
-  }
-
-  void add_path(id result, const path& how) {
-    module_.known(result).path = static_cast<std::uint32_t>(paths_.size());
-    paths_.push_back(how);
-  }
-
-  void add_dependent(instruction next, std::uint32_t position, path how) {
-    if (module_.info(next.id_at(2)).position != position) return malformed(position);
-    how.non_uniform = how.non_uniform || module_.decoration(next.id_at(2), spv::DecorationNonUniform);
-    how.dependent = static_cast<std::uint32_t>(dependents_.size() + 1);
-    add_path(next.id_at(2), how);
-    const bool is_split = variables_[how.variable].origin == origin::split && module_.storage_of(next.id_at(1));
-    const bool is_handle = is_split && !is_whole_array(path_of(next.id_at(2)));
-    dependents_.push_back({here(position, path_of(next.id_at(2))),
-                           is_split && !is_handle ? variables_[how.variable].parent : how.variable});
-    if (is_handle && entry_ != 0) uses_.push_back(here(position, path_of(next.id_at(2)), use_kind::member_handle));
-  }
-
-  // The image or sampler in a loose uniform that the path has reached, or else the uniform itself.
-  std::uint32_t member_reached(const path& how) const {
-    words indices;
-    for (const path* part = &how; part->chain != 0; part = &paths_[part->parent]) {
-      const auto more = module_.at(part->chain).from(4);
-      indices.insert(indices.begin(), more.begin(), more.end());
-    }
-    for (std::uint32_t index = how.variable + 1; index <= how.variable + variables_[how.variable].splits; ++index) {
-      std::size_t level = 0;
-      const auto is_taken = [&](const selector& step) {
-        const std::size_t at = level++;
-        return step.stride != 0 || (at < indices.size() && module_.constant(id{indices[at]}) == step.member);
-      };
-      if (std::ranges::all_of(variables_[index].selectors, is_taken)) return index;
-    }
-    return how.variable;
-  }
-
-  // An SSBO pointer that no access chain or variable defines is a value.
-  void note_pointer_value(instruction next, std::uint32_t position) {
-    const std::uint32_t opcode = next.opcode();
-    const bool has_path = opcode == spv::OpVariable || opcode == spv::OpAccessChain ||
-                          opcode == spv::OpInBoundsAccessChain || opcode == spv::OpPtrAccessChain ||
-                          opcode == spv::OpCopyObject || opcode == spv::OpFunction;
-    if (has_path || module_.info(next.id_at(2)).position != position ||
-        module_.storage_of(next.id_at(1)) != spv::StorageClassStorageBuffer)
-      return;
-    add_path(next.id_at(2), {.variable = pointers(position), .base = next.id_at(2)});
-  }
-
-  std::uint32_t pointers(std::uint32_t position) {
-    if (!pointers_) {
-      pointers_ = variables_.add_pointer_variable();
-      paths_.push_back({.variable = *pointers_});
-      if (!variables_[*pointers_].obstacle.empty()) escape_at(position, static_cast<std::uint32_t>(paths_.size() - 1));
-    }
-    return *pointers_;
-  }
-
-  // Returns false unless the instruction only carries a pointer into one SSBO along.
-  bool carry(instruction user, std::uint32_t position, std::uint32_t used) {
-    constexpr std::array carriers{spv::OpPhi,   spv::OpSelect,   spv::OpFunctionCall,       spv::OpReturnValue,
-                                  spv::OpStore, spv::OpVariable, spv::OpCompositeConstruct, spv::OpCompositeInsert};
-    if (!has_pointer_values_ || owner(used).kind != resource_kind::ssbo ||
-        owner(used).storage != spv::StorageClassStorageBuffer || is_whole_array(used) ||
-        !owner(used).obstacle.empty() || std::ranges::find(carriers, user.opcode()) == carriers.end()) {
-      return false;
-    }
-    pointers(position);
-    const path& how = paths_[used];
-    variables_.edit(how.variable).is_pointed_at = true;
-    if (how.dependent == 0) {
-      variables_.edit(how.variable).is_value = how.base == id::none;
-    } else if (dependent& definition = dependents_[how.dependent - 1]; !std::exchange(definition.is_value, true)) {
-      uses_.emplace_back(definition.where).kind = use_kind::pointer_value;
-    }
-    return true;
-  }
-
-  // A volatile part has to be read, whether it is used or not.
-  void narrow_loads() {
-    if (has(variables_.any_qualifiers(), qualifiers::is_volatile)) return;
-    find_extracts(module_, whole_loads_);
-    for (std::size_t index = 0, end = uses_.size(); index < end; ++index) {
-      const use load = uses_[index];
-      const instruction source = module_.at(load.position);
-      const auto extracts = source.opcode() == spv::OpLoad && load.kind == use_kind::access
-                                ? whole_loads_.find(source[2])
-                                : whole_loads_.end();
-      if (extracts == whole_loads_.end() || extracts->second.empty()) continue;
-      dependents_.push_back({load, paths_[load.path].variable});
-      uses_[index].extract = extracts->second.front();
-      for (const std::uint32_t extract : std::span(extracts->second).subspan(1))
-        uses_.emplace_back(load).extract = extract;
-    }
-  }
-
-  void derive(instruction next, std::uint32_t position) {
-    const std::uint32_t source = path_of(next.id_at(3));
-    if (source == 0) return;
-    path how = paths_[source];
-    if (next.opcode() == spv::OpPtrAccessChain && owner(source).kind != resource_kind::ssbo)
-      return escape_at(position, source);
-    if (next.size() > 4 && next.opcode() != spv::OpLoad && next.opcode() != spv::OpCopyObject &&
-        next.opcode() != spv::OpImage) {
-      how.parent = source;
-      how.chain = position;
-      how.depth += next.size() - 4;
-      if (how.depth > layout_depth_limit + 2) return malformed(position);
-      if (owner(source).splits != 0) how.variable = member_reached(how);
-    }
-    add_dependent(next, position, how);
-  }
-
-  void pair(instruction next, std::uint32_t position) {
-    const std::uint32_t image = path_of(next.id_at(3));
-    const std::uint32_t sampler = path_of(next.id_at(4));
-    if (image != 0 && sampler != 0) {
-      path how = paths_[image];
-      how.sampler = sampler;
-      add_dependent(next, position, how);
-    } else if (image != 0 || sampler != 0) {
-      escape_at(position, image != 0 ? image : sampler);
-    }
-  }
-
-  void access(std::uint32_t position, std::uint32_t target) {
-    if (target == 0) return;
-    const bool is_texel_atomic = paths_[target].texel != 0 && is_atomic(module_.at(position).opcode());
-    if ((owner(target).is_opaque() && !is_texel_atomic) || is_whole_array(target)) return escape_at(position, target);
-    add_use(position, target);
-  }
-
-  void read_image_op(instruction next, std::uint32_t position) {
-    const std::uint32_t image = path_of(next.id_at(next.opcode() == spv::OpImageWrite ? 1 : 3));
-    if (image != 0 && (owner(image).kind != resource_kind::image || is_whole_array(image))) return malformed(position);
-    if (image != 0) add_use(position, image);
-    if (image != 0 && is_sparse(next.opcode())) sparse_image_ = image;
-    has_other_sparse_ = has_other_sparse_ || (image == 0 && is_sparse(next.opcode()));
-  }
-
-  void point_at_texel(instruction next, std::uint32_t position) {
-    const std::uint32_t image = path_of(next.id_at(3));
-    if (image == 0) return;
-    if (owner(image).kind != resource_kind::image || is_whole_array(image)) return malformed(position);
-    path how = paths_[image];
-    how.texel = position;
-    add_dependent(next, position, how);
-  }
-
-  // A code can travel through any integer, so the queries go with all sparse accesses, or stay.
-  void add_residency_queries() {
-    for (use query : residency_queries_) {
-      query.path = sparse_image_;
-      query.kind = has_other_sparse_ ? use_kind::escape : use_kind::residency;
-      if (query.block == 0) return malformed(query.position);
-      uses_.push_back(query);
-    }
-  }
-
-  void read_copy(instruction next, std::uint32_t position) {
-    const std::uint32_t to = path_of(next.id_at(1));
-    const std::uint32_t from = path_of(next.id_at(2));
-    for (const std::uint32_t side : {to, from}) {
-      if (side != 0 && (owner(side).is_opaque() || is_whole_array(side) || !owner(side).obstacle.empty())) {
-        if (to != 0) escape_at(position, to);
-        if (from != 0) escape_at(position, from);
-        return;
-      }
-    }
-    access(position, to != 0 ? to : from);
-  }
-
-  void add_use(std::uint32_t position, std::uint32_t target) {
-    if (entry_ == 0) return malformed(position);
-    // A variable with an obstacle has escaped already.
-    if (owner(target).obstacle.empty()) return uses_.push_back(here(position, target));
-    if (demotes_ && written_by(module_, module_.at(position)) != id::none)
-      uses_.push_back(here(position, 0, use_kind::semantic));
-  }
-
-  void read_extended(instruction next, std::uint32_t position) {
-    constexpr std::uint32_t debug_scope = 23;
-    constexpr std::uint32_t debug_no_scope = 24;
-    constexpr std::uint32_t debug_line = 103;
-    constexpr std::uint32_t debug_no_line = 104;
-    if (entry_ != 0 && arithmetic_of(module_, next)) uses_.push_back(here(position, 0, use_kind::semantic));
-    const bool is_debug = set_of(module_, next) >= instruction_set::shader_debug_info;
-    if (is_debug && (next[4] == debug_scope || next[4] == debug_no_scope)) location_.debug_scope = position;
-    if (is_debug && (next[4] == debug_line || next[4] == debug_no_line)) location_.debug_line = position;
-    for (const std::uint32_t operand : next.from(5)) {
-      const std::uint32_t used = path_of(id{operand});
-      if (used != 0 && is_debug) return dependents_.push_back({here(position), paths_[used].variable});
-      if (used != 0) escape_at(position, used);
-    }
-  }
-
-  void suspect(std::uint32_t position, std::uint32_t first, std::uint32_t end) {
-    const suspicion doubt{here(position), first, end};
-    if (module_.at(position).opcode() == spv::OpPhi) return suspects_.push_back(doubt);
-    check(doubt);
-  }
-
-  void check(const suspicion& doubt) {
-    for (std::uint32_t operand = doubt.first; operand < doubt.end; ++operand) {
-      const instruction user = module_.at(doubt.where.position);
-      const std::uint32_t used = path_of(user.id_at(operand));
-      if (used == 0 || module_.info(user.id_at(operand)).position == doubt.where.position ||
-          carry(user, doubt.where.position, used))
-        continue;
-      uses_.push_back({doubt.where.position, doubt.where.block, doubt.where.location, used, use_kind::escape});
-    }
-  }
-
-  void escape_at(std::uint32_t position, std::uint32_t used) {
-    uses_.push_back(here(position, used, use_kind::escape));
-  }
-  void malformed(std::uint32_t position) {
-    module_.malformed("the instruction at word " + std::to_string(position) + " misuses a resource");
-  }
+  explicit use_list(module_index& module) : module_(module), blocks_(module) {}
 
   module_index& module_;
-  variable_list& variables_;
+  block_list blocks_;
   std::vector<path> paths_;
   std::vector<use> uses_;
-  std::vector<block> blocks_;
   std::vector<dependent> dependents_;
-  std::vector<std::uint32_t> phis_;
-  std::vector<suspicion> suspects_;
-  std::vector<use> residency_queries_;
-  std::uint32_t sparse_image_ = 0;  // the path of one
-  bool demotes_ = false;
-  bool is_fragment_entry_ = false;
-  bool has_other_sparse_ = false;
-  extract_lists whole_loads_;
   std::optional<std::uint32_t> pointers_;
-  bool has_pointer_values_ = false;
-  debug_location location_;
-  std::uint32_t function_ = 0;
-  std::uint32_t entry_ = 0;  // the current function's first block
 };
 
 }  // namespace shlower::spirv::detail

@@ -88,6 +88,18 @@ class variable_list {
     return static_cast<std::uint32_t>(all_.size() - 1);
   }
 
+  // The SSBOs that a pointer that is a value may lead into. If all are null or undefined, any one will do.
+  std::span<const std::uint32_t> pointed_at() {
+    if (!pointed_at_.empty()) return pointed_at_;
+    for (std::uint32_t index = 0; index < all_.size(); ++index) {
+      if (all_[index].is_pointed_at && all_[index].origin == origin::declared) pointed_at_.push_back(index);
+    }
+    if (pointed_at_.empty())
+      pointed_at_.push_back(
+          static_cast<std::uint32_t>(std::ranges::find(all_, resource_kind::ssbo, &variable::kind) - all_.begin()));
+    return pointed_at_;
+  }
+
   // The qualifiers that any variable or member has.
   qualifiers any_qualifiers() const {
     qualifiers found = qualifiers::none;
@@ -146,7 +158,7 @@ class variable_list {
     const bool is_resource =
         found.storage == spv::StorageClassUniformConstant ? classify_handle(found) : classify_buffer(found);
     const std::uint32_t content = module_.info(found.content_type).opcode;
-    if (found.storage == spv::StorageClassUniformConstant && !is_handle_type(module_, found.content_type) &&
+    if (found.storage == spv::StorageClassUniformConstant && !module_.is_handle(found.content_type) &&
         content >= spv::OpTypeBool && content <= spv::OpTypeStruct) {
       return read_uniform({.result = found.result,
                            .position = position,
@@ -290,7 +302,7 @@ class variable_list {
   void split(variable part) {
     enter_arrays(part);
     const instruction declared = module_.definition(part.content_type);
-    if (is_handle_type(module_, part.content_type)) {
+    if (module_.is_handle(part.content_type)) {
       if (!classify_handle(part)) all_[part.parent].obstacle = "it holds a buffer image or an input attachment";
       ++all_[part.parent].splits;
       return all_.push_back(part);
@@ -315,6 +327,7 @@ class variable_list {
   layout_reader layouts_;
   binding_allocator bindings_;
   std::vector<variable> all_;
+  std::vector<std::uint32_t> pointed_at_;
   std::uint64_t constants_seen_ = 0;
 };
 
