@@ -56,6 +56,7 @@ add_test(NAME compile-errors COMMAND library-tests [compilers])
 find_package(nlohmann_json REQUIRED)
 add_executable(spirv-tests adapters/spirv/conformance_test.cpp support/spirv.cpp)
 add_bundle(spirv-tests spirv
+  adapters/spirv/amplification_test.cpp
   adapters/spirv/buffers_test.cpp
   adapters/spirv/images_test.cpp
   adapters/spirv/module_test.cpp

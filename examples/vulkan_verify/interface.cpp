@@ -230,10 +230,10 @@ class interface_reader {
 
   void read_default_uniforms(id block, gpu::binding_point at) {
     const shlower::layout& members = layout_of(block);
+    const std::vector<std::string> names = module_.member_names(block);
     for (std::uint32_t index = 0; index < members.count; ++index) {
       const shlower::member_layout member = members.part(index);
-      found_.default_uniforms[module_.name(block, index)] = {at, member.offset,
-                                                             static_cast<std::uint32_t>(member.content->size)};
+      found_.default_uniforms[names[index]] = {at, member.offset, static_cast<std::uint32_t>(member.content->size)};
     }
   }
 

@@ -3767,7 +3767,7 @@ class survey_builder {
 
   void refuse(const refusal& why) { problems_.add(why); }
 
-  // Counts the ops that would reach the host, other than arithmetic.
+  // Counts the ops that would reach the host, other than those on scalars and vectors.
   void count_op() { ++ops_; }
   std::uint64_t ops() const { return ops_; }
 
@@ -3810,11 +3810,13 @@ class survey_builder {
   value aggregate(const layout& shape, auto&& make) {
     for (std::uint32_t i = 0; i < shape.count; ++i) make(i);
     require<compose_aggregate<handle>>();
+    count_op();
     return placeholder(opaque);
   }
 
   value part(const value& /*whole*/, const layout& shape, std::uint32_t index) {
     require<extract_part<handle>>();
+    if (shape.part(index).content->kind != layout_kind::vector) count_op();
     return placeholder(shape.part(index).content->type);
   }
 

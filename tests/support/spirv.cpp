@@ -47,10 +47,10 @@ spirv_module compile(const std::string& source, const build_options& options) {
   return built;
 }
 
-spirv_module assemble(const std::string& text, const std::string& environment) {
+spirv_module assemble(const std::string& text, const std::string& environment, bool is_validated) {
   spirv_module built{{}, validator_flags(environment, "")};
   run_on("spirv-as " + built.validator_flags, "shader.spvasm", text, &built.words);
-  validate(built.words, built.validator_flags);
+  if (is_validated) validate(built.words, built.validator_flags);
   return built;
 }
 

@@ -24,7 +24,7 @@ struct build_options {
 
 // GLSL gets a version line and the usual extensions in front.
 spirv_module compile(const std::string& source, const build_options& options = {});
-spirv_module assemble(const std::string& text, const std::string& environment = "vulkan1.2");
+spirv_module assemble(const std::string& text, const std::string& environment = "vulkan1.2", bool is_validated = true);
 void validate(const std::vector<std::uint32_t>& module, const std::string& flags);
 std::string disassemble(const std::vector<std::uint32_t>& module);
 

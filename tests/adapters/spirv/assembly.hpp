@@ -13,6 +13,7 @@ struct assembly_parts {
   std::string functions{};
   std::string environment = "vulkan1.2";
   std::string annotations{};
+  bool is_validated = true;
 };
 
 // A compute shader with `buffer { uint pair[2], other[2], rest[]; }` as %b and as %c, and
@@ -68,7 +69,7 @@ inline spirv_module with_body(const std::string& body, const assembly_parts& par
     %main = OpFunction %void None %fn
     %entry = OpLabel
   )" + body + "OpReturn\nOpFunctionEnd\n",
-                  parts.environment);
+                  parts.environment, parts.is_validated);
 }
 
 }  // namespace test

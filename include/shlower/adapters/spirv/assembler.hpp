@@ -33,7 +33,7 @@ class assembler {
       pointers.rewrite();
       first_declaration_ = pointers.first_declaration();
     }
-    for (const std::uint32_t position : module_.layout().entry_points) update_interface(position);
+    update_interfaces();
     move_non_semantic_instructions();
     insert_additions();
 
@@ -150,9 +150,23 @@ class assembler {
   }
 
   // An entry point lists its inputs, and from SPIR-V 1.4 on every global that it uses.
-  void update_interface(std::uint32_t position) {
-    const bool lists_all = module_.spirv_version() >= version(1, 4);
-    if (!lists_all && c_.helper == id::none) return;
+  void update_interfaces() {
+    words for_all;
+    if (module_.spirv_version() >= version(1, 4)) {
+      for (const view& each : views_) {
+        if (serves_all(each.variable)) for_all.push_back(word_of(each.result));
+      }
+      if (c_.demoted != id::none) for_all.push_back(word_of(c_.demoted));
+    } else if (c_.helper == id::none) {
+      return;
+    }
+    if (std::uint64_t{for_all.size()} * module_.layout().entry_points.size() > id_bound_limit)
+      return module_.fail(error_code::limit_exceeded, "the entry points would list too many variables",
+                          "split the module");
+    for (const std::uint32_t position : module_.layout().entry_points) update_interface(position, for_all);
+  }
+
+  void update_interface(std::uint32_t position, const words& for_all) {
     const instruction entry = module_.at(position);
     const std::uint32_t first = std::min(entry.skip_string(3), entry.size());
     c_.edits.rewrite(position, entry.size(), [&](words& out) {
@@ -165,10 +179,7 @@ class assembler {
         if (!index || serves_all(*index)) continue;
         for (const view& heir : views_of(*index)) out.push_back(word_of(heir.result));
       }
-      for (const view& each : views_) {
-        if (lists_all && serves_all(each.variable)) out.push_back(word_of(each.result));
-      }
-      if (lists_all && c_.demoted != id::none) out.push_back(word_of(c_.demoted));
+      append_operand(out, for_all);
       const bool lacks_helper =
           entry[1] == spv::ExecutionModelFragment && std::ranges::count(entry.from(first), word_of(c_.helper)) == 0;
       if (c_.helper != id::none && lacks_helper) out.push_back(word_of(c_.helper));

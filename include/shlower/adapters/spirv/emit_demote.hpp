@@ -26,9 +26,9 @@ inline void emit(context& c, const leave_shader<id>& /*op*/) { c.code.statement(
 inline id emit(context& c, const is_helper<id>& /*op*/) {
   const id of = c.added.type_id(boolean);
   for (const std::uint32_t position : c.module.layout().variables) {
+    if (c.helper != id::none) break;
     const id declared = c.module.at(position).id_at(2);
-    if (c.helper == id::none && c.module.decoration(declared, spv::DecorationBuiltIn) == spv::BuiltInHelperInvocation)
-      c.helper = declared;
+    if (c.module.decoration(declared, spv::DecorationBuiltIn) == spv::BuiltInHelperInvocation) c.helper = declared;
   }
   if (c.helper == id::none) {
     c.helper = c.added.new_value(spv::OpVariable, c.added.pointer(spv::StorageClassInput, of), spv::StorageClassInput);

@@ -60,6 +60,13 @@ class instruction {
     return text;
   }
 
+  bool has_prefix(std::uint32_t index, std::string_view text) const {
+    for (std::uint32_t i = 0; i < text.size(); ++i) {
+      if (static_cast<char>((*this)[index + i / 4] >> 8 * (i % 4)) != text[i]) return false;
+    }
+    return true;
+  }
+
   // The index of the operand after the string at `index`.
   std::uint32_t skip_string(std::uint32_t index) const {
     while ((*this)[index] >> 24 != 0) ++index;

@@ -127,11 +127,18 @@ class module_index {
     return found;
   }
 
-  std::string name(id target, std::optional<std::uint32_t> member = {}) const {
+  std::string name(id target) const {
     std::string found;
     for_each_annotation(target, [&](instruction note, std::uint32_t /*position*/) {
-      if (!member && note.opcode() == spv::OpName) found = note.string_at(2);
-      if (note.opcode() == spv::OpMemberName && member == note[2]) found = note.string_at(3);
+      if (note.opcode() == spv::OpName) found = note.string_at(2);
+    });
+    return found;
+  }
+
+  std::vector<std::string> member_names(id structure) const {
+    std::vector<std::string> found(definition(structure).from(2).size());
+    for_each_annotation(structure, [&](instruction note, std::uint32_t /*position*/) {
+      if (note.opcode() == spv::OpMemberName && note[2] < found.size()) found[note[2]] = note.string_at(3);
     });
     return found;
   }
@@ -171,6 +178,7 @@ class module_index {
   struct annotation_link {
     std::uint32_t position;
     std::uint32_t next;
+    std::uint32_t count;  // from here to the end
   };
 
   std::span<const std::uint32_t> words_;

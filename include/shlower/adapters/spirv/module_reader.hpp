@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "shlower/adapters/spirv/module_index.hpp"
 #include "shlower/data/layout.hpp"
@@ -15,6 +16,11 @@
 namespace shlower::spirv::detail {
 
 inline constexpr std::size_t module_words_limit = std::size_t{1} << 28;
+
+// Each of these is looked through again and again.
+inline constexpr std::uint32_t preamble_words_limit = 8192;    // of capabilities, extensions and imports
+inline constexpr std::uint32_t annotations_limit = 256;        // of one id; a struct may have 16 more for each member
+inline constexpr std::uint32_t member_name_words_limit = 257;  // GLSL allows 1,024 characters
 
 class module_reader : module_index {
  public:
@@ -75,6 +81,7 @@ class module_reader : module_index {
     for (const std::uint32_t position : marks_.entry_points) {
       if (info(at(position).id_at(2)).opcode != spv::OpFunction) malformed("an entry point's function is missing");
     }
+    check_limits();
   }
 
   // Returns false at the first instruction that belongs to the globals.
@@ -96,11 +103,7 @@ class module_reader : module_index {
       case spv::OpDecorateId:
       case spv::OpDecorateString:
       case spv::OpMemberDecorateString:
-        if (in_range(next[1], position)) {
-          const annotation_link link{position, ids_[next[1]].annotations};
-          annotations_.push_back(link);
-          ids_[next[1]].annotations = static_cast<std::uint32_t>(annotations_.size() - 1);
-        }
+        if (in_range(next[1], position)) annotate(next, position);
         return true;
       case spv::OpDecorationGroup:
         fail(error_code::unsupported_input, "the module uses decoration groups",
@@ -117,6 +120,29 @@ class module_reader : module_index {
         if (next.opcode() > spv::OpPtrDiff && !declares_first_type(next)) return true;
         marks_.globals = position;
         return false;
+    }
+  }
+
+  void annotate(instruction note, std::uint32_t position) {
+    std::uint32_t& head = ids_[note[1]].annotations;
+    const annotation_link link{position, head, annotations_[head].count + 1};
+    head = static_cast<std::uint32_t>(annotations_.size());
+    annotations_.push_back(link);
+    if (link.count == annotations_limit + 1) much_annotated_.push_back(note.id_at(1));
+    if (note.opcode() == spv::OpMemberName && note.from(3).size() > member_name_words_limit)
+      fail(error_code::limit_exceeded, "a member's name is longer than 1024 bytes",
+           "remove names with spirv-opt --strip-debug");
+  }
+
+  void check_limits() {
+    if (marks_.imports_end > preamble_words_limit)
+      fail(error_code::limit_exceeded, "capabilities, extensions and imports take more than 32 KiB",
+           "remove duplicates");
+    for (const id each : much_annotated_) {
+      const std::size_t members = info(each).opcode == spv::OpTypeStruct ? definition(each).from(2).size() : 0;
+      if (annotations_[info(each).annotations].count > annotations_limit + 16 * members)
+        fail(error_code::limit_exceeded, "id " + std::to_string(word_of(each)) + " has too many names and decorations",
+             "remove duplicates");
     }
   }
 
@@ -198,6 +224,8 @@ class module_reader : module_index {
     if (result_index == 2) defined.type = next.id_at(1);
     return true;
   }
+
+  std::vector<id> much_annotated_;
 };
 
 }  // namespace shlower::spirv::detail

@@ -32,15 +32,13 @@ constexpr bool is_image_op(std::uint32_t opcode) {
          is_sparse(opcode);
 }
 
-enum class instruction_set : std::uint8_t { other, non_semantic, shader_debug_info, opencl_debug_info };
+enum class instruction_set : std::uint8_t { other, glsl, shader_debug_info, opencl_debug_info };
 
 inline instruction_set set_of(const module_index& module, instruction extended) {
   const instruction import = module.definition(extended.id_at(3));
-  if (import[2] == 0x4C534C47) return instruction_set::other;  // "GLSL", the usual case
-  const std::string name = import.string_at(2);
-  if (name.starts_with("NonSemantic.Shader.DebugInfo.")) return instruction_set::shader_debug_info;
-  if (name == "OpenCL.DebugInfo.100") return instruction_set::opencl_debug_info;
-  return name.starts_with("NonSemantic.") ? instruction_set::non_semantic : instruction_set::other;
+  if (import.has_prefix(2, "GLSL.std.450")) return instruction_set::glsl;
+  if (import.has_prefix(2, "NonSemantic.Shader.DebugInfo.")) return instruction_set::shader_debug_info;
+  return import.has_prefix(2, "OpenCL.DebugInfo.100") ? instruction_set::opencl_debug_info : instruction_set::other;
 }
 
 inline bool is_debug_info(const module_index& module, instruction extended) {
@@ -67,7 +65,7 @@ inline std::optional<alu_op> arithmetic_of(const module_index& module, instructi
   if (is_intel_integer_function(source.opcode())) return intel[source.opcode() - spv::OpUCountLeadingZerosINTEL];
   if (source.opcode() != spv::OpExtInst) return std::nullopt;
   const auto in_glsl = [&](alu_op op) {
-    return module.definition(source.id_at(3)).string_at(2) == "GLSL.std.450" ? std::optional(op) : std::nullopt;
+    return set_of(module, source) == instruction_set::glsl ? std::optional(op) : std::nullopt;
   };
   switch (source[4]) {
     case GLSLstd450FindUMsb: return in_glsl(alu_op::ufind_msb);

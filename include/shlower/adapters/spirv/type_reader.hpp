@@ -70,7 +70,7 @@ enum class offsets : std::uint8_t { decorated, by_std140, by_scalar };
 
 class layout_reader {
  public:
-  explicit layout_reader(const module_index& module) : module_(module) {}
+  explicit layout_reader(module_index& module) : module_(module) {}
 
   // Null if the type holds something that has no place in memory, or lacks a decoration.
   const layout* read(id type_id, offsets source) { return read(type_id, inherited{source}); }
@@ -109,6 +109,11 @@ class layout_reader {
                                            from.matrix_stride.value_or(0)};
     if (const auto* known = cache_.find(key)) return *known;
 
+    // An array of matrices is built again for each stride that a member gives it.
+    if (++built_ > module_.all_words().size() + 65536) {
+      module_.fail(error_code::limit_exceeded, "the types have too many layouts", "use fewer matrix strides");
+      return nullptr;
+    }
     layout* made = build(type_id, from);
     if (made) made->host_type = word_of(type_id);
     cache_.assign(key, made);
@@ -181,7 +186,8 @@ class layout_reader {
 
   static constexpr std::uint32_t no_offset = UINT32_MAX;
 
-  const module_index& module_;
+  module_index& module_;
+  std::size_t built_ = 0;
   layout_pool pool_;
   shlower::detail::flat_map<2, const layout*> cache_;
   std::vector<member_layout> members_;

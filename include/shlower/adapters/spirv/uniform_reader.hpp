@@ -41,7 +41,7 @@ class uniform_reader {
     std::string name = module_.name(uniform.result);
     id type = uniform.content_type;
     for (const selector& step : member.selectors) {
-      if (step.stride == 0) name += "." + module_.name(type, step.member);
+      if (step.stride == 0) name += "." + module_.member_names(type)[step.member];
       type = part_type(module_, type, step.member);
     }
     return name;
@@ -73,11 +73,11 @@ class uniform_reader {
       shape = shape->element;
     }
     made.type = shape->type;
-    for (std::uint32_t i = 0; i < shape->members.size(); ++i) {
+    if (shape->members.empty()) return made;
+    const std::vector<std::string> names = module_.member_names(id{static_cast<std::uint32_t>(shape->host_type)});
+    for (std::size_t i = 0; i < names.size(); ++i) {
       const member_layout& member = shape->members[i];
-      if (member.content->size != 0)
-        made.members.push_back(describe(
-            *member.content, module_.name(id{static_cast<std::uint32_t>(shape->host_type)}, i), member.offset));
+      if (member.content->size != 0) made.members.push_back(describe(*member.content, names[i], member.offset));
     }
     return made;
   }

@@ -14,7 +14,9 @@
 
 namespace shlower::spirv::detail {
 
-inline constexpr std::uint64_t uniform_vectors_limit = 65536;
+// For all of a module's loose uniforms together. A few types can describe any number of either.
+inline constexpr std::uint64_t uniform_parts_limit = 1 << 18;  // vectors, each times the depth of its uniform
+inline constexpr std::uint32_t split_members_limit = 1024;
 
 // One of the indices that lead from a variable to a single resource.
 struct selector {
@@ -283,8 +285,11 @@ class variable_list {
   void read_uniform(variable found) {
     bindings_.note_opengl();
     found.content = layouts_.read(found.content_type, offsets::by_std140);
-    if (!found.content || !found.content->has_fixed_size() || found.content->vectors > uniform_vectors_limit) {
-      found.obstacle = "it has no fixed layout, or more than 65536 vectors";
+    if (!found.content || !found.content->has_fixed_size()) {
+      found.obstacle = "it has no fixed layout";
+    } else if ((uniform_parts_ += std::min(found.content->vectors, uniform_parts_limit + 1) * found.content->depth) >
+               uniform_parts_limit) {
+      found.obstacle = "the loose uniforms have more than 262144 parts";
     } else if (const id initial = module_.at(found.position).id_at(4); initial != id::none && !is_fixed(initial, 0)) {
       found.obstacle = "its initializer depends on a specialization constant";
     }
@@ -300,10 +305,14 @@ class variable_list {
 
   // Adds a variable for each image or sampler in the uniform.
   void split(variable part) {
+    if (!module_.info(part.content_type).holds_handle || module_.error()) return;
     enter_arrays(part);
     const instruction declared = module_.definition(part.content_type);
     if (module_.is_handle(part.content_type)) {
       if (!classify_handle(part)) all_[part.parent].obstacle = "it holds a buffer image or an input attachment";
+      if (++split_members_ > split_members_limit)
+        module_.fail(error_code::limit_exceeded, "the loose uniforms hold more than 1024 images and samplers",
+                     "use arrays of them");
       ++all_[part.parent].splits;
       return all_.push_back(part);
     }
@@ -318,7 +327,7 @@ class variable_list {
   bool is_fixed(id constant, std::uint32_t depth) {
     const instruction defined = module_.definition(constant);
     if (defined.opcode() != spv::OpConstantComposite) return defined.opcode() < spv::OpSpecConstantTrue;
-    if (depth >= layout_depth_limit || ++constants_seen_ > uniform_vectors_limit * 16) return false;
+    if (depth >= layout_depth_limit || ++constants_seen_ > uniform_parts_limit * 16) return false;
     return std::ranges::all_of(defined.from(3), [&](std::uint32_t part) { return is_fixed(id{part}, depth + 1); });
   }
 
@@ -329,6 +338,8 @@ class variable_list {
   std::vector<variable> all_;
   std::vector<std::uint32_t> pointed_at_;
   std::uint64_t constants_seen_ = 0;
+  std::uint64_t uniform_parts_ = 0;
+  std::uint32_t split_members_ = 0;
 };
 
 }  // namespace shlower::spirv::detail
