@@ -2358,7 +2358,9 @@ class basic_offset {
       terms_[0] = {sum_of_terms(common), common};
       term_count_ = 1;
     }
-    terms_[term_count_++] = {index.builder().share(index), scale};
+    term& added = terms_[term_count_++];
+    added.index = index.builder().share(index);
+    added.scale = scale;
   }
 
   // The index is signed.
@@ -3631,8 +3633,8 @@ class report {
     if (where_) found.position = where_->position;
     if (why.resource) found.resource = describe(*why.resource);
 
-    for (auto it = all_.rbegin(); it != all_.rend() && it->position == found.position; ++it) {
-      if (it->reason == found.reason && it->resource == found.resource) return;
+    for (std::size_t end = all_.size(); end != 0 && all_[end - 1].position == found.position; --end) {
+      if (all_[end - 1].reason == found.reason && all_[end - 1].resource == found.resource) return;
     }
     if (where_) found.instruction = detail::describe(host_, *where_);
     all_.push_back(std::move(found));
@@ -3757,6 +3759,8 @@ class survey_builder {
     }
 
    private:
+    friend survey_builder;
+
     static constexpr std::uint64_t is_known = 1U << 24;
 
     survey_builder* builder_ = nullptr;
@@ -3779,8 +3783,8 @@ class survey_builder {
   value alu(alu_op /*op*/, type to, const value& /*a*/) { return vector_result(to); }
 
   SHLOWER_INLINE value alu(alu_op op, type to, const value& a, const value& b) {
-    return a.literal() || (b.literal() && is_annihilator(op, to.bits, *b.literal())) ? with_literal(op, to, a, b)
-                                                                                     : vector_result(to);
+    return a.literal() || (b.literal() && is_annihilator(op, to.bits, bits_of(b))) ? with_literal(op, to, a, b)
+                                                                                   : vector_result(to);
   }
 
   value alu(alu_op op, type to, const value& a, const value& b, const value& c) {
@@ -3790,7 +3794,7 @@ class survey_builder {
 
   static bool supports(alu_op /*op*/, type /*of*/) { return true; }
 
-  static std::uint64_t split_constant(value& index) { return sign_extended(index.literal().value_or(0), 32); }
+  static std::uint64_t split_constant(value& index) { return sign_extended(bits_of(index), 32); }
   static value frozen(value operand) { return operand; }
   static value share(value operand) { return operand; }
   static value unshare(value operand) { return operand; }
@@ -3858,12 +3862,16 @@ class survey_builder {
   }
 
  private:
+  // Unknown values read as zero.
+  SHLOWER_INLINE static std::uint64_t bits_of(const value& operand) { return operand.traits_ >> 32; }
+
   value with_literal(alu_op op, type to, value a, value b) {
-    const auto left = a.literal();
-    const auto right = b.literal();
-    if (const auto folded = left && right ? fold_binary(op, *left, *right) : std::nullopt) return constant(to, *folded);
-    const auto known = left && is_commutative(op) ? left : right;
-    return known && is_annihilator(op, to.bits, *known) ? constant(to, *known) : vector_result(to);
+    if (a.literal() && b.literal()) {
+      if (const auto folded = fold_binary(op, bits_of(a), bits_of(b))) return constant(to, *folded);
+    }
+    const value known = a.literal() && is_commutative(op) ? a : b;
+    return known.literal() && is_annihilator(op, to.bits, bits_of(known)) ? constant(to, bits_of(known))
+                                                                          : vector_result(to);
   }
 
   value vector_result(type of) {
@@ -4238,6 +4246,8 @@ class lowering {
 
  private:
   struct task {
+    SHLOWER_INLINE task(site<Host> its_site, scope its_scope) : at(its_site), where(its_scope) {}
+
     site<Host> at;
     scope where;
   };
@@ -4270,7 +4280,7 @@ class lowering {
           problems_.move_to(&at);
           rules.run(op);
           problems_.move_to(nullptr);
-          tasks_.push_back({at, scope_of(at)});
+          tasks_.emplace_back(at, scope_of(at));
         }
       });
     });
@@ -4454,7 +4464,7 @@ class arena {
       chunks_.emplace_front().reserve(std::max(chunk_size_, items.size()));
     }
     std::vector<T>& chunk = chunks_.front();
-    chunk.insert(chunk.end(), items.begin(), items.end());
+    for (const T& each : items) chunk.push_back(each);
     return std::span(chunk).last(items.size());
   }
 
@@ -5885,7 +5895,7 @@ constexpr bool is_format(image_field field) {
   return field >= image_field::format_kind && field <= image_field::format_offsets;
 }
 
-SHLOWER_INLINE constexpr std::optional<std::uint32_t> known_bits(const known_image& known, image_field field) {
+constexpr std::optional<std::uint32_t> known_bits(const known_image& known, image_field field) {
   if (field == image_field::levels) return known.levels;
   if (field == image_field::swizzle && known.swizzle) return known.swizzle->bits();
   if (!is_format(field) || !is_given(known.format)) return std::nullopt;
@@ -5903,6 +5913,11 @@ inline constexpr auto default_image_fields = [] {
 constexpr std::uint32_t default_bits(image_field field) {
   return default_image_fields[static_cast<std::size_t>(field)];
 }
+
+constexpr std::optional<std::uint32_t> known_bits(const known_sampler& known, sampler_field field) {
+  return known.bits(field);
+}
+constexpr std::uint32_t default_bits(sampler_field field) { return sampler_state{}.bits(field); }
 
 namespace detail {
 
@@ -6008,7 +6023,7 @@ constexpr sampler_descriptor make_sampler_descriptor(const sampler_state& state,
     }
     const bool is_level =
         field == sampler_field::mip_filter || (field >= sampler_field::lod_bias && field <= sampler_field::max_lod);
-    const std::uint32_t seen = preset[field].exists() ? preset[field].read(entry.words) : sampler_state{}.bits(field);
+    const std::uint32_t seen = preset[field].exists() ? preset[field].read(entry.words) : default_bits(field);
     if (seen != state.bits(field) && !(is_level && ignores_levels)) {
       return {.error = "this preset holds only one filter for both directions; fix the rest at compile time"};
     }
@@ -6597,6 +6612,58 @@ class format_view {
 
 }  // namespace shlower::detail
 
+// ---- shlower/passes/images/known_fields.hpp
+// The fields of a descriptor that the shader need not read: those that are given, and those that the
+// preset lacks. Every step of a sample asks, so the answers are worked out once.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace shlower::detail {
+
+template <class Field, std::size_t Count>
+class known_fields {
+ public:
+  known_fields(const image_preset& preset, const auto& given) {
+    for (unsigned index = 0; index < Count; ++index) {
+      const Field field = Field{} + index;
+      (preset[field].exists() ? held_ : known_).insert(field);
+      bits_[index] = default_bits(field);
+    }
+    add(given);
+  }
+
+  // It comes before what was known so far.
+  void add(const auto& given) {
+    for (unsigned index = 0; index < Count; ++index) {
+      const Field field = Field{} + index;
+      const std::optional<std::uint32_t> fixed = known_bits(given, field);
+      if (!fixed) continue;
+      bits_[index] = *fixed;
+      known_.insert(field);
+      held_.insert(field);
+    }
+  }
+
+  // Whether it can be other than its default.
+  bool is_held(Field field) const { return held_.contains(field); }
+  bool is_known(Field field) const { return known_.contains(field); }
+  bool is(Field field, std::uint32_t value) const { return is_known(field) && bits(field) == value; }
+  std::uint32_t bits(Field field) const { return bits_[static_cast<std::size_t>(field)]; }
+
+ private:
+  enum_set<Field> known_{};
+  enum_set<Field> held_{};
+  std::array<std::uint32_t, Count> bits_{};
+};
+
+using known_image_fields = known_fields<image_field, image_field_count>;
+using known_sampler_fields = known_fields<sampler_field, sampler_field_count>;
+
+}  // namespace shlower::detail
+
 // ---- shlower/passes/images/bound_descriptor.hpp
 // An image's or a sampler's descriptor as the shader sees it. A field that is known, or that the
 // preset lacks, is a constant, so the code for its other values is never emitted.
@@ -6613,30 +6680,28 @@ class bound_image {
  public:
   // What the op knows comes before what is known of every image.
   bound_image(Builder& b, const image_preset& preset, const resource<V>& image, image_shape shape,
-              const known_image* own, const known_image& common)
-      : b_(b), preset_(preset), image_(b, image), shape_(shape), own_(own), common_(common) {}
+              const known_image* own, const known_image_fields& common)
+      : b_(b), preset_(preset), image_(b, image), shape_(shape), known_(common) {
+    if (own) known_.add(*own);
+  }
 
   Builder& builder() const { return b_; }
   image_shape shape() const { return shape_; }
   bool is_plain() const { return b_.facts().texels_are_plain; }
 
-  bool holds(image_field field) const { return preset_[field].exists() || given(field); }
-
-  SHLOWER_INLINE std::optional<std::uint32_t> known(image_field field) const {
-    if (const std::optional<std::uint32_t> bits = given(field)) return bits;
-    return preset_[field].exists() ? std::nullopt : std::optional(default_bits(field));
-  }
+  bool holds(image_field field) const { return known_.is_held(field); }
+  bool is_known_as(image_field field, std::uint32_t bits) const { return known_.is(field, bits); }
 
   V read(image_field field) const {
-    if (const std::optional<std::uint32_t> bits = known(field)) return b_.constant(u32, *bits);
+    if (known_.is_known(field)) return b_.constant(u32, known_.bits(field));
     return field_of(word(field), preset_[field]);
   }
 
   V is_bound() const { return is_nonzero(read(image_field::width)); }
 
   bool may_have_levels() const {
-    return known(image_field::levels) != 1U && !shape_.multisampled && shape_.dimension != image_dimension::rectangle &&
-           shape_.dimension != image_dimension::buffer;
+    return !known_.is(image_field::levels, 1) && !shape_.multisampled &&
+           shape_.dimension != image_dimension::rectangle && shape_.dimension != image_dimension::buffer;
   }
 
   auto format() const {
@@ -6670,23 +6735,18 @@ class bound_image {
   void pass_to(routine_key& key, routine_operands<V>& operands) {
     for (unsigned index = 0; index < image_field_count; ++index) {
       const image_field field = image_field{} + index;
-      const std::optional<std::uint32_t> bits = known(field);
+      const bool is_known = known_.is_known(field);
       const bool is_used = field < image_field::format_offsets ||
                            (is_plain() && field != image_field::address_low && field != image_field::address_high);
-      if (!bits && is_used) words_[preset_[field].word] = word(field);
+      if (!is_known && is_used) words_[preset_[field].word] = word(field);
       if (field == image_field::levels || field == image_field::swizzle || is_format(field))
-        key.add(bits ? *bits + 1 : 0);
+        key.add(is_known ? known_.bits(field) + 1 : 0);
     }
     operands.add(words_);
     operands.add(buffer_);
   }
 
  private:
-  SHLOWER_INLINE std::optional<std::uint32_t> given(image_field field) const {
-    const std::optional<std::uint32_t> bits = own_ ? known_bits(*own_, field) : std::nullopt;
-    return bits ? bits : known_bits(common_, field);
-  }
-
   // Nothing of an unbound image is accessed, so its pitches need not be zeroed.
   V word(image_field field) const {
     const std::uint8_t index = preset_[field].word;
@@ -6699,8 +6759,7 @@ class bound_image {
   const image_preset& preset_;
   checked_resource<V> image_;
   image_shape shape_;
-  const known_image* own_;
-  const known_image& common_;
+  known_image_fields known_;
   V buffer_{};
   std::array<std::optional<V>, image_descriptor::bytes / 4> words_;
 };
@@ -6711,36 +6770,33 @@ class bound_sampler {
 
  public:
   bound_sampler(Builder& b, const image_preset& preset, const resource<V>& sampler, const known_sampler* own,
-                const known_sampler& common)
-      : b_(b), preset_(preset), sampler_(sampler), own_(own), common_(common) {}
-
-  bool holds(sampler_field field) const { return preset_[field].exists() || given(field); }
-
-  SHLOWER_INLINE std::optional<std::uint32_t> known(sampler_field field) const {
-    if (const std::optional<std::uint32_t> bits = given(field)) return bits;
-    return preset_[field].exists() ? std::nullopt : std::optional(sampler_state{}.bits(field));
+                const known_sampler_fields& common)
+      : b_(b), preset_(preset), sampler_(sampler), known_(common) {
+    if (own) known_.add(*own);
   }
+
+  const known_sampler_fields& known() const { return known_; }
 
   template <class Enum>
   bool may_be(sampler_field field, Enum value) const {
-    return known(field).value_or(static_cast<std::uint32_t>(value)) == static_cast<std::uint32_t>(value);
+    return !known_.is_known(field) || known_.bits(field) == static_cast<std::uint32_t>(value);
   }
 
   bool has_one_filter() const {
-    const std::optional<std::uint32_t> magnify = known(sampler_field::magnify);
-    return magnify == known(sampler_field::minify) &&
-           (magnify || preset_[sampler_field::magnify] == preset_[sampler_field::minify]);
+    if (known_.is_known(sampler_field::magnify))
+      return known_.is(sampler_field::minify, known_.bits(sampler_field::magnify));
+    return !known_.is_known(sampler_field::minify) && preset_[sampler_field::magnify] == preset_[sampler_field::minify];
   }
 
   V read(sampler_field field) const {
-    if (const std::optional<std::uint32_t> bits = known(field)) return b_.constant(u32, *bits);
+    if (known_.is_known(field)) return b_.constant(u32, known_.bits(field));
     return field_of(word(field), preset_[field]);
   }
 
   V real(sampler_field field) const { return as_float(read(field)); }
 
   V is_set(sampler_field field) const {
-    if (const std::optional<std::uint32_t> bits = known(field)) return b_.constant(boolean, *bits != 0 ? 1 : 0);
+    if (known_.is_known(field)) return b_.constant(boolean, known_.bits(field) != 0 ? 1 : 0);
     return is_nonzero(word(field) & (low_bits(preset_[field].bits) << preset_[field].shift));
   }
 
@@ -6753,20 +6809,16 @@ class bound_sampler {
     std::uint32_t fixed = 0;
     for (unsigned index = 0; index < sampler_field_count; ++index) {
       const sampler_field field = sampler_field{} + index;
-      const std::optional<std::uint32_t> bits = known(field);
-      if (!bits && (with_border || field < sampler_field::border_red)) words_[preset_[field].word] = word(field);
-      key.add(bits.value_or(0));
-      fixed = fixed << 1 | (bits ? 1 : 0);
+      const bool is_known = known_.is_known(field);
+      if (!is_known && (with_border || field < sampler_field::border_red)) words_[preset_[field].word] = word(field);
+      key.add(is_known ? known_.bits(field) : 0);
+      fixed = fixed << 1 | (is_known ? 1 : 0);
     }
     key.add(fixed);
     operands.add(words_);
   }
 
  private:
-  SHLOWER_INLINE std::optional<std::uint32_t> given(sampler_field field) const {
-    return own_ && own_->fixed.contains(field) ? own_->bits(field) : common_.bits(field);
-  }
-
   V word(sampler_field field) const {
     const std::uint8_t index = preset_[field].word;
     if (words_[index]) return *words_[index];
@@ -6777,8 +6829,7 @@ class bound_sampler {
   Builder& b_;
   const image_preset& preset_;
   const resource<V>& sampler_;
-  const known_sampler* own_;
-  const known_sampler& common_;
+  known_sampler_fields known_;
   std::array<std::optional<V>, sampler_descriptor::bytes / 4> words_;
 };
 
@@ -6892,9 +6943,10 @@ struct checked_level {
 template <class Builder, class V>
 checked_level<V> check_level(const bound_image<Builder>& image, const std::optional<V>& level) {
   if (!level || level->literal() == 0U) return {image.builder().constant(boolean, 1)};
-  if (!image.may_have_levels()) return {equal(*level, 0)};
-  const V exists = *level < image.read(image_field::levels);
-  return {exists, select(exists, *level, 0)};
+  const V named = image.builder().frozen(*level);
+  if (!image.may_have_levels()) return {equal(named, 0)};
+  const V exists = named < image.read(image_field::levels);
+  return {exists, select(exists, named, 0)};
 }
 
 template <class V>
@@ -6911,14 +6963,15 @@ texel_address<V> address_texel(const bound_image<Builder>& image, const image_pl
   image_level<Builder> level(image, named.safe);
   texel_address<V> at{level.origin(), named.exists};
   for (unsigned i = 0; i < level.axes() + (place.shape.has_layers() ? 1 : 0); ++i) {
-    V texel = sresize(lane(place.coordinates, i), u32);
+    V texel = image.builder().frozen(sresize(lane(place.coordinates, i), u32));
     if (place.offset && i < level.axes()) texel = texel + lane(*place.offset, i);
     at.element = at.element + level.distance(i, texel);
     at.inside = at.inside & (texel < level.size(i));
   }
   if (place.sample && place.shape.multisampled) {
-    at.element = at.element + level.sample_distance(*place.sample);
-    at.inside = at.inside & (*place.sample < image.read(image_field::samples));
+    const V sample = image.builder().frozen(*place.sample);
+    at.element = at.element + level.sample_distance(sample);
+    at.inside = at.inside & (sample < image.read(image_field::samples));
   }
   return at;
 }
@@ -7148,14 +7201,14 @@ level_needs needs_of(const bound_image<Builder>& image, const bound_sampler<Buil
                      const sample_image<V>& op) {
   if (op.kind != sample_kind::filter)
     return {op.kind == sample_kind::query_level, false,
-            op.kind == sample_kind::query_level && sampler.known(sampler_field::max_anisotropy) != 0U};
-  const std::optional<std::uint32_t> max_lod = sampler.known(sampler_field::max_lod);
-  const bool may_minify = !max_lod || std::bit_cast<float>(*max_lod) > 0;
+            op.kind == sample_kind::query_level && !sampler.known().is(sampler_field::max_anisotropy, 0)};
+  const bool may_minify = !sampler.known().is_known(sampler_field::max_lod) ||
+                          std::bit_cast<float>(sampler.known().bits(sampler_field::max_lod)) > 0;
   // Integer texels cannot be blended, whatever the sampler says.
   const bool blends = op.type.is_float();
-  return {
-      may_minify && image.may_have_levels(), may_minify && blends && !sampler.has_one_filter(),
-      blends && (op.detail.is_implicit || op.detail.gradient_x) && sampler.known(sampler_field::max_anisotropy) != 0U};
+  return {may_minify && image.may_have_levels(), may_minify && blends && !sampler.has_one_filter(),
+          blends && (op.detail.is_implicit || op.detail.gradient_x) &&
+              !sampler.known().is(sampler_field::max_anisotropy, 0)};
 }
 
 template <class V>
@@ -7188,7 +7241,7 @@ class level_choice {
     if (in.bias) bias = fclamp(nan_to_zero(*in.bias) + bias, -lod_bias_limit, lod_bias_limit);
     unclamped_ = base.value_or(bias);
     if (in.level) unclamped_ = nan_to_zero(unclamped_);
-    if (base && (in.bias || sampler.known(sampler_field::lod_bias) != 0U)) unclamped_ = unclamped_ + bias;
+    if (base && (in.bias || !sampler.known().is(sampler_field::lod_bias, 0))) unclamped_ = unclamped_ + bias;
     V least = sampler.real(sampler_field::min_lod);
     if (in.minimum) least = fmax(least, nan_to_zero(*in.minimum));
     detail_ = fclamp(unclamped_, least, sampler.real(sampler_field::max_lod));
@@ -7620,7 +7673,7 @@ class sampling {
 
   void read_place() {
     const image_place<V>& place = op_.place;
-    const auto coordinate = [&](unsigned i) { return fresize(lane(place.coordinates, i), f32); };
+    const auto coordinate = [&](unsigned i) { return b_.frozen(fresize(lane(place.coordinates, i), f32)); };
     const std::optional<V> divisor = op_.projective ? std::optional(coordinate(shape().axes())) : std::nullopt;
     const auto projected = [&](const V& number) { return divisor ? number / *divisor : number; };
     for (unsigned axis = 0; axis < shape().axes(); ++axis) {
@@ -7633,21 +7686,22 @@ class sampling {
 
   void read_detail() {
     const level_operands<V>& given = op_.detail;
-    in_.level = given.level;
+    if (given.level) in_.level = b_.frozen(*given.level);
     in_.bias = given.bias;
     in_.minimum = given.minimum;
     for (const bool is_vertical : {false, true}) {
       const std::optional<V>& gradient = is_vertical ? given.gradient_y : given.gradient_x;
       for (unsigned axis = 0; axis < shape().axes() && (gradient || given.is_implicit); ++axis) {
         in_.gradients[is_vertical ? 1 : 0][axis] =
-            gradient ? lane(*gradient, axis) : b_.emit(derivative<V>{present(in_.position)[axis], f32, is_vertical});
+            gradient ? b_.frozen(lane(*gradient, axis))
+                     : b_.emit(derivative<V>{present(in_.position)[axis], f32, is_vertical});
       }
     }
   }
 
   // A short path stays where it is, so that what it computes from descriptors can be hoisted.
   bool is_long() const {
-    return needs_.any() || shape().is_cube() || !sampler_.known(sampler_field::wrap_u) || op_.offsets;
+    return needs_.any() || shape().is_cube() || !sampler_.known().is_known(sampler_field::wrap_u) || op_.offsets;
   }
 
   V run(type of, bool is_guarded, bool may_share) {
@@ -7785,13 +7839,23 @@ class sampling {
 namespace shlower {
 
 struct lower_images {
-  static constexpr std::string_view name = "lower_images";
-
   image_preset preset = portable_images;
   // What holds for all of them. The rest is read from each descriptor, unless an op knows it.
   known_sampler samplers{};
   known_image images{};
   bool shares_routines = true;
+
+  class stage;
+  template <class Host>
+  stage start(planner<Host>& plan) const;
+};
+
+class lower_images::stage : lower_images {
+ public:
+  static constexpr std::string_view name = "lower_images";
+
+  explicit stage(const lower_images& options)
+      : lower_images(options), of_images_(preset, images), of_samplers_(preset, samplers) {}
 
   participation plan(auto& plan) const {
     if (const char* problem = samplers.state.problem())
@@ -7807,7 +7871,7 @@ struct lower_images {
     if (!accepts(image, load.place, load.type, texel_coordinates(load.place.shape))) return b.constant(load.type, 0);
     // Only a sampled image can have a swizzle.
     const bool may_swizzle = load.is_fetch && load.place.shape.dimension != image_dimension::buffer &&
-                             image.known(image_field::swizzle) != 0U;
+                             !image.is_known_as(image_field::swizzle, 0);
     const type loaded = may_swizzle ? load.type.with_lanes(4) : load.type;
     const memory_access access =
         load.access.with(load.is_fetch ? qualifiers::readonly | qualifiers::reorderable : qualifiers::none);
@@ -7842,7 +7906,7 @@ struct lower_images {
   template <class V>
   V rewrite(auto& b, const sample_image<V>& sample) const {
     auto image = bind(b, sample.place);
-    detail::bound_sampler sampler(b, preset, sample.sampler, sample.known, samplers);
+    detail::bound_sampler sampler(b, preset, sample.sampler, sample.known, of_samplers_);
     const bool has_layer = sample.place.shape.arrayed && sample.kind != sample_kind::query_level;
     if (!accepts(image, sample.place, sample.type,
                  sample.place.shape.axes() + (has_layer || sample.projective ? 1 : 0)) ||
@@ -7856,7 +7920,7 @@ struct lower_images {
     }
     detail::sampling unit(image, sampler, sample);
     const bool lacks_format = (sample.reference || unit.may_meet_border()) && !image.holds(image_field::format_kind);
-    if (lacks_format || (sample.reference && !sampler.holds(sampler_field::compare))) {
+    if (lacks_format || (sample.reference && !sampler.known().is_held(sampler_field::compare))) {
       return refuse(b, sample.place.image, "the preset holds no format for a border or a comparison, and no compare op",
                     "make them known", sample.type);
     }
@@ -7866,7 +7930,7 @@ struct lower_images {
 
   template <class V>
   V rewrite(auto& b, const query_image<V>& query) const {
-    const detail::bound_image image(b, preset, query.image, query.shape, query.known, images);
+    const detail::bound_image image(b, preset, query.image, query.shape, query.known, of_images_);
     const type scalar = query.type.with_kind(scalar_kind::uint).scalar();
     if (query.property != image_property::size) {
       const V count = image.read(query.property == image_property::levels ? image_field::levels : image_field::samples);
@@ -7889,7 +7953,7 @@ struct lower_images {
  private:
   template <class Builder, class V>
   detail::bound_image<Builder> bind(Builder& b, const image_place<V>& place) const {
-    return {b, preset, place.image, place.shape, place.known, images};
+    return {b, preset, place.image, place.shape, place.known, of_images_};
   }
 
   template <class V>
@@ -7958,7 +8022,15 @@ struct lower_images {
     const auto alpha = select(lacks_alpha, number(b, of.scalar(), 1), 0);
     return b.vector(of.lanes, [&](unsigned i) { return i == 3 ? alpha : b.constant(of.scalar(), 0); });
   }
+
+  detail::known_image_fields of_images_;
+  detail::known_sampler_fields of_samplers_;
 };
+
+template <class Host>
+lower_images::stage lower_images::start(planner<Host>& /*plan*/) const {
+  return stage(*this);
+}
 
 }  // namespace shlower
 

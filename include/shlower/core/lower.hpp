@@ -66,6 +66,8 @@ class lowering {
 
  private:
   struct task {
+    SHLOWER_INLINE task(site<Host> its_site, scope its_scope) : at(its_site), where(its_scope) {}
+
     site<Host> at;
     scope where;
   };
@@ -98,7 +100,7 @@ class lowering {
           problems_.move_to(&at);
           rules.run(op);
           problems_.move_to(nullptr);
-          tasks_.push_back({at, scope_of(at)});
+          tasks_.emplace_back(at, scope_of(at));
         }
       });
     });

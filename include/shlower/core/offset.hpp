@@ -30,7 +30,9 @@ class basic_offset {
       terms_[0] = {sum_of_terms(common), common};
       term_count_ = 1;
     }
-    terms_[term_count_++] = {index.builder().share(index), scale};
+    term& added = terms_[term_count_++];
+    added.index = index.builder().share(index);
+    added.scale = scale;
   }
 
   // The index is signed.

@@ -42,8 +42,8 @@ class report {
     if (where_) found.position = where_->position;
     if (why.resource) found.resource = describe(*why.resource);
 
-    for (auto it = all_.rbegin(); it != all_.rend() && it->position == found.position; ++it) {
-      if (it->reason == found.reason && it->resource == found.resource) return;
+    for (std::size_t end = all_.size(); end != 0 && all_[end - 1].position == found.position; --end) {
+      if (all_[end - 1].reason == found.reason && all_[end - 1].resource == found.resource) return;
     }
     if (where_) found.instruction = detail::describe(host_, *where_);
     all_.push_back(std::move(found));

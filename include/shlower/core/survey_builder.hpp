@@ -44,6 +44,8 @@ class survey_builder {
     }
 
    private:
+    friend survey_builder;
+
     static constexpr std::uint64_t is_known = 1U << 24;
 
     survey_builder* builder_ = nullptr;
@@ -66,8 +68,8 @@ class survey_builder {
   value alu(alu_op /*op*/, type to, const value& /*a*/) { return vector_result(to); }
 
   SHLOWER_INLINE value alu(alu_op op, type to, const value& a, const value& b) {
-    return a.literal() || (b.literal() && is_annihilator(op, to.bits, *b.literal())) ? with_literal(op, to, a, b)
-                                                                                     : vector_result(to);
+    return a.literal() || (b.literal() && is_annihilator(op, to.bits, bits_of(b))) ? with_literal(op, to, a, b)
+                                                                                   : vector_result(to);
   }
 
   value alu(alu_op op, type to, const value& a, const value& b, const value& c) {
@@ -77,7 +79,7 @@ class survey_builder {
 
   static bool supports(alu_op /*op*/, type /*of*/) { return true; }
 
-  static std::uint64_t split_constant(value& index) { return sign_extended(index.literal().value_or(0), 32); }
+  static std::uint64_t split_constant(value& index) { return sign_extended(bits_of(index), 32); }
   static value frozen(value operand) { return operand; }
   static value share(value operand) { return operand; }
   static value unshare(value operand) { return operand; }
@@ -145,12 +147,16 @@ class survey_builder {
   }
 
  private:
+  // Unknown values read as zero.
+  SHLOWER_INLINE static std::uint64_t bits_of(const value& operand) { return operand.traits_ >> 32; }
+
   value with_literal(alu_op op, type to, value a, value b) {
-    const auto left = a.literal();
-    const auto right = b.literal();
-    if (const auto folded = left && right ? fold_binary(op, *left, *right) : std::nullopt) return constant(to, *folded);
-    const auto known = left && is_commutative(op) ? left : right;
-    return known && is_annihilator(op, to.bits, *known) ? constant(to, *known) : vector_result(to);
+    if (a.literal() && b.literal()) {
+      if (const auto folded = fold_binary(op, bits_of(a), bits_of(b))) return constant(to, *folded);
+    }
+    const value known = a.literal() && is_commutative(op) ? a : b;
+    return known.literal() && is_annihilator(op, to.bits, bits_of(known)) ? constant(to, bits_of(known))
+                                                                          : vector_result(to);
   }
 
   value vector_result(type of) {

@@ -12,7 +12,6 @@
 #include "shlower/data/bits.hpp"
 #include "shlower/data/descriptor.hpp"
 #include "shlower/data/image_layout.hpp"
-#include "shlower/data/inlining.hpp"
 #include "shlower/data/sampler_state.hpp"
 
 namespace shlower {
@@ -67,7 +66,7 @@ constexpr bool is_format(image_field field) {
   return field >= image_field::format_kind && field <= image_field::format_offsets;
 }
 
-SHLOWER_INLINE constexpr std::optional<std::uint32_t> known_bits(const known_image& known, image_field field) {
+constexpr std::optional<std::uint32_t> known_bits(const known_image& known, image_field field) {
   if (field == image_field::levels) return known.levels;
   if (field == image_field::swizzle && known.swizzle) return known.swizzle->bits();
   if (!is_format(field) || !is_given(known.format)) return std::nullopt;
@@ -85,6 +84,11 @@ inline constexpr auto default_image_fields = [] {
 constexpr std::uint32_t default_bits(image_field field) {
   return default_image_fields[static_cast<std::size_t>(field)];
 }
+
+constexpr std::optional<std::uint32_t> known_bits(const known_sampler& known, sampler_field field) {
+  return known.bits(field);
+}
+constexpr std::uint32_t default_bits(sampler_field field) { return sampler_state{}.bits(field); }
 
 namespace detail {
 
@@ -190,7 +194,7 @@ constexpr sampler_descriptor make_sampler_descriptor(const sampler_state& state,
     }
     const bool is_level =
         field == sampler_field::mip_filter || (field >= sampler_field::lod_bias && field <= sampler_field::max_lod);
-    const std::uint32_t seen = preset[field].exists() ? preset[field].read(entry.words) : sampler_state{}.bits(field);
+    const std::uint32_t seen = preset[field].exists() ? preset[field].read(entry.words) : default_bits(field);
     if (seen != state.bits(field) && !(is_level && ignores_levels)) {
       return {.error = "this preset holds only one filter for both directions; fix the rest at compile time"};
     }

@@ -31,7 +31,7 @@ class arena {
       chunks_.emplace_front().reserve(std::max(chunk_size_, items.size()));
     }
     std::vector<T>& chunk = chunks_.front();
-    chunk.insert(chunk.end(), items.begin(), items.end());
+    for (const T& each : items) chunk.push_back(each);
     return std::span(chunk).last(items.size());
   }
 

@@ -15,13 +15,23 @@
 namespace shlower {
 
 struct lower_images {
-  static constexpr std::string_view name = "lower_images";
-
   image_preset preset = portable_images;
   // What holds for all of them. The rest is read from each descriptor, unless an op knows it.
   known_sampler samplers{};
   known_image images{};
   bool shares_routines = true;
+
+  class stage;
+  template <class Host>
+  stage start(planner<Host>& plan) const;
+};
+
+class lower_images::stage : lower_images {
+ public:
+  static constexpr std::string_view name = "lower_images";
+
+  explicit stage(const lower_images& options)
+      : lower_images(options), of_images_(preset, images), of_samplers_(preset, samplers) {}
 
   participation plan(auto& plan) const {
     if (const char* problem = samplers.state.problem())
@@ -37,7 +47,7 @@ struct lower_images {
     if (!accepts(image, load.place, load.type, texel_coordinates(load.place.shape))) return b.constant(load.type, 0);
     // Only a sampled image can have a swizzle.
     const bool may_swizzle = load.is_fetch && load.place.shape.dimension != image_dimension::buffer &&
-                             image.known(image_field::swizzle) != 0U;
+                             !image.is_known_as(image_field::swizzle, 0);
     const type loaded = may_swizzle ? load.type.with_lanes(4) : load.type;
     const memory_access access =
         load.access.with(load.is_fetch ? qualifiers::readonly | qualifiers::reorderable : qualifiers::none);
@@ -72,7 +82,7 @@ struct lower_images {
   template <class V>
   V rewrite(auto& b, const sample_image<V>& sample) const {
     auto image = bind(b, sample.place);
-    detail::bound_sampler sampler(b, preset, sample.sampler, sample.known, samplers);
+    detail::bound_sampler sampler(b, preset, sample.sampler, sample.known, of_samplers_);
     const bool has_layer = sample.place.shape.arrayed && sample.kind != sample_kind::query_level;
     if (!accepts(image, sample.place, sample.type,
                  sample.place.shape.axes() + (has_layer || sample.projective ? 1 : 0)) ||
@@ -86,7 +96,7 @@ struct lower_images {
     }
     detail::sampling unit(image, sampler, sample);
     const bool lacks_format = (sample.reference || unit.may_meet_border()) && !image.holds(image_field::format_kind);
-    if (lacks_format || (sample.reference && !sampler.holds(sampler_field::compare))) {
+    if (lacks_format || (sample.reference && !sampler.known().is_held(sampler_field::compare))) {
       return refuse(b, sample.place.image, "the preset holds no format for a border or a comparison, and no compare op",
                     "make them known", sample.type);
     }
@@ -96,7 +106,7 @@ struct lower_images {
 
   template <class V>
   V rewrite(auto& b, const query_image<V>& query) const {
-    const detail::bound_image image(b, preset, query.image, query.shape, query.known, images);
+    const detail::bound_image image(b, preset, query.image, query.shape, query.known, of_images_);
     const type scalar = query.type.with_kind(scalar_kind::uint).scalar();
     if (query.property != image_property::size) {
       const V count = image.read(query.property == image_property::levels ? image_field::levels : image_field::samples);
@@ -119,7 +129,7 @@ struct lower_images {
  private:
   template <class Builder, class V>
   detail::bound_image<Builder> bind(Builder& b, const image_place<V>& place) const {
-    return {b, preset, place.image, place.shape, place.known, images};
+    return {b, preset, place.image, place.shape, place.known, of_images_};
   }
 
   template <class V>
@@ -188,6 +198,14 @@ struct lower_images {
     const auto alpha = select(lacks_alpha, number(b, of.scalar(), 1), 0);
     return b.vector(of.lanes, [&](unsigned i) { return i == 3 ? alpha : b.constant(of.scalar(), 0); });
   }
+
+  detail::known_image_fields of_images_;
+  detail::known_sampler_fields of_samplers_;
 };
+
+template <class Host>
+lower_images::stage lower_images::start(planner<Host>& /*plan*/) const {
+  return stage(*this);
+}
 
 }  // namespace shlower

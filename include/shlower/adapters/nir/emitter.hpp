@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <initializer_list>
@@ -11,6 +12,7 @@
 
 #include "shlower/adapters/nir/decode_images.hpp"
 #include "shlower/adapters/nir/instruction_store.hpp"
+#include "shlower/adapters/nir/opcodes.hpp"
 #include "shlower/data/bits.hpp"
 #include "shlower/ops/alu.hpp"
 #include "shlower/ops/buffer.hpp"
@@ -21,55 +23,6 @@
 #include "shlower/ops/texel.hpp"
 
 namespace shlower::nir::detail {
-
-inline nir_op opcode_for(const alu<value>& op) {
-  const auto conversion = [&](nir_alu_type from, nir_alu_type to) {
-    return nir_type_conversion_op(static_cast<nir_alu_type>(from | op.source.bits),
-                                  static_cast<nir_alu_type>(to | op.type.bits), nir_rounding_mode_undef);
-  };
-  switch (op.op) {
-    case alu_op::iadd: return nir_op_iadd;
-    case alu_op::isub: return nir_op_isub;
-    case alu_op::imul: return nir_op_imul;
-    case alu_op::udiv: return nir_op_udiv;
-    case alu_op::iand: return nir_op_iand;
-    case alu_op::ior: return nir_op_ior;
-    case alu_op::ishl: return nir_op_ishl;
-    case alu_op::ushr: return nir_op_ushr;
-    case alu_op::sshr: return nir_op_ishr;
-    case alu_op::ixor: return nir_op_ixor;
-    case alu_op::slt: return nir_op_ilt;
-    case alu_op::flt: return nir_op_flt;
-    case alu_op::fsqrt: return nir_op_fsqrt;
-    case alu_op::fabs: return nir_op_fabs;
-    case alu_op::flog2: return nir_op_flog2;
-    case alu_op::fexp2: return nir_op_fexp2;
-    case alu_op::umin: return nir_op_umin;
-    case alu_op::ieq: return nir_op_ieq;
-    case alu_op::ine: return nir_op_ine;
-    case alu_op::ult: return nir_op_ult;
-    case alu_op::select: return nir_op_bcsel;
-    case alu_op::fadd: return nir_op_fadd;
-    case alu_op::fsub: return nir_op_fsub;
-    case alu_op::fmul: return nir_op_fmul;
-    case alu_op::fdiv: return nir_op_fdiv;
-    case alu_op::fmin: return nir_op_fmin;
-    case alu_op::fmax: return nir_op_fmax;
-    case alu_op::feq: return nir_op_feq;
-    case alu_op::floor: return nir_op_ffloor;
-    case alu_op::ceil: return nir_op_fceil;
-    case alu_op::round_even: return nir_op_fround_even;
-    case alu_op::ffma: return nir_op_ffma;
-    case alu_op::umax: return nir_op_umax;
-    case alu_op::usub_sat: return nir_op_usub_sat;
-    case alu_op::uresize: return conversion(nir_type_uint, nir_type_uint);
-    case alu_op::sresize: return conversion(nir_type_int, nir_type_int);
-    case alu_op::fresize: return conversion(nir_type_float, nir_type_float);
-    case alu_op::u2f: return conversion(nir_type_uint, nir_type_float);
-    case alu_op::s2f: return conversion(nir_type_int, nir_type_float);
-    default: return conversion(nir_type_float, nir_type_uint);
-  }
-}
 
 class emitter {
  public:
@@ -96,7 +49,10 @@ class emitter {
 
   value constant(type of, std::uint64_t bits) {
     auto* made = store_.make<nir_load_const_instr, nir_const_value>(nir_instr_type_load_const, of.lanes);
-    std::fill_n(made->value, of.lanes, nir_const_value_for_raw_uint(bits, of.bits));
+    // Each member of the union starts at its first byte.
+    const std::uint64_t stored =
+        std::endian::native == std::endian::little ? bits : bits << (64 - std::max<unsigned>(of.bits, 8));
+    for (unsigned i = 0; i < of.lanes; ++i) made->value[i].u64 = stored;
     store_.insert(made->instr);
     return store_.define(made->instr, made->def, of);
   }
@@ -243,8 +199,9 @@ class emitter {
                                                                         8, 9, 10, 11, 12, 13, 14, 15};
     auto* made = store_.make<nir_alu_instr, nir_alu_src>(nir_instr_type_alu, operands.size());
     made->op = opcode;
+    made->no_signed_wrap = made->no_unsigned_wrap = false;
     for (std::size_t i = 0; i < operands.size(); ++i) {
-      nir_alu_src& source = *new (made->src + i) nir_alu_src{};
+      nir_alu_src& source = made->src[i];
       instruction_store::use(made->instr, source.src, operands[i].def());
       std::memcpy(source.swizzle, in_order.data(), in_order.size());
       source.swizzle[0] = static_cast<std::uint8_t>(operands[i].scalar().comp);
@@ -272,10 +229,11 @@ class emitter {
     const nir_intrinsic_info& info = nir_intrinsic_infos[opcode];
     auto* made = store_.make<nir_intrinsic_instr, nir_src>(nir_instr_type_intrinsic, sources.size());
     made->intrinsic = opcode;
+    std::memset(made->const_index, 0, sizeof(made->const_index));
     nir_src* next = made->src;
     for (const value each : sources) instruction_store::use(made->instr, *next++, whole(each));
-    if (info.has_dest ? info.dest_components == 0 : info.src_components[0] == 0) made->num_components = of.lanes;
-    if (info.has_dest) store_.define(made->instr, made->def, of);
+    made->num_components = (info.has_dest ? info.dest_components == 0 : info.src_components[0] == 0) ? of.lanes : 0;
+    info.has_dest ? void(store_.define(made->instr, made->def, of)) : void(made->def = {});
     if (nir_intrinsic_has_access(made)) nir_intrinsic_set_access(made, access);
     return made;
   }

@@ -3,11 +3,11 @@
 #pragma once
 
 #include <cstddef>
-#include <cstring>
 #include <span>
 #include <vector>
 
 #include "shlower/adapters/nir/shader.hpp"
+#include "shlower/data/inlining.hpp"
 #include "shlower/data/type.hpp"
 
 namespace shlower::nir::detail {
@@ -18,18 +18,21 @@ class instruction_store {
 
   void begin_function() { first_added_ = b_.impl->ssa_alloc; }
 
-  // The `Tail`s after it are left for the caller to fill.
+  // All but its header is left for the caller to fill, and so are the `Tail`s after it.
   template <class Instruction, class Tail>
   Instruction* make(nir_instr_type kind, std::size_t tails) {
     const std::size_t bytes = sizeof(Instruction) + tails * sizeof(Tail);
     void* memory = nullptr;
-    if (!spare_.empty() && spare_.back().bytes >= bytes) {
-      memory = spare_.back().memory;
-      spare_.pop_back();
+    std::vector<spare>& from =
+        kind == nir_instr_type_load_const && !spare_constants_.empty() ? spare_constants_ : spare_;
+    if (!from.empty() && from.back().bytes >= bytes) {
+      memory = from.back().memory;
+      from.pop_back();
     } else {
       memory = gc_alloc_size(b_.shader->gctx, bytes, alignof(nir_const_value));
     }
-    auto* made = static_cast<Instruction*>(std::memset(memory, 0, sizeof(Instruction)));
+    auto* made = static_cast<Instruction*>(memory);
+    made->instr = {};
     made->instr.type = kind;
     return made;
   }
@@ -51,16 +54,14 @@ class instruction_store {
   }
 
   // At the cursor, which moves past it.
-  void insert(nir_instr& made) {
+  SHLOWER_INLINE void insert(nir_instr& made) {
     const nir_cursor here = b_.cursor;
     b_.cursor = nir_after_instr(&made);
     made.block = nir_cursor_current_block(here);
-    switch (here.option) {
-      case nir_cursor_after_instr: return exec_node_insert_after(&here.instr->node, &made.node);
-      case nir_cursor_before_instr: return exec_node_insert_node_before(&here.instr->node, &made.node);
-      case nir_cursor_before_block: return exec_list_push_head(&here.block->instr_list, &made.node);
-      case nir_cursor_after_block: return exec_list_push_tail(&here.block->instr_list, &made.node);
-    }
+    if (here.option == nir_cursor_after_instr) return exec_node_insert_after(&here.instr->node, &made.node);
+    if (here.option == nir_cursor_before_instr) return exec_node_insert_node_before(&here.instr->node, &made.node);
+    if (here.option == nir_cursor_before_block) return exec_list_push_head(&here.block->instr_list, &made.node);
+    exec_list_push_tail(&here.block->instr_list, &made.node);
   }
 
   // Also erases the derefs, constants and arithmetic that only it used.
@@ -77,7 +78,9 @@ class instruction_store {
         release(deref->arr.index);
       if (deref->deref_type != nir_deref_type_var) release(deref->parent);
       spare_.push_back({old, sizeof(*deref)});
-    } else if (old->type != nir_instr_type_load_const) {
+    } else if (old->type == nir_instr_type_load_const) {
+      spare_constants_.push_back({old, sizeof(nir_load_const_instr) + sizeof(nir_const_value)});
+    } else {
       // Arithmetic is not used as a spare, since the builder may remember its address.
       const auto release_source = [](nir_src* source, void* self) {
         static_cast<instruction_store*>(self)->release(*source);
@@ -115,6 +118,7 @@ class instruction_store {
   nir_builder& b_;
   unsigned first_added_ = 0;
   std::vector<spare> spare_;
+  std::vector<spare> spare_constants_;  // too small for anything else
   std::vector<nir_def*> unused_for_now_;
 };
 

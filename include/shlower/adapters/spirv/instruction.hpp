@@ -77,26 +77,36 @@ class instruction {
   const std::uint32_t* first_;
 };
 
-// Operands are ids, literal words, and spans of literal words.
-template <class Operand>
-SHLOWER_INLINE inline void append_operand(words& out, const Operand& operand) {
-  if constexpr (requires { operand.begin(); }) {
-    if (operand.begin() != operand.end()) out.insert(out.end(), operand.begin(), operand.end());
-  } else {
-    const auto word = static_cast<std::uint32_t>(operand);  // a temporary would cost a call
-    out.push_back(word);
-  }
+inline void append_operand(words& out, std::span<const std::uint32_t> more) {
+  out.insert(out.end(), more.begin(), more.end());
 }
 
 inline void close_instruction(words& out, std::size_t start) {
   out[start] |= static_cast<std::uint32_t>(out.size() - start) << 16;
 }
 
+template <class Operand>
+SHLOWER_INLINE inline std::size_t word_count(const Operand& operand) {
+  if constexpr (requires { operand.begin(); }) return static_cast<std::size_t>(operand.end() - operand.begin());
+  return 1;
+}
+
+template <class Operand>
+SHLOWER_INLINE inline void write_operand(std::uint32_t*& next, const Operand& operand) {
+  if constexpr (requires { operand.begin(); }) {
+    for (const std::uint32_t word : operand) *next++ = word;
+  } else {
+    *next++ = static_cast<std::uint32_t>(operand);
+  }
+}
+
+// Operands are ids, literal words, and spans of literal words.
 void append(words& out, std::uint32_t opcode, const auto&... operands) {
-  const std::size_t start = out.size();
-  out.push_back(opcode);
-  (append_operand(out, operands), ...);
-  close_instruction(out, start);
+  const std::size_t count = (std::size_t{1} + ... + word_count(operands));
+  out.resize(out.size() + count);
+  std::uint32_t* next = out.data() + out.size() - count;
+  *next++ = static_cast<std::uint32_t>(count) << 16 | opcode;
+  (write_operand(next, operands), ...);
 }
 
 inline words string_words(std::string_view text) {

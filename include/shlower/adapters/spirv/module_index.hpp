@@ -76,20 +76,19 @@ class module_index {
 
   // An id out of range reads as one that nothing defines.
   SHLOWER_INLINE id_info info(id value) const {
-    if (word_of(value) < ids_.size()) return ids_[word_of(value)];
-    const added_id* made = added(value);
-    return made ? id_info{.type = made->type, .opcode = made->opcode} : id_info{};
+    if (word_of(value) < old_bound_) return ids_[word_of(value)];
+    return is_added(value) ? id_info{.type = added(value).type, .opcode = added(value).opcode} : id_info{};
   }
   id_info& known(id value) { return ids_[word_of(value)]; }
-  id type_of(id value) const { return info(value).type; }
+  SHLOWER_INLINE id type_of(id value) const { return info(value).type; }
   instruction definition(id value) const {
     static constexpr std::uint32_t nothing = spv::OpNop;
     return info(value).position != 0 ? at(info(value).position) : instruction(&nothing);
   }
 
-  std::uint32_t bound() const { return static_cast<std::uint32_t>(ids_.size() + added_.size()); }
+  std::uint32_t bound() const { return bound_; }
   id new_id(std::uint32_t opcode, id type = id::none) {
-    const id made{bound()};
+    const id made{bound_++};
     added_id& entry = added_.emplace_back();
     entry.type = type;
     entry.name = made;
@@ -100,8 +99,8 @@ class module_index {
   void expect_times_as_many_ids(std::size_t factor) { added_.reserve(factor * added_.size()); }
 
   // An id that we made can take over an old one.
-  void rename(id made, id old) { added_[word_of(made) - ids_.size()].name = old; }
-  id current_name(id value) const { return added(value) ? added(value)->name : value; }
+  void rename(id made, id old) { added_[word_of(made) - old_bound_].name = old; }
+  SHLOWER_INLINE id current_name(id value) const { return is_added(value) ? added(value).name : value; }
 
   // Specialization constants have no value yet.
   SHLOWER_INLINE std::optional<std::uint64_t> constant(id value) const {
@@ -171,9 +170,8 @@ class module_index {
     std::uint16_t opcode;
   };
 
-  const added_id* added(id value) const {
-    return word_of(value) - ids_.size() < added_.size() ? &added_[word_of(value) - ids_.size()] : nullptr;
-  }
+  SHLOWER_INLINE bool is_added(id value) const { return word_of(value) >= old_bound_ && word_of(value) < bound_; }
+  SHLOWER_INLINE const added_id& added(id value) const { return added_[word_of(value) - old_bound_]; }
 
   struct annotation_link {
     std::uint32_t position;
@@ -182,6 +180,8 @@ class module_index {
   };
 
   std::span<const std::uint32_t> words_;
+  std::uint32_t old_bound_ = 0;
+  std::uint32_t bound_ = 0;
   std::vector<id_info> ids_;
   std::vector<added_id> added_;
   std::vector<annotation_link> annotations_;

@@ -45,9 +45,9 @@ class module_reader : module_index {
     } else if (words_.size() > module_words_limit) {
       fail(error_code::limit_exceeded, "the module is larger than 1 GiB", "split it");
     }
-    const std::size_t count = error_ ? 1 : std::max(words_[3], 1U);
+    bound_ = old_bound_ = error_ ? 1 : std::max(words_[3], 1U);
     added_.reserve(256);
-    ids_.resize(count);
+    ids_.resize(old_bound_);
     annotations_.reserve(256);
     marks_.variables.reserve(32);
     annotations_.push_back({});
@@ -201,7 +201,7 @@ class module_reader : module_index {
   }
 
   SHLOWER_INLINE bool in_range(std::uint32_t number, std::uint32_t position) {
-    return (number != 0 && number < ids_.size()) || reject_id(number, position, "is out of range");
+    return (number != 0 && number < old_bound_) || reject_id(number, position, "is out of range");
   }
 
   void reject_type(std::uint32_t position) {

@@ -44,7 +44,9 @@ class use_finder : use_list {
                          [&](instruction each, std::uint32_t position) { note_pointer_value(each, position); });
     for (const std::uint32_t position : module.layout().variables) suspect(position, 4, 5);
     module.for_each_in(module.layout().functions, module.all_words().size(),
-                       [&](instruction next, std::uint32_t position) { read(next, position); });
+                       [&](instruction next, std::uint32_t position) {
+                         if (!is_plain_arithmetic(next.opcode()) || has_pointer_values_) read(next, position);
+                       });
     // Only now, since a phi can use an id that comes later.
     for (const suspicion& each : suspects_) check(each);
     if (!whole_loads_.empty()) narrow_loads();
@@ -57,6 +59,12 @@ class use_finder : use_list {
     std::uint32_t first;  // operands that might be paths
     std::uint32_t end;
   };
+
+  // Most of a module, and none of it takes a pointer or an image.
+  static constexpr bool is_plain_arithmetic(std::uint32_t opcode) {
+    return (opcode >= spv::OpSNegate && opcode <= spv::OpFwidthCoarse && opcode != spv::OpSelect) ||
+           opcode == spv::OpCompositeExtract || opcode == spv::OpVectorShuffle;
+  }
 
   void read(instruction next, std::uint32_t position) {
     blocks_.read(next, position);
@@ -328,9 +336,10 @@ class use_finder : use_list {
   }
 
   void suspect(std::uint32_t position, std::uint32_t first, std::uint32_t end) {
-    const suspicion doubt{here(position), first, end};
-    if (module_.at(position).opcode() == spv::OpPhi) return suspects_.push_back(doubt);
-    check(doubt);
+    const instruction user = module_.at(position);
+    if (user.opcode() == spv::OpPhi) return suspects_.push_back({here(position), first, end});
+    while (first < end && path_of(user.id_at(first)) == 0) ++first;
+    if (first < end) check({here(position), first, end});
   }
 
   void check(const suspicion& doubt) {

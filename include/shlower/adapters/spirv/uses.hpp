@@ -57,7 +57,7 @@ class use_list {
   const std::vector<dependent>& dependents() const { return dependents_; }
   const std::vector<std::uint32_t>& phis() const { return blocks_.phis(); }
   const path& path_at(std::uint32_t index) const { return paths_[index]; }
-  std::uint32_t path_of(id value) const { return module_.info(value).path; }
+  SHLOWER_INLINE std::uint32_t path_of(id value) const { return module_.info(value).path; }
 
  private:
   friend class use_finder;

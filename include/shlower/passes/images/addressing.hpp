@@ -108,9 +108,10 @@ struct checked_level {
 template <class Builder, class V>
 checked_level<V> check_level(const bound_image<Builder>& image, const std::optional<V>& level) {
   if (!level || level->literal() == 0U) return {image.builder().constant(boolean, 1)};
-  if (!image.may_have_levels()) return {equal(*level, 0)};
-  const V exists = *level < image.read(image_field::levels);
-  return {exists, select(exists, *level, 0)};
+  const V named = image.builder().frozen(*level);
+  if (!image.may_have_levels()) return {equal(named, 0)};
+  const V exists = named < image.read(image_field::levels);
+  return {exists, select(exists, named, 0)};
 }
 
 template <class V>
@@ -127,14 +128,15 @@ texel_address<V> address_texel(const bound_image<Builder>& image, const image_pl
   image_level<Builder> level(image, named.safe);
   texel_address<V> at{level.origin(), named.exists};
   for (unsigned i = 0; i < level.axes() + (place.shape.has_layers() ? 1 : 0); ++i) {
-    V texel = sresize(lane(place.coordinates, i), u32);
+    V texel = image.builder().frozen(sresize(lane(place.coordinates, i), u32));
     if (place.offset && i < level.axes()) texel = texel + lane(*place.offset, i);
     at.element = at.element + level.distance(i, texel);
     at.inside = at.inside & (texel < level.size(i));
   }
   if (place.sample && place.shape.multisampled) {
-    at.element = at.element + level.sample_distance(*place.sample);
-    at.inside = at.inside & (*place.sample < image.read(image_field::samples));
+    const V sample = image.builder().frozen(*place.sample);
+    at.element = at.element + level.sample_distance(sample);
+    at.inside = at.inside & (sample < image.read(image_field::samples));
   }
   return at;
 }

@@ -12,6 +12,7 @@
 #include "shlower/ops/texel.hpp"
 #include "shlower/passes/array_index.hpp"
 #include "shlower/passes/formats/format_view.hpp"
+#include "shlower/passes/images/known_fields.hpp"
 
 namespace shlower::detail {
 
@@ -22,30 +23,28 @@ class bound_image {
  public:
   // What the op knows comes before what is known of every image.
   bound_image(Builder& b, const image_preset& preset, const resource<V>& image, image_shape shape,
-              const known_image* own, const known_image& common)
-      : b_(b), preset_(preset), image_(b, image), shape_(shape), own_(own), common_(common) {}
+              const known_image* own, const known_image_fields& common)
+      : b_(b), preset_(preset), image_(b, image), shape_(shape), known_(common) {
+    if (own) known_.add(*own);
+  }
 
   Builder& builder() const { return b_; }
   image_shape shape() const { return shape_; }
   bool is_plain() const { return b_.facts().texels_are_plain; }
 
-  bool holds(image_field field) const { return preset_[field].exists() || given(field); }
-
-  SHLOWER_INLINE std::optional<std::uint32_t> known(image_field field) const {
-    if (const std::optional<std::uint32_t> bits = given(field)) return bits;
-    return preset_[field].exists() ? std::nullopt : std::optional(default_bits(field));
-  }
+  bool holds(image_field field) const { return known_.is_held(field); }
+  bool is_known_as(image_field field, std::uint32_t bits) const { return known_.is(field, bits); }
 
   V read(image_field field) const {
-    if (const std::optional<std::uint32_t> bits = known(field)) return b_.constant(u32, *bits);
+    if (known_.is_known(field)) return b_.constant(u32, known_.bits(field));
     return field_of(word(field), preset_[field]);
   }
 
   V is_bound() const { return is_nonzero(read(image_field::width)); }
 
   bool may_have_levels() const {
-    return known(image_field::levels) != 1U && !shape_.multisampled && shape_.dimension != image_dimension::rectangle &&
-           shape_.dimension != image_dimension::buffer;
+    return !known_.is(image_field::levels, 1) && !shape_.multisampled &&
+           shape_.dimension != image_dimension::rectangle && shape_.dimension != image_dimension::buffer;
   }
 
   auto format() const {
@@ -79,23 +78,18 @@ class bound_image {
   void pass_to(routine_key& key, routine_operands<V>& operands) {
     for (unsigned index = 0; index < image_field_count; ++index) {
       const image_field field = image_field{} + index;
-      const std::optional<std::uint32_t> bits = known(field);
+      const bool is_known = known_.is_known(field);
       const bool is_used = field < image_field::format_offsets ||
                            (is_plain() && field != image_field::address_low && field != image_field::address_high);
-      if (!bits && is_used) words_[preset_[field].word] = word(field);
+      if (!is_known && is_used) words_[preset_[field].word] = word(field);
       if (field == image_field::levels || field == image_field::swizzle || is_format(field))
-        key.add(bits ? *bits + 1 : 0);
+        key.add(is_known ? known_.bits(field) + 1 : 0);
     }
     operands.add(words_);
     operands.add(buffer_);
   }
 
  private:
-  SHLOWER_INLINE std::optional<std::uint32_t> given(image_field field) const {
-    const std::optional<std::uint32_t> bits = own_ ? known_bits(*own_, field) : std::nullopt;
-    return bits ? bits : known_bits(common_, field);
-  }
-
   // Nothing of an unbound image is accessed, so its pitches need not be zeroed.
   V word(image_field field) const {
     const std::uint8_t index = preset_[field].word;
@@ -108,8 +102,7 @@ class bound_image {
   const image_preset& preset_;
   checked_resource<V> image_;
   image_shape shape_;
-  const known_image* own_;
-  const known_image& common_;
+  known_image_fields known_;
   V buffer_{};
   std::array<std::optional<V>, image_descriptor::bytes / 4> words_;
 };
@@ -120,36 +113,33 @@ class bound_sampler {
 
  public:
   bound_sampler(Builder& b, const image_preset& preset, const resource<V>& sampler, const known_sampler* own,
-                const known_sampler& common)
-      : b_(b), preset_(preset), sampler_(sampler), own_(own), common_(common) {}
-
-  bool holds(sampler_field field) const { return preset_[field].exists() || given(field); }
-
-  SHLOWER_INLINE std::optional<std::uint32_t> known(sampler_field field) const {
-    if (const std::optional<std::uint32_t> bits = given(field)) return bits;
-    return preset_[field].exists() ? std::nullopt : std::optional(sampler_state{}.bits(field));
+                const known_sampler_fields& common)
+      : b_(b), preset_(preset), sampler_(sampler), known_(common) {
+    if (own) known_.add(*own);
   }
+
+  const known_sampler_fields& known() const { return known_; }
 
   template <class Enum>
   bool may_be(sampler_field field, Enum value) const {
-    return known(field).value_or(static_cast<std::uint32_t>(value)) == static_cast<std::uint32_t>(value);
+    return !known_.is_known(field) || known_.bits(field) == static_cast<std::uint32_t>(value);
   }
 
   bool has_one_filter() const {
-    const std::optional<std::uint32_t> magnify = known(sampler_field::magnify);
-    return magnify == known(sampler_field::minify) &&
-           (magnify || preset_[sampler_field::magnify] == preset_[sampler_field::minify]);
+    if (known_.is_known(sampler_field::magnify))
+      return known_.is(sampler_field::minify, known_.bits(sampler_field::magnify));
+    return !known_.is_known(sampler_field::minify) && preset_[sampler_field::magnify] == preset_[sampler_field::minify];
   }
 
   V read(sampler_field field) const {
-    if (const std::optional<std::uint32_t> bits = known(field)) return b_.constant(u32, *bits);
+    if (known_.is_known(field)) return b_.constant(u32, known_.bits(field));
     return field_of(word(field), preset_[field]);
   }
 
   V real(sampler_field field) const { return as_float(read(field)); }
 
   V is_set(sampler_field field) const {
-    if (const std::optional<std::uint32_t> bits = known(field)) return b_.constant(boolean, *bits != 0 ? 1 : 0);
+    if (known_.is_known(field)) return b_.constant(boolean, known_.bits(field) != 0 ? 1 : 0);
     return is_nonzero(word(field) & (low_bits(preset_[field].bits) << preset_[field].shift));
   }
 
@@ -162,20 +152,16 @@ class bound_sampler {
     std::uint32_t fixed = 0;
     for (unsigned index = 0; index < sampler_field_count; ++index) {
       const sampler_field field = sampler_field{} + index;
-      const std::optional<std::uint32_t> bits = known(field);
-      if (!bits && (with_border || field < sampler_field::border_red)) words_[preset_[field].word] = word(field);
-      key.add(bits.value_or(0));
-      fixed = fixed << 1 | (bits ? 1 : 0);
+      const bool is_known = known_.is_known(field);
+      if (!is_known && (with_border || field < sampler_field::border_red)) words_[preset_[field].word] = word(field);
+      key.add(is_known ? known_.bits(field) : 0);
+      fixed = fixed << 1 | (is_known ? 1 : 0);
     }
     key.add(fixed);
     operands.add(words_);
   }
 
  private:
-  SHLOWER_INLINE std::optional<std::uint32_t> given(sampler_field field) const {
-    return own_ && own_->fixed.contains(field) ? own_->bits(field) : common_.bits(field);
-  }
-
   V word(sampler_field field) const {
     const std::uint8_t index = preset_[field].word;
     if (words_[index]) return *words_[index];
@@ -186,8 +172,7 @@ class bound_sampler {
   Builder& b_;
   const image_preset& preset_;
   const resource<V>& sampler_;
-  const known_sampler* own_;
-  const known_sampler& common_;
+  known_sampler_fields known_;
   std::array<std::optional<V>, sampler_descriptor::bytes / 4> words_;
 };
 

@@ -53,14 +53,14 @@ level_needs needs_of(const bound_image<Builder>& image, const bound_sampler<Buil
                      const sample_image<V>& op) {
   if (op.kind != sample_kind::filter)
     return {op.kind == sample_kind::query_level, false,
-            op.kind == sample_kind::query_level && sampler.known(sampler_field::max_anisotropy) != 0U};
-  const std::optional<std::uint32_t> max_lod = sampler.known(sampler_field::max_lod);
-  const bool may_minify = !max_lod || std::bit_cast<float>(*max_lod) > 0;
+            op.kind == sample_kind::query_level && !sampler.known().is(sampler_field::max_anisotropy, 0)};
+  const bool may_minify = !sampler.known().is_known(sampler_field::max_lod) ||
+                          std::bit_cast<float>(sampler.known().bits(sampler_field::max_lod)) > 0;
   // Integer texels cannot be blended, whatever the sampler says.
   const bool blends = op.type.is_float();
-  return {
-      may_minify && image.may_have_levels(), may_minify && blends && !sampler.has_one_filter(),
-      blends && (op.detail.is_implicit || op.detail.gradient_x) && sampler.known(sampler_field::max_anisotropy) != 0U};
+  return {may_minify && image.may_have_levels(), may_minify && blends && !sampler.has_one_filter(),
+          blends && (op.detail.is_implicit || op.detail.gradient_x) &&
+              !sampler.known().is(sampler_field::max_anisotropy, 0)};
 }
 
 template <class V>
@@ -93,7 +93,7 @@ class level_choice {
     if (in.bias) bias = fclamp(nan_to_zero(*in.bias) + bias, -lod_bias_limit, lod_bias_limit);
     unclamped_ = base.value_or(bias);
     if (in.level) unclamped_ = nan_to_zero(unclamped_);
-    if (base && (in.bias || sampler.known(sampler_field::lod_bias) != 0U)) unclamped_ = unclamped_ + bias;
+    if (base && (in.bias || !sampler.known().is(sampler_field::lod_bias, 0))) unclamped_ = unclamped_ + bias;
     V least = sampler.real(sampler_field::min_lod);
     if (in.minimum) least = fmax(least, nan_to_zero(*in.minimum));
     detail_ = fclamp(unclamped_, least, sampler.real(sampler_field::max_lod));

@@ -44,7 +44,7 @@ class sampling {
 
   void read_place() {
     const image_place<V>& place = op_.place;
-    const auto coordinate = [&](unsigned i) { return fresize(lane(place.coordinates, i), f32); };
+    const auto coordinate = [&](unsigned i) { return b_.frozen(fresize(lane(place.coordinates, i), f32)); };
     const std::optional<V> divisor = op_.projective ? std::optional(coordinate(shape().axes())) : std::nullopt;
     const auto projected = [&](const V& number) { return divisor ? number / *divisor : number; };
     for (unsigned axis = 0; axis < shape().axes(); ++axis) {
@@ -57,21 +57,22 @@ class sampling {
 
   void read_detail() {
     const level_operands<V>& given = op_.detail;
-    in_.level = given.level;
+    if (given.level) in_.level = b_.frozen(*given.level);
     in_.bias = given.bias;
     in_.minimum = given.minimum;
     for (const bool is_vertical : {false, true}) {
       const std::optional<V>& gradient = is_vertical ? given.gradient_y : given.gradient_x;
       for (unsigned axis = 0; axis < shape().axes() && (gradient || given.is_implicit); ++axis) {
         in_.gradients[is_vertical ? 1 : 0][axis] =
-            gradient ? lane(*gradient, axis) : b_.emit(derivative<V>{present(in_.position)[axis], f32, is_vertical});
+            gradient ? b_.frozen(lane(*gradient, axis))
+                     : b_.emit(derivative<V>{present(in_.position)[axis], f32, is_vertical});
       }
     }
   }
 
   // A short path stays where it is, so that what it computes from descriptors can be hoisted.
   bool is_long() const {
-    return needs_.any() || shape().is_cube() || !sampler_.known(sampler_field::wrap_u) || op_.offsets;
+    return needs_.any() || shape().is_cube() || !sampler_.known().is_known(sampler_field::wrap_u) || op_.offsets;
   }
 
   V run(type of, bool is_guarded, bool may_share) {
