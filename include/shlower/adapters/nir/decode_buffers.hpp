@@ -72,7 +72,7 @@ class buffer_decoder {
   }
 
  private:
-  static void number_buffer(resource<value>& buffer, value number, unsigned access) {
+  SHLOWER_INLINE static void number_buffer(resource<value>& buffer, value number, unsigned access) {
     if (nir_scalar_is_const(number.scalar())) {
       buffer.id = static_cast<std::uint32_t>(nir_scalar_as_uint(number.scalar()));
     } else {
@@ -103,7 +103,7 @@ class buffer_decoder {
   }
 
   // Null at the deref that names one buffer.
-  static nir_deref_instr* outer(const nir_deref_instr* deref) {
+  SHLOWER_INLINE static nir_deref_instr* outer(const nir_deref_instr* deref) {
     nir_deref_instr* parent = nir_deref_instr_parent(deref);
     const bool picks_block = parent && parent->deref_type == nir_deref_type_var && glsl_type_is_array(parent->type) &&
                              deref->type == parent->var->interface_type;
@@ -112,16 +112,20 @@ class buffer_decoder {
 
   // Each of these returns false if the deref cannot be followed.
   bool follow(nir_deref_instr* deref, reference<value>& place, std::vector<path_step<value>>& steps) {
-    std::size_t end = 1;
-    for (const nir_deref_instr* each = outer(deref); each; each = outer(each)) ++end;
-    if (steps.size() < end) steps.resize(end);
-    for (std::size_t at = end - 1; at != 0; --at, deref = nir_deref_instr_parent(deref)) {
-      if (!read_step(deref, steps[at] = {})) return false;
+    // The steps are found last to first, and so fill their storage from its end.
+    std::size_t first = steps.size() - 1;
+    nir_deref_instr* root = deref;
+    for (nir_deref_instr* parent = nullptr; (parent = outer(root)); root = parent, --first) {
+      if (first == 0) {
+        first = steps.size();
+        steps.insert(steps.begin(), steps.size(), {});
+      }
+      if (!read_step(root, steps[first] = {})) return false;
     }
-    steps[0] = {};
-    const bool is_cast = deref->deref_type == nir_deref_type_cast;
-    if (!(is_cast ? follow_cast(deref, place, steps[0]) : follow_variable(deref, place))) return false;
-    place.path = std::span(steps).first(end).subspan(steps[0].cast ? 0 : 1);
+    path_step<value>& start = steps[first] = {};
+    const bool is_cast = root->deref_type == nir_deref_type_cast;
+    if (!(is_cast ? follow_cast(root, place, start) : follow_variable(root, place))) return false;
+    place.path = std::span(steps).subspan(start.cast ? first : first + 1);
     return true;
   }
 
@@ -157,7 +161,7 @@ class buffer_decoder {
     if (nir_deref_instr_parent(cast)) return false;
     place.root = layouts_.of(cast->type);
     if (!place.root || address->num_components != 2 || address->bit_size != 32) return false;
-    const auto lane = [&](unsigned index) {
+    const auto lane = [&](unsigned index) SHLOWER_INLINE {
       const nir_scalar given = nir_get_scalar(address, index);
       const nir_scalar resolved = nir_scalar_is_alu(given) ? nir_scalar_chase_movs(given) : given;
       return resolved.comp < value::lane_limit ? resolved : given;
@@ -223,7 +227,8 @@ class buffer_decoder {
   }
 
   layout_reader layouts_;
-  std::array<std::vector<path_step<value>>, 2> steps_;
+  std::array<std::vector<path_step<value>>, 2> steps_{std::vector<path_step<value>>(4),
+                                                      std::vector<path_step<value>>(4)};
 };
 
 }  // namespace shlower::nir::detail

@@ -187,6 +187,7 @@ class emitter {
     b_ = nir_builder_create(function);
     store_.begin_function();
     last_hoisted_ = nullptr;
+    numbers_ = {};
   }
 
   nir_def* whole(value operand) {
@@ -213,8 +214,17 @@ class emitter {
   }
 
   value number(const resource<value>& buffer) {
-    if (!buffer.index) return constant(u32, buffer.id);
-    return buffer.id == 0 ? *buffer.index : nir_iadd_imm(&b_, whole(*buffer.index), buffer.id);
+    if (buffer.index) return buffer.id == 0 ? *buffer.index : nir_iadd_imm(&b_, whole(*buffer.index), buffer.id);
+    if (buffer.id >= numbers_.size()) return constant(u32, buffer.id);
+    nir_def*& known = numbers_[buffer.id];
+    if (!known) {
+      const nir_cursor here = std::exchange(b_.cursor, nir_before_impl(b_.impl));
+      known = constant(u32, buffer.id).def();
+      // Whatever is being hoisted has to come after it.
+      if (!last_hoisted_) last_hoisted_ = known->parent_instr;
+      if (here.option != nir_cursor_before_block || here.block != nir_start_block(b_.impl)) b_.cursor = here;
+    }
+    return known;
   }
 
   static gl_access_qualifier uniformity(const resource<value>& of) {
@@ -298,6 +308,7 @@ class emitter {
   nir_builder b_{};
   instruction_store store_{b_};
   nir_instr* last_hoisted_ = nullptr;
+  std::array<nir_def*, 32> numbers_{};  // of buffers, at the start of the function
   std::vector<nir_cursor> sides_;
   std::array<nir_cursor, 2> closed_{};
   bool adds_branches_ = false;

@@ -90,12 +90,9 @@ inline std::optional<image_shape> shape_of(glsl_sampler_dim dimension, bool is_a
 class layout_reader {
  public:
   // Null if one is missing.
-  const layout* of(const glsl_type* from) {
-    const std::array<std::uint64_t, 2> key{reinterpret_cast<std::uintptr_t>(from), whole_type};
-    if (const auto* known = cache_.find(key)) return *known;
-    const layout* made = build(from);
-    cache_.assign(key, made);
-    return made;
+  SHLOWER_INLINE const layout* of(const glsl_type* from) {
+    if (from != last_.first) last_ = {from, find(from)};
+    return last_.second;
   }
 
   // An array of unknown length, for a cast to step through.
@@ -109,6 +106,14 @@ class layout_reader {
 
  private:
   static constexpr std::uint64_t whole_type = UINT64_MAX;
+
+  const layout* find(const glsl_type* from) {
+    const std::array<std::uint64_t, 2> key{reinterpret_cast<std::uintptr_t>(from), whole_type};
+    if (const auto* known = cache_.find(key)) return *known;
+    const layout* made = build(from);
+    cache_.assign(key, made);
+    return made;
+  }
 
   static type vector_type(const glsl_type* from) {
     return (glsl_type_is_boolean(from) ? boolean : u32.with_bits(glsl_get_bit_size(from)))
@@ -149,6 +154,7 @@ class layout_reader {
   }
 
   layout_pool pool_;
+  std::pair<const glsl_type*, const layout*> last_{};
   shlower::detail::flat_map<2, const layout*> cache_;
 };
 
