@@ -102,7 +102,7 @@ SHLOWER_INLINE inline void write_operand(std::uint32_t*& next, const Operand& op
 
 // Operands are ids, literal words, and spans of literal words.
 void append(words& out, std::uint32_t opcode, const auto&... operands) {
-  const std::size_t count = (std::size_t{1} + ... + word_count(operands));
+  const auto count = (std::size_t{1} + ... + word_count(operands));
   out.resize(out.size() + count);
   std::uint32_t* next = out.data() + out.size() - count;
   *next++ = static_cast<std::uint32_t>(count) << 16 | opcode;
