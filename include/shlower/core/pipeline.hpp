@@ -45,7 +45,7 @@ class rule_builder {
 
   template <class Op>
   typename Op::result emit(const Op& op) {
-    const auto send = [&] { return pipeline_.template send<Stage + 1>(op); };
+    const auto send = [&] { return pipeline_.template send<Pipeline::template first_from<Stage + 1, Op>()>(op); };
     if constexpr (descriptor_read<Op>) {
       return core().read_once(op, Stage, send);
     } else {
@@ -161,6 +161,11 @@ class pipeline {
     stage.rewrite(b, op);
   };
 
+  template <std::size_t Stage, class Op>
+  static constexpr bool amends = requires(stage_t<Stage>& stage, const rebind_t<Op, typename Builder::value>& op) {
+    stage.amend(op);
+  };
+
  public:
   using builder_type = Builder;
 
@@ -178,13 +183,23 @@ class pipeline {
     instruction_ = instruction;
   }
 
+  // The first stage from this one on that may look at such an op. No code is made for those before it.
+  template <std::size_t Stage, class Op>
+  static consteval std::size_t first_from() {
+    if constexpr (Stage < stage_count) {
+      if constexpr (!has_rule<Stage, Op> && !amends<Stage, Op>) return first_from<Stage + 1, Op>();
+    }
+    return Stage;
+  }
+
   // Whether a pass, from `Stage` on, would rewrite the op.
   template <std::size_t Stage = 0, class Op>
-  bool claims(const Op& op) const {
-    if constexpr (Stage + 1 >= stage_count) {
+  bool claims([[maybe_unused]] const Op& op) const {
+    constexpr std::size_t first = first_from<Stage, Op>();
+    if constexpr (first + 1 >= stage_count) {
       return false;
     } else {
-      return matches<Stage>(op) || claims<Stage + 1>(op);
+      return matches<first>(op) || claims<first + 1>(op);
     }
   }
 
@@ -198,7 +213,7 @@ class pipeline {
   // Takes an op over host values.
   template <class Op>
   auto run(const Op& op) {
-    return send<0>(op.convert(lifter_));
+    return send<first_from<0, Op>()>(op.convert(lifter_));
   }
 
   template <std::size_t Stage, class Op>
@@ -216,10 +231,11 @@ class pipeline {
         }
       }
       // A stage can adjust an op that passes by, without being a reason to rewrite its instruction.
-      if constexpr (requires { stage->amend(op); }) {
-        if (stage) return send<Stage + 1>(stage->amend(op));
+      constexpr std::size_t next = first_from<Stage + 1, Op>();
+      if constexpr (amends<Stage, Op>) {
+        if (stage) return send<next>(stage->amend(op));
       }
-      return send<Stage + 1>(op);
+      return send<next>(op);
     }
   }
 
