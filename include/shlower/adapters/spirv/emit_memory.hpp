@@ -171,6 +171,7 @@ inline id emit(context& c, const load_ubo_row<id>& op) {
 id for_buffer(context& c, const resource<id>& buffer, auto&& make) {
   if (c.variables[buffer.id].origin != origin::pointers) return make(buffer);
   const id word = c.added.type_id(u32);
+  const bool may_diverge = c.module.has_capability(spv::CapabilityStorageBufferArrayNonUniformIndexing);
   id chosen = id::none;
   for (const std::uint32_t index : c.variables.pointed_at()) {
     // Buffers times accesses can be any number, and a module with too many ids is refused in the end.
@@ -180,8 +181,7 @@ id for_buffer(context& c, const resource<id>& buffer, auto&& make) {
     const id count = c.added.word(each.count);
     const id zero = c.added.word(0);
     resource<id> element{index};
-    element.non_uniform =
-        each.is_indexed() && c.module.has_capability(spv::CapabilityStorageBufferArrayNonUniformIndexing);
+    element.non_uniform = each.is_indexed() && may_diverge;
     id is_this = id::none;
     if (each.is_indexed() || chosen != id::none) {
       const id slot = c.code.value(spv::OpISub, word, *buffer.index, first_slot);

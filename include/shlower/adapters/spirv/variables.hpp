@@ -327,7 +327,7 @@ class variable_list {
   bool is_fixed(id constant, std::uint32_t depth) {
     const instruction defined = module_.definition(constant);
     if (defined.opcode() != spv::OpConstantComposite) return defined.opcode() < spv::OpSpecConstantTrue;
-    if (depth >= layout_depth_limit || ++constants_seen_ > uniform_parts_limit * 16) return false;
+    if (depth >= layout_depth_limit || ++constants_seen_ > uniform_parts_limit * 4) return false;
     return std::ranges::all_of(defined.from(3), [&](std::uint32_t part) { return is_fixed(id{part}, depth + 1); });
   }
 
