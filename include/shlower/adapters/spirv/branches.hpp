@@ -1,6 +1,7 @@
 // Adds structured selections and loops in the middle of a block, and mends what splitting the block breaks.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -15,6 +16,8 @@ class branch_writer {
   branch_writer(module_index& module, const use_list& uses, globals& added, edit_list& edits, code_writer& code)
       : module_(module), uses_(uses), globals_(added), edits_(edits), code_(code) {}
 
+  // A loop leaves from its header, and only the header's phis are used after it. Mesa 22's lavapipe goes on
+  // overwriting any other value of a loop for the invocations that have left it.
   void begin_loop(std::span<const type> types, std::span<id> carried) {
     split_here();
     for (std::size_t i = 0; i < carried.size(); ++i) carried[i] = code_.as(carried[i], types[i]);
@@ -27,8 +30,10 @@ class branch_writer {
     for (std::size_t i = 0; i < carried.size(); ++i) {
       carried[i] = code_.value(spv::OpPhi, globals_.type_id(types[i]), carried[i], before, id::none, made.latch);
     }
+    const id goes_on =
+        code_.value(spv::OpPhi, globals_.type_id(boolean), globals_.constant(boolean, 1), before, id::none, made.latch);
     code_.statement(spv::OpLoopMerge, made.merge, made.latch, spv::LoopControlMaskNone);
-    code_.statement(spv::OpBranch, body);
+    code_.statement(spv::OpBranchConditional, goes_on, body, made.merge);
     start(body);
     loops_.push_back(made);
   }
@@ -37,15 +42,27 @@ class branch_writer {
     constexpr std::size_t phi_words = 7;
     const open_loop done = loops_.back();
     loops_.pop_back();
-    for (std::size_t i = 0; i < next.size(); ++i) {
+    for (std::size_t i = 0; i <= next.size(); ++i) {
       const std::size_t phi = done.phis + i * phi_words;
-      const id cast = code_.resolved(code_.as(next[i], id{code_.body()[phi + 1]}));
+      const id cast = code_.resolved(code_.as(i < next.size() ? next[i] : again, id{code_.body()[phi + 1]}));
       code_.body()[phi + 5] = word_of(cast);
     }
     leave(done.latch);
     start(done.latch);
-    code_.statement(spv::OpBranchConditional, again, done.header, done.merge);
+    code_.statement(spv::OpBranch, done.header);
     start(done.merge);
+
+    std::vector<id> results(next.size(), id::none);
+    for (std::size_t i = 0; i < next.size(); ++i) {
+      if (!is_defined_from(done.phis, code_.resolved(next[i]))) continue;
+      const id phi{code_.body()[done.phis + i * phi_words + 2]};
+      const id of = module_.type_of(next[i]);
+      const bool is_renamed = std::ranges::find(next, phi) != next.end();
+      results[i] = is_renamed ? code_.value(spv::OpCopyObject, of, code_.as(phi, of)) : code_.as(phi, of);
+    }
+    for (std::size_t i = 0; i < next.size(); ++i) {
+      if (results[i] != id::none) module_.rename(next[i], results[i]);
+    }
   }
 
   // The blocks between these two are those of a new function.
@@ -151,6 +168,14 @@ class branch_writer {
     id merge;
     std::size_t phis = 0;  // in the body
   };
+
+  bool is_defined_from(std::size_t start, id value) const {
+    const words& body = code_.body();
+    for (std::size_t at = start; at + 2 < body.size(); at += body[at] >> spv::WordCountShift) {
+      if (id{body[at + 1]} == module_.type_of(value) && id{body[at + 2]} == value) return true;
+    }
+    return false;
+  }
 
   void split_here() {
     if (!function_tails_.empty()) return;
