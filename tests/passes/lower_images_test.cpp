@@ -185,6 +185,34 @@ TEST_CASE("an unbound image, or an index past the array, gives zeros and reads n
   for (const ref each : results) CHECK(s[each].bits == lanes{});
 }
 
+TEMPLATE_TEST_CASE("an unbound image gives four zeros whatever is known of it and its sampler", "", rich_shader,
+                   bare_shader) {
+  TestType s;
+  passes chosen = bind(s, layers, GENERATE(false, true));
+  lower_images& options = chosen.images.value();
+  sample_image<ref> sample = sample_at(s, {}, 2, 2);
+  image_place<ref> place = at_texel(s, {}, {});
+  sample.place.image = place.image = {5};
+  options.images.format = find_format("r32_sfloat");
+  options.samplers.fixed = all_sampler_fields;
+  switch (GENERATE(0, 1, 2)) {
+    case 0: options.images.swizzle = swizzle{{component::one, component::alpha, component::red, component::one}}; break;
+    case 1: options.samplers.state = {.wraps = {wrap::clamp_to_border}, .border = opaque_white}; break;
+    default:
+      options.samplers.state.compare = compare_op::always;
+      sample.reference = s.input(f32, {});
+      sample.type = f32;
+  }
+  sample_image<ref> gather = sample;
+  gather.kind = sample_kind::gather;
+  gather.type = vec4;
+  s.machine.rejects_bad_elements |= std::is_same_v<TestType, bare_shader>;  // it cannot branch around a load
+  const std::vector results{s.add(sample), s.add(gather), s.add(load_image<ref>{place, vec4, s.input(0), true}),
+                            s.add(load_image<ref>{place, uvec4, {}, true})};
+  REQUIRE(run(s, chosen) == no_problems);
+  for (const ref each : results) CHECK(s[each].bits == lanes{});
+}
+
 TEMPLATE_TEST_CASE("size queries read the descriptor", "", rich_shader, bare_shader) {
   TestType s;
   const passes chosen = bind(s, layers, true);

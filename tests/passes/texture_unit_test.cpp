@@ -174,6 +174,34 @@ picture view_among_nans(const texture_op& op) {
   return image;
 }
 
+// Makes an input of each integer or boolean that is computed from floats, and gives their types.
+std::vector<type> detach_from_floats(ssa::Shader& s, std::uint32_t first_input) {
+  std::vector<type> made;
+  for (ssa::Instruction& each : s.instructions) {
+    const auto* alu = std::get_if<ssa::Alu>(&each.op);
+    if (!alu || (alu->op != alu_op::f2u && alu->op != alu_op::flt && alu->op != alu_op::feq)) continue;
+    each.op = ssa::Input{first_input++};
+    made.push_back(each.type);
+  }
+  return made;
+}
+
+// A loop's counter is its first value.
+std::uint64_t most_rounds(const ssa::Shader& s, const ssa::Interpreter& run) {
+  std::uint64_t most = 0;
+  for (const ssa::Instruction& each : s.instructions) {
+    if (const auto* loop = std::get_if<ssa::Loop>(&each.op)) most = std::max(most, run[loop->next[0]][0]);
+  }
+  return most;
+}
+
+std::uint64_t nearest_code(std::uint64_t given, type of, unsigned width) {
+  if (of.kind == scalar_kind::uint) return std::min(given, low_bits(width));
+  const auto largest = static_cast<std::int64_t>(low_bits(width - 1));
+  const auto number = static_cast<std::int64_t>(sign_extended(given, of.bits));
+  return static_cast<std::uint64_t>(std::clamp(number, -largest - 1, largest)) & low_bits(width);
+}
+
 }  // namespace
 
 TEST_CASE("the texture cases hold, from texel buffers and from plain memory") {
@@ -227,6 +255,58 @@ TEST_CASE("no coordinate, gradient, level, layer or offset leaves the view") {
       const std::vector<float4> found = shader(image, state, points);
       CAPTURE(op.name(), mode);
       CHECK(std::ranges::all_of(found, [](const float4& each) { return each[0] >= 0 && each[0] < 1.001F; }));
+    }
+  }
+}
+
+TEST_CASE("a sample stays in the view whatever the target's conversions and comparisons of floats give") {
+  std::mt19937 random(3);
+  for (texture_op op : texture_ops()) {
+    op.compares = false;
+    ssa::Shader s;
+    const Id sampled = add_op(s, op);
+    lower_whole(s, {});
+    const std::vector<type> arbitrary = detach_from_floats(s, 6);
+    const picture image = view_among_nans(op);
+
+    for (std::uint8_t round = 0; round < 40; ++round) {
+      const auto blend = static_cast<filter>(round / 5 % 2);
+      const auto wraps = static_cast<wrap>(round % 5);
+      testing::machine m =
+          machine_with(image, {blend, blend, blend, {wraps, wraps, wraps}, {}, {}, false, round % 3 == 0, 16}, false);
+      ssa::Interpreter run(s, m);
+      run.inputs = inputs_for(op, {{0.3F, 0.6F, 0.2F, 1}, {0.1F, 0.2F, 0.3F}, {0.2F, 0.1F, 0.1F}, 0.5F});
+      // A huge count of taps would hang the test instead of failing it.
+      const words indices{0, 1, 2, 5, 6, 12, 17, 40, op.action == texture_action::by_gradients ? 99 : UINT32_MAX};
+      for (const type each : arbitrary)
+        run.inputs.push_back({indices[random() % (each == boolean ? 2 : indices.size())]});
+      run.run();
+      CAPTURE(op.name(), round, m.fault);
+      REQUIRE(m.fault.empty());
+      REQUIRE_FALSE(std::isnan(testing::to_double(run[sampled][0], 32)));
+      REQUIRE(most_rounds(s, run) <= anisotropy_limit);
+    }
+  }
+}
+
+TEST_CASE("an integer that does not fit its channel is clamped") {
+  const bool is_signed = GENERATE(false, true);
+  const type of = GENERATE(u8, u16, u32, u64).with_kind(is_signed ? scalar_kind::sint : scalar_kind::uint);
+  for (const texel_format& format : texel_formats) {
+    if (format.encoding != (is_signed ? texel_encoding::sint : texel_encoding::uint)) continue;
+    const reference_format parsed(format.name);
+    for (const std::uint64_t bits : std::vector<std::uint64_t>{2, 127, 300, 0x18000, 0x80000000, 0x100000001,
+                                                               1ULL << 63, ~0ULL - 2, ~0ULL - 128}) {
+      const std::uint64_t given = bits & low_bits(of.bits);
+      for (const texel_format* known : {&format, static_cast<const texel_format*>(nullptr)}) {
+        storage t{{{&format, 2}}};
+        t.s.add(store_image<Id>{t.at({}, {1, 0, 0}), t.s.add(ssa::Input{0}, of.with_lanes(4)), of.with_lanes(4)});
+        t.run({}, {{given, given, given, given}}, {known});
+        CAPTURE(format.name, of.bits, given, known);
+        REQUIRE(std::ranges::all_of(parsed.channels, [&](const auto& each) {
+          return each.read(&t.image.content[format.bytes]) == nearest_code(given, of, each.width);
+        }));
+      }
     }
   }
 }

@@ -66,7 +66,9 @@ class lower_images::stage : lower_images {
           at.inside, [&] { return load_element(b.can_branch ? at.element : select(at.inside, at.element, 0)); },
           [&] { return outside; });
     }
-    return may_swizzle ? detail::swizzled(image, texel, load.type.lanes) : texel;
+    if (!may_swizzle) return texel;
+    const V seen = detail::swizzled(image, texel, load.type.lanes);
+    return image.is_known_to_swizzle_one() ? select(image.is_bound(), seen, 0) : seen;
   }
 
   template <class V>
@@ -101,7 +103,9 @@ class lower_images::stage : lower_images {
                     "make them known", sample.type);
     }
     // The hardware rejects every element of an unbound image, but not those of its stand-in.
-    return unit.result(!preset.hardware_checks || detail::needs_index_check(sample.place.image), shares_routines);
+    const bool is_left_to_hardware =
+        preset.hardware_checks && !detail::needs_index_check(sample.place.image) && unit.keeps_zeros();
+    return unit.result(!is_left_to_hardware, shares_routines);
   }
 
   template <class V>

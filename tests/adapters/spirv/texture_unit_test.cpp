@@ -206,6 +206,30 @@ TEST_CASE("a sweep of states and formats matches the device's own sampler", "[sw
               {.plain_memory = is_plain}, {.sweeps = true});
 }
 
+TEST_CASE("invocations that need different numbers of levels each keep their own colour") {
+  const known_image view{find_format("r8g8b8a8_unorm"),
+                         swizzle{{component::blue, component::green, component::red, component::one}}};
+  const known_sampler trilinear{{filter::linear, filter::linear, filter::linear}, all_sampler_fields};
+  const spirv_module input = each_point("layout(binding = 1) uniform sampler2D t;", "textureLod(t, p.xy, p.w * 3 - 1)");
+  const auto lowered = lower_valid(input, {.image_options = {.samplers = trilinear, .images = view}});
+  picture image{{.format = view.format, .width = 4, .height = 4, .levels = 3}, {}, {}, *view.swizzle};
+  image.content = bytes_of(words(image.layout.bytes() / 4, 0x00FF0000));
+  std::vector<float4> points(128);
+  for (std::size_t i = 0; i < 64; ++i) points[i] = {0.5F, 0.5F, 0, i % 3 == 0 ? 0.5F : 0};
+  const auto found =
+      numbers_in<float4>(execute(lowered, {ssbo(0, bytes_of(points)), bound(image, 1, trilinear.state)})[0].content);
+  CHECK(std::vector(found.begin(), found.begin() + 64) == std::vector<float4>(64, {1, 0, 0, 1}));
+}
+
+TEST_CASE("an integer store that does not fit is clamped, as the device's own is") {
+  const std::string prefix = GENERATE("u", "i");
+  check_match(
+      each_point("layout(binding = 1, rgba8" + std::string(prefix == "u" ? "ui" : "i") + ") writeonly uniform " +
+                     prefix + "image2D t;",
+                 "p); imageStore(t, ivec2(i % 8, i / 8), " + prefix + "vec4(ivec4(300, 128, -129, 7) * (n.x + 1))"),
+      {.plain_memory = true});
+}
+
 TEST_CASE("implicit levels, biases and level queries match the device's own") {
   const std::string expression =
       GENERATE("texture(t, w.xy * 2, q.x)", "textureProj(t, vec3(w.xy * 3, 2 + p.z))",

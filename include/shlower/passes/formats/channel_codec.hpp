@@ -52,6 +52,18 @@ V to_snorm(const V& number, const V& width) {
   return f2u(round_even(fclamp(nan_to_zero(number), -1, 1) * scale) + scale) - largest;
 }
 
+// The nearest integer that a channel of at most 32 bits holds. `number` has 32 bits or 64.
+template <class V>
+V clamped_to_channel(const V& number, const V& width, const V& is_signed) {
+  const V mask = uresize(low_mask(width), number.type());
+  const auto as_signed = [&] {
+    const V largest = mask >> 1;
+    const V overflows = number + (largest + 1) > mask;
+    return select(overflows, sshr(number, number.type().bits - 1) ^ largest, number);
+  };
+  return uresize(either(is_signed, as_signed, [&] { return umin(number, mask); }), u32);
+}
+
 template <class V>
 V from_srgb(const V& encoded) {
   const V curved = fexp2(flog2(ffma(encoded, like(encoded, 1 / 1.055), like(encoded, 0.055 / 1.055))) * 2.4);

@@ -45,6 +45,15 @@ class texel_encoder {
         format_.is(texel_encoding::sint), [&] { return sresize(number, u32); }, [&] { return uresize(number, u32); });
   }
 
+  // For a channel of `width` bits, at most 32.
+  V fitted(const V& number, const V& width) const {
+    if (number.type().is_float() || width.literal() >= number.type().bits) return word_of(number);
+    const V whole = number.type().bits == 64 ? uresize(number, u64) : word_of(number);
+    return clamped_to_channel(whole, width, format_.is(texel_encoding::sint));
+  }
+
+  V whole_word(const V& texel, unsigned i) const { return fitted(channel(texel, i), b_.constant(u32, 32)); }
+
   std::array<V, 2> pair_of(const V& number) const {
     if (number.type().bits == 64) {
       const V words = bitcast(number, u32.with_lanes(2));
@@ -57,8 +66,7 @@ class texel_encoder {
 
   void store_wide(const V& texel) const {
     if (const unsigned count = words_.word_count(); count != 0 && format_.width(0).literal() == 32U) {
-      return words_.store(b_.constant(u32, 0),
-                          b_.vector(count, [&](unsigned i) { return word_of(channel(texel, i)); }));
+      return words_.store(b_.constant(u32, 0), b_.vector(count, [&](unsigned i) { return whole_word(texel, i); }));
     }
     for_each_channel([&](unsigned i) {
       const auto as_pair = [&] {
@@ -67,7 +75,7 @@ class texel_encoder {
         words_.store(format_.offset(i) + 32, pair[1]);
       };
       const auto as_word = [&] {
-        const V word = word_of(channel(texel, i));
+        const V word = whole_word(texel, i);
         words_.store(format_.offset(i), word);
       };
       b_.when(format_.has(i), [&] { b_.branch(format_.width(0) > 32, as_pair, as_word); });
@@ -76,7 +84,7 @@ class texel_encoder {
 
   V narrow_bits(const V& texel, unsigned i) const {
     const V width = format_.width(i);
-    if (!texel.type().is_float()) return word_of(channel(texel, i));
+    if (!texel.type().is_float()) return fitted(channel(texel, i), width);
     const V number = fresize(channel(texel, i), f32);
     const auto as_unorm = [&] {
       const V is_curved = i < 3 ? format_.is(texel_encoding::srgb) : b_.constant(boolean, 0);

@@ -42,6 +42,16 @@ class bound_image {
 
   V is_bound() const { return is_nonzero(read(image_field::width)); }
 
+  // A swizzle that is read needs no care: an unbound image's is the identity.
+  bool is_known_to_swizzle_one() const {
+    bool found = false;
+    for (unsigned channel = 0; channel < 4; ++channel) {
+      const std::uint32_t source = known_.bits(image_field::swizzle) >> swizzle::bits_each * channel;
+      found |= (source & low_bits(swizzle::bits_each)) == static_cast<unsigned>(component::one);
+    }
+    return found;
+  }
+
   bool may_have_levels() const {
     return !known_.is(image_field::levels, 1) && !shape_.multisampled &&
            shape_.dimension != image_dimension::rectangle && shape_.dimension != image_dimension::buffer;

@@ -173,10 +173,11 @@ class footprint {
     const V past_x = is_past(x);
     const V past_y = is_past(y);
     const auto on_next_face = [&] {
-      const cube_texel<V> next = over_the_edge(*face_, {x.unwrapped, y.unwrapped}, last_index(level_.size(0)));
+      const V last = u2f(usub_sat(level_.size(0), 1));
+      const cube_texel<V> next = over_the_edge(*face_, {x.unwrapped, y.unwrapped}, last);
       V moved = face_origin(next.face);
       for (unsigned axis = 0; axis < 2; ++axis) {
-        moved = moved + level_.distance(axis, f2u(fclamp(next.at[axis], 0, last_index(level_.size(axis)))));
+        moved = moved + level_.distance(axis, clamped_index(next.at[axis], level_.size(axis)));
       }
       return moved;
     };

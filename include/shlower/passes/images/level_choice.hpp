@@ -8,6 +8,7 @@
 #include "shlower/core/expand/transcendental.hpp"
 #include "shlower/passes/images/bound_descriptor.hpp"
 #include "shlower/passes/images/cube.hpp"
+#include "shlower/passes/images/float_index.hpp"
 
 namespace shlower::detail {
 
@@ -110,9 +111,11 @@ class level_choice {
                          : when_magnified;
   }
 
+  V last_level() const { return usub_sat(image_.read(image_field::levels), 1); }
+
   // A float. Only where the mip filter is linear can it have a fraction.
-  V level(const V& blends_levels) const {
-    const V exact = fclamp(detail_, 0, u2f(usub_sat(image_.read(image_field::levels), 1)));
+  V level(const V& blends_levels, const V& last) const {
+    const V exact = fclamp(detail_, 0, u2f(last));
     return either(
         blends_levels, [&] { return exact; }, [&] { return ceil(exact + 0.5) - 1; });
   }
@@ -146,7 +149,8 @@ class level_choice {
         ffma(u2f(sampler_.read(sampler_field::max_anisotropy)), like(longer, 1.0 / anisotropy_steps), like(longer, 1));
     const V ratio = fclamp(longer / fsqrt(fmin(along_x, along_y)), 1, most);
     // Rounding must not make a round footprint take two taps.
-    taps& made = taps_.emplace(taps{f2u(ceil(ratio - 0x1p-12)), {}});
+    const V more = index_up_to(ceil(ratio - (1 + 0x1p-12)), anisotropy_limit - 1);
+    taps& made = taps_.emplace(taps{more + 1, {}});
     const V has_several = made.count > 1;
     const V follows_x = along_y < along_x;
     for (unsigned axis = 0; axis < image_.shape().axes(); ++axis) {

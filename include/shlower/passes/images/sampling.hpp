@@ -21,6 +21,12 @@ class sampling {
     if (op.kind != sample_kind::query_level) image.open();
   }
 
+  // Whether texels that are all zeros give a result that is.
+  bool keeps_zeros() const {
+    return !image_.is_known_to_swizzle_one() && !op_.reference && !may_meet_border() &&
+           op_.kind != sample_kind::query_level;
+  }
+
   // `is_guarded` is whether an unbound image needs a check.
   V result(bool is_guarded, bool may_share) {
     const auto once = [&](type of) { return run(of, is_guarded, may_share); };
@@ -107,8 +113,10 @@ class sampling {
 
   V queried(type of) const {
     const level_choice<Builder> choice(image_, sampler_, in_, needs_);
-    return b_.vector(
-        of.lanes, [&](unsigned i) { return fresize(i == 0 ? choice.level(blends_levels()) : choice.unclamped(), of); });
+    const V last = choice.last_level();
+    return b_.vector(of.lanes, [&](unsigned i) {
+      return fresize(i == 0 ? choice.level(blends_levels(), last) : choice.unclamped(), of);
+    });
   }
 
   texel_source<Builder> make_source(type texel) const {
@@ -118,8 +126,8 @@ class sampling {
     if (in_.reference) source.reference = clamped_reference(image_, *in_.reference);
     if (in_.layer) {
       const unsigned faces = shape().is_cube() ? 6 : 1;
-      const V last = last_index(image_.read(image_field::depth) / faces);
-      source.layer = f2u(fclamp(round_even(*in_.layer), 0, last)) * faces;
+      const V layers = image_.read(image_field::depth) / faces;
+      source.layer = clamped_index(round_even(*in_.layer), layers) * faces;
     }
     return source;
   }
@@ -147,14 +155,15 @@ class sampling {
     if (!needs_.level) return in_level({});
 
     const V blends = blends_levels();
-    const V exact = choice.level(blends);
-    const V first = f2u(exact);
+    const V last = choice.last_level();
+    const V exact = choice.level(blends, last);
+    const V first = index_up_to(exact, last);
     if (blends.literal() == 0U) return in_level(first);
     const V fraction = exact - floor(exact);
     const V count = select(fraction > 0, b_.constant(u32, 2), 1);
     return b_.accumulate(count, 2, nothing_yet(), [&](const V& step, const V& total) {
       const V is_first = equal(step, 0);
-      const V texel = in_level(first + (b_.can_branch ? step : umin(step, count - 1)));
+      const V texel = in_level(umin(first + step, last));
       return reducer(sampler_).add(total, texel,
                                    either(
                                        is_first, [&] { return 1.0 - fraction; }, [&] { return fraction; }),

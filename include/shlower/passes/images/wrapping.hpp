@@ -1,7 +1,7 @@
 // From a coordinate to the texels around it, along one axis.
 //
-// All of it is done in floats, and ends with a clamp. So no coordinate or offset can leave the image,
-// however large, and NaN acts as zero.
+// It is done in floats, so that no coordinate or offset is too large, and NaN acts as zero. But a target
+// may assume that floats are finite, so what keeps a texel inside the image is a last clamp on integers.
 #pragma once
 
 #include <array>
@@ -9,13 +9,9 @@
 
 #include "shlower/core/math.hpp"
 #include "shlower/data/sampler_state.hpp"
+#include "shlower/passes/images/float_index.hpp"
 
 namespace shlower::detail {
-
-template <class V>
-V last_index(const V& size) {
-  return u2f(usub_sat(size, 1));
-}
 
 template <class V>
 struct wrapped_texel {
@@ -39,7 +35,8 @@ class wrapped_axis {
         size_(size),
         unnormalized_(unnormalized),
         offset_(offset),
-        last_(last_index(size)),
+        last_texel_(usub_sat(size, 1)),
+        last_(u2f(last_texel_)),
         scale_(either(
             unnormalized, [&] { return like(last_, 1); }, [&] { return u2f(size); })) {}
 
@@ -54,9 +51,9 @@ class wrapped_axis {
   neighbours<V> linear(const V& coordinate) const {
     if (!only_clamps() || offset_) return unclamped(coordinate, false);
     const V position = fclamp(from_centres(coordinate), 0, last_);
-    const V below = floor(position);
     const V above = ceil(position);
-    return {{inside(below, below), inside(above, above)}, position - below};
+    // The upper texel goes first, so that the weight needs no `floor`.
+    return {{inside(above, above), inside(position, position)}, above - position};
   }
 
   // For a gather, or a cube: `unwrapped` may be past the edge.
@@ -81,7 +78,7 @@ class wrapped_axis {
   }
 
   wrapped_texel<V> inside(const V& index, const V& unwrapped) const {
-    return {f2u(index), index.builder().constant(boolean, 0), unwrapped};
+    return {index_up_to(index, last_texel_), index.builder().constant(boolean, 0), unwrapped};
   }
 
   wrapped_texel<V> clamped(const V& position) const { return inside(fclamp(position, 0, last_), position); }
@@ -108,6 +105,7 @@ class wrapped_axis {
   V size_;
   V unnormalized_;
   std::optional<V> offset_;
+  V last_texel_;
   V last_;
   V scale_;
 };
