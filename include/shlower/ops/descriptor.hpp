@@ -138,7 +138,10 @@ struct read_texel_buffer {
 struct table_entry {
   resource_name resource{};
   std::uint32_t offset = 0;
-  std::uint32_t count = 1;
+  std::uint32_t count = 1;       // 0 for a heap
+  std::uint32_t first_slot = 0;  // of an SSBO: the index that leads to it, in a resource that takes slots
+
+  constexpr bool is_heap() const { return count == 0; }
 };
 
 // Asks the host to declare the UBO that holds the descriptors, or the push constant that holds their

@@ -8,6 +8,7 @@
 #include <span>
 #include <string_view>
 
+#include "shlower/data/heap_descriptor.hpp"
 #include "shlower/data/layout.hpp"
 #include "shlower/ops/operand.hpp"
 
@@ -32,7 +33,7 @@ template <class V>
 struct resource {
   std::uint32_t id = 0;      // the host's choice; unique within a kind
   std::optional<V> index{};  // into an array of resources
-  std::uint32_t count = 0;   // that array's length; with 0 the index is not checked
+  std::uint32_t count = 0;   // that array's length, or `heap_capacity` for a heap; with 0 no pass checks the index
   bool non_uniform = false;
   bool index_is_handle = false;             // the index is a bindless handle, or anything else but a number
   std::span<const outer_index<V>> outer{};  // for an array of arrays; rules see them added to `index`
@@ -59,7 +60,7 @@ struct resource_name {
 struct resource_declaration {
   resource_kind kind = resource_kind::ubo;
   std::uint32_t id = 0;
-  std::uint32_t count = 1;
+  std::uint32_t count = 1;                  // 0 for an array with no constant length, which gets a heap
   std::optional<std::uint32_t> alias_of{};  // the first resource of this kind on the same binding
 
   // For a loose uniform: its std140 layout, and its initializer's scalars in `for_each_scalar` order.
@@ -68,6 +69,9 @@ struct resource_declaration {
 
   std::optional<std::uint32_t> fixed_offset{};  // in the table or the default block, if the caller chose it
   bool lacks_place = false;                     // the caller's layout has none that fits it
+
+  // Stands for whichever SSBO its index names, as a pointer that is a value does. See `table_entry::first_slot`.
+  bool takes_slots = false;
 };
 
 // A use of a resource that no op describes. It refuses the shader if a pass changes that kind.

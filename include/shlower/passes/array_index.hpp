@@ -16,7 +16,8 @@ class checked_resource {
  public:
   checked_resource(auto& b, const resource<V>& element, bool check = true)
       : safe_(element), exists_(b.constant(boolean, 1)) {
-    if (!check || !needs_index_check(element)) return;
+    // Only the stage that reads a heap knows its count, and it gives zeros past the end.
+    if (!check || !needs_index_check(element) || element.count == heap_capacity) return;
     const V index = b.frozen(b.share(*element.index));
     exists_ = index < element.count;
     safe_.index = select(exists_, index, 0);

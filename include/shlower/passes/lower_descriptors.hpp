@@ -2,7 +2,8 @@
 //
 // The table starts with the two pages. Each SSBO, image and sampler that those passes lower follows,
 // whether the shader uses it or not: where the caller fixed it, or else in the order declared. An
-// array has its entries in a row.
+// array has its entries in a row. One with no constant length has them in a heap, which its one entry
+// in the table leads to. Past the end of a heap, entries are read from the zero page.
 #pragma once
 
 #include <algorithm>
@@ -32,6 +33,11 @@ constexpr std::uint32_t table_entry_bytes(resource_kind kind) {
   }
 }
 
+// What an array takes up in the table. A count of 0 is a heap.
+constexpr std::uint64_t table_bytes(resource_kind kind, std::uint32_t count) {
+  return count == 0 ? heap_descriptor::bytes : std::uint64_t{count} * table_entry_bytes(kind);
+}
+
 struct lower_descriptors {
   std::uint32_t size_limit = 16384;  // what every Vulkan device allows a UBO
 
@@ -56,16 +62,27 @@ class lower_descriptors::stage {
     if constexpr (requires { plan.host().reserved_table_bytes(); }) reserved_ = plan.host().reserved_table_bytes();
     for (const resource_declaration& declared : plan.resources()) {
       if (table_entry_bytes(declared.kind) == 0) continue;
+      if (declared.takes_slots) {
+        slot_taker_ = declared.id;
+        continue;
+      }
       const std::size_t* shared =
           declared.alias_of ? positions_.find(key({declared.kind, *declared.alias_of})) : nullptr;
       const std::size_t position = shared ? *shared : entries_.size();
-      if (!shared) entries_.push_back({{declared.kind, declared.id}, declared.fixed_offset.value_or(unplaced)});
+      if (!shared)
+        entries_.push_back({{declared.kind, declared.id}, declared.fixed_offset.value_or(unplaced), declared.count});
+      table_entry& entry = entries_[position];
       // An alias may be too long for the place that the first one fits.
-      if (shared && declared.count > entries_[position].count && !declared.fixed_offset)
-        entries_[position].offset = unplaced;
-      if (declared.lacks_place) entries_[position].offset = missing;
-      entries_[position].count = std::max(entries_[position].count, declared.count);
+      if (!entry.is_heap() && (declared.count == 0 || declared.count > entry.count)) {
+        entry.count = declared.count;
+        if (!declared.fixed_offset && entry.offset != missing) entry.offset = unplaced;
+      }
+      if (declared.lacks_place) entry.offset = missing;
       positions_.assign(key({declared.kind, declared.id}), position);
+    }
+    for (std::size_t position = 0; slot_taker_ && position < entries_.size(); ++position) {
+      if (entries_[position].resource.kind == resource_kind::ssbo && entries_[position].is_heap())
+        slotted_heaps_.push_back(position);
     }
   }
 
@@ -85,7 +102,8 @@ class lower_descriptors::stage {
           plan.refuse({error_code::invalid_option, "its given table offset is not a multiple of 16 after the pages",
                        "correct the layout", entry.resource});
         }
-        size_ = std::max(size_, entry.offset + std::uint64_t{entry.count} * table_entry_bytes(kind));
+        size_ = std::max(size_, entry.offset + table_bytes(kind, entry.count));
+        if (slot_taker_ && kind == resource_kind::ssbo) number_slots(plan, entry);
         placed_.push_back(entry);
         is_needed = true;
       }
@@ -104,9 +122,25 @@ class lower_descriptors::stage {
   }
 
   template <class V>
+  bool matches(const read_texel_buffer<V>& read) const {
+    const std::size_t* position = positions_.find(key({resource_kind::image, read.source.id}));
+    return position && entries_[*position].is_heap() && read.source.index && !read.source.index_is_handle;
+  }
+
+  // Texel buffers stay bound as an array. Past the heap's end none is accessed, but a wild index must not even name
+  // one.
+  template <class V>
+  V rewrite(auto& b, read_texel_buffer<V> read) const {
+    const V index = b.frozen(b.share(*read.source.index));
+    const table_entry& heap = entries_[*positions_.find(key({resource_kind::image, read.source.id}))];
+    if (!index.literal()) read.source.index = select(index < heap_word<V>(b, heap, heap_count_word), index, 0);
+    return b.emit(read);
+  }
+
+  template <class V>
   V rewrite(auto& b, const read_page_address<V>& read) {
     reads_pages_ = true;
-    return load<V>(b, offset_t<V>() + 4 * page_address_word(read.which), read.type);
+    return load<V>(b, pages(), page_address_word(read.which), read.type);
   }
   template <class V>
   V rewrite(auto& b, const read_ssbo_address<V>& read) {
@@ -130,12 +164,47 @@ class lower_descriptors::stage {
   static constexpr std::uint32_t unplaced = 0xFFFFFFF0;
   static constexpr std::uint32_t missing = 0xFFFFFFE0;
 
-  template <class V>
-  struct table_address {
-    static constexpr shlower::type type = address64;
-    resource<V> source{};
-    static constexpr std::uint32_t field() { return 0xF00; }
+  static constexpr memory_access constant{qualifiers::readonly | qualifiers::reorderable};
+  static constexpr std::size_t slotted_heaps_limit = UINT32_MAX / heap_capacity;
+
+  // Element `i` is `offset + i * stride` bytes into a table.
+  struct location {
+    std::uint32_t table;
+    std::uint32_t offset;
+    std::uint32_t stride = 0;
   };
+  location pages() const { return {table_, 0}; }
+  location locate(const table_entry& entry) const {
+    return {table_, entry.offset, table_entry_bytes(entry.resource.kind)};
+  }
+
+  // Names a value that is read once in a function.
+  template <class V>
+  struct shared_read {
+    shlower::type type;
+    std::uint32_t number = 0;
+    resource<V> source{};
+    constexpr std::uint32_t field() const { return 0xF00 + number; }
+  };
+
+  // A slot is a row of the table. Beyond those, each heap has `heap_capacity` of its own.
+  void number_slots(auto& plan, table_entry& entry) {
+    if (!entry.is_heap()) {
+      entry.first_slot = entry.offset / buffer_descriptor::bytes;
+      first_row_ = std::min(first_row_, entry.first_slot);
+      end_row_ = std::max(end_row_, entry.first_slot + entry.count);
+    } else if (slotted_heaps_.size() <= slotted_heaps_limit) {
+      entry.first_slot = first_slot_of_heap(static_cast<std::size_t>(
+          std::ranges::find(slotted_heaps_, static_cast<std::size_t>(&entry - entries_.data())) -
+          slotted_heaps_.begin()));
+    } else {
+      plan.refuse({error_code::limit_exceeded, "pointers that are values may lead into more than 15 heaps",
+                   "give some arrays of buffers a constant length"});
+    }
+  }
+  static std::uint32_t first_slot_of_heap(std::size_t number) {
+    return static_cast<std::uint32_t>(number + 1) * heap_capacity;
+  }
 
   static void check_push_constants(auto& plan, std::uint32_t offset) {
     if (offset % 4 != 0)
@@ -164,31 +233,84 @@ class lower_descriptors::stage {
 
   template <class V>
   V load_word(auto& b, resource_kind kind, const resource<V>& source, std::uint32_t word, type of) {
+    const bool is_slot = kind == resource_kind::ssbo && source.id == slot_taker_ && source.index;
     const std::size_t* position = positions_.find(key({kind, source.id}));
-    if (!position || source.index_is_handle) {
+    if ((!position && !is_slot) || source.index_is_handle) {
       return b.refuse({error_code::missing_capability, "only a declared resource has an entry in the table",
                        "list it in for_each_resource", resource_name{kind, source.id}},
                       of);
     }
     is_read_[static_cast<std::size_t>(kind)] = true;
-    offset_t<V> offset;
-    offset += entries_[*position].offset + 4 * word;
-    if (source.index) offset.add(*source.index, table_entry_bytes(kind));
-    return load<V>(b, offset, of);
+    if (is_slot) return load_by_slot(b, b.frozen(b.share(*source.index)), word, of);
+    const table_entry& entry = entries_[*position];
+    if (!entry.is_heap()) return load<V>(b, locate(entry), word, of, source.index);
+
+    const V index = source.index ? b.frozen(b.share(*source.index)) : b.constant(u32, 0);
+    V address = heap_entry(b, entry, index);
+    if (kind != resource_kind::ssbo || !b.facts().ssbos_are_unchecked)
+      address = select(index < heap_word<V>(b, entry, heap_count_word), address, zero_page<V>(b));
+    return load_at(b, address, word, of);
+  }
+
+  // Where the slot names no buffer, the size is zero and the address is of no account.
+  template <class V>
+  V load_by_slot(auto& b, const V& slot, std::uint32_t word, type of) const {
+    const location rows{table_, 0, buffer_descriptor::bytes};
+    if (b.facts().ssbos_are_unchecked && slotted_heaps_.empty()) return load<V>(b, rows, word, of, slot);
+    const V is_row = slot - first_row_ < end_row_ - std::min(first_row_, end_row_);
+    V found = load<V>(b, rows, word, of, select(is_row, slot, 0));
+    if (word == buffer_size_word) found = select(is_row, found, 0);
+    if (slotted_heaps_.empty()) return found;
+
+    V address = zero_page<V>(b);
+    for (std::size_t number = 0; number < std::min(slotted_heaps_.size(), slotted_heaps_limit); ++number) {
+      const table_entry& heap = entries_[slotted_heaps_[number]];
+      const V index = slot - first_slot_of_heap(number);
+      address = select(index < heap_word<V>(b, heap, heap_count_word), heap_entry(b, heap, index), address);
+    }
+    return select(is_row, found, load_at(b, address, word, of));
+  }
+
+  // A heap is smaller than 4 GiB, so below its count the product cannot wrap.
+  template <class V>
+  V heap_entry(auto& b, const table_entry& heap, const V& index) const {
+    const V first = heap_word<V>(b, heap, heap_address_word, address_type(b));
+    return index.literal() == 0U ? first : first + index * heap_word<V>(b, heap, heap_stride_word);
   }
 
   template <class V>
-  V load(auto& b, const offset_t<V>& offset, type of) const {
-    constexpr memory_access constant{qualifiers::readonly | qualifiers::reorderable};
+  V heap_word(auto& b, const table_entry& heap, std::uint32_t word, type of = u32) const {
+    const std::uint32_t number = 4 * static_cast<std::uint32_t>(heap.resource.kind) + word;
+    return b.once(shared_read<V>{of, number, {heap.resource.id}}, [&] { return load<V>(b, locate(heap), word, of); });
+  }
+
+  template <class V>
+  V zero_page(auto& b) const {
+    return b.once(shared_read<V>{address_type(b), 0xFE},
+                  [&] { return load<V>(b, pages(), page_address_word(page::zeros), address_type(b)); });
+  }
+
+  static type address_type(auto& b) { return b.facts().address_bits == 32 ? address32 : address64; }
+
+  template <class V>
+  static V load_at(auto& b, const V& entry, std::uint32_t word, type of) {
+    return b.emit(load_global<V>{entry + b.constant(u32, std::uint64_t{4} * word), of, {of.bytes()}, constant});
+  }
+
+  template <class V>
+  V load(auto& b, location at, std::uint32_t word, type of, const std::optional<V>& index = {}) const {
+    offset_t<V> offset;
+    offset += at.offset + 4 * word;
+    if (index) offset.add(*index, at.stride);
     if (const std::optional<std::uint32_t> pushed = options_.push_constant_offset) {
-      const V table = b.once(table_address<V>{}, [&] {
+      const V table = b.once(shared_read<V>{address64, 0xFF, {at.table}}, [&] {
         return b.emit(load_ssbo<V>{
-            {table_}, offset_t<V>() + *pushed, address64, {4}, constant, {}, resource_kind::push_constant});
+            {at.table}, offset_t<V>() + *pushed, address64, {4}, constant, {}, resource_kind::push_constant});
       });
       return b.emit(load_global<V>{table + offset.evaluate(b), of, offset.align().capped(row_bytes), constant});
     }
     return b.emit(load_ubo<V>{
-        {table_}, offset, of, offset.align(), {qualifiers::reorderable}, 0, static_cast<std::uint32_t>(size_)});
+        {at.table}, offset, of, offset.align(), {qualifiers::reorderable}, 0, static_cast<std::uint32_t>(size_)});
   }
 
   lower_descriptors options_;
@@ -196,6 +318,10 @@ class lower_descriptors::stage {
   std::vector<table_entry> entries_;
   std::vector<table_entry> placed_;
   detail::flat_map<1, std::size_t> positions_;
+  std::optional<std::uint32_t> slot_taker_;
+  std::vector<std::size_t> slotted_heaps_;  // their positions
+  std::uint32_t first_row_ = UINT32_MAX;    // of the SSBOs that are in the table itself
+  std::uint32_t end_row_ = 0;
   std::array<bool, resource_kind_count> is_read_{};
   bool reads_pages_ = false;
   std::uint64_t size_ = pages_descriptor::bytes;
