@@ -58,6 +58,7 @@ add_executable(spirv-tests adapters/spirv/conformance_test.cpp support/spirv.cpp
 add_bundle(spirv-tests spirv
   adapters/spirv/amplification_test.cpp
   adapters/spirv/buffers_test.cpp
+  adapters/spirv/heaps_test.cpp
   adapters/spirv/images_test.cpp
   adapters/spirv/module_test.cpp
   adapters/spirv/pointers_test.cpp

@@ -41,6 +41,10 @@ class object {
   std::optional<std::uint32_t> maybe(const char* key) const {
     return has(key) ? std::optional(number(key)) : std::nullopt;
   }
+  bool flag(const char* key) const {
+    if (has(key) && !at(key).is_boolean()) fail(std::string("has a \"") + key + "\" that is not true or false");
+    return has(key) && at(key).get<bool>();
+  }
   shlower::spirv::binding_point binding() const { return {number("set"), number("binding")}; }
 
   std::string text(const char* key, std::initializer_list<std::string_view> choices = {}) const {
@@ -65,12 +69,22 @@ class object {
   std::string where_;
 };
 
+// Copying a value recurses. The deepest uniform that a manifest can hold takes about half of this.
+inline constexpr int json_depth_limit = 1024;
+
+inline bool check_depth(int depth, json::parse_event_t event, json& /*parsed*/) {
+  if (depth >= json_depth_limit &&
+      (event == json::parse_event_t::array_start || event == json::parse_event_t::object_start))
+    throw std::runtime_error("it is nested more than " + std::to_string(json_depth_limit) + " levels deep");
+  return true;
+}
+
 // Gives what `read` makes of the file. An error names the file.
 auto read_json(const std::string& path, auto&& read) {
   const std::string text = read_file(path);
   try {
     if (text.find('\0') != std::string::npos) throw std::runtime_error("it is not UTF-8 text; save it as UTF-8");
-    return read(json::parse(text, nullptr, true, true));
+    return read(json::parse(text, check_depth, true, true));
   } catch (const std::exception& error) {
     throw std::runtime_error(path + ": " + error.what());
   }

@@ -52,10 +52,7 @@ void read_member(const object& from, const char* key, auto& member, names all) {
   member = static_cast<std::remove_reference_t<decltype(member)>>(choice(from, key, all));
 }
 
-void read_member(const object& from, const char* key, bool& member) {
-  if (!from.at(key).is_boolean()) from.fail(std::string("has a \"") + key + "\" that is not true or false");
-  member = from.at(key);
-}
+void read_member(const object& from, const char* key, bool& member) { member = from.flag(key); }
 
 void read_member(const object& from, const char* key, float& member) {
   if (!from.at(key).is_number()) from.fail(std::string("has a \"") + key + "\" that is not a number");

@@ -13,13 +13,22 @@ using shlower::spirv::binding_point;
 using shlower::spirv::block_placement;
 using shlower::spirv::manifest;
 
-constexpr int format_version = 1;
+constexpr std::uint32_t newest_version = 2;
+
+// The lowest that can describe it.
+std::uint32_t version_of(const manifest& described) {
+  const auto has_heap = [](const auto& entries) { return std::ranges::any_of(entries, &manifest::entry::is_heap); };
+  return has_heap(described.buffers) || has_heap(described.images) || has_heap(described.samplers) ? 2 : 1;
+}
 
 json describe(binding_point at) { return {{"set", at.set}, {"binding", at.binding}}; }
 
 json describe(const manifest::entry& entry) {
   json described = describe(entry.at);
-  described["count"] = entry.count;
+  if (entry.is_heap())
+    described["heap"] = true;
+  else
+    described["count"] = entry.count;
   described["offset"] = entry.offset;
   for (const json& known : {tool::describe(entry.image), tool::describe(entry.sampler)}) {
     if (!known.empty()) described["known"] = known;
@@ -47,12 +56,22 @@ json describe(const manifest::uniform& member) {
   return described;
 }
 
+std::uint32_t read_count(const object& entry) {
+  if (entry.flag("heap")) {
+    if (entry.has("count")) entry.fail("is a heap and has a \"count\"");
+    return 0;
+  }
+  if (entry.maybe("count") == 0U) entry.fail("has a \"count\" of 0; for an array of any length, give \"heap\": true");
+  return entry.maybe("count").value_or(1);
+}
+
 std::vector<manifest::entry> read_entries(const object& root, const char* key) {
   std::vector<manifest::entry> entries;
   root.for_each(key, [&](const json& each, const std::string& where) {
-    const object entry(each, where,
-                       {"set", "binding", "count", "offset", "type", "new_set", "new_binding", "memory", "known"});
-    entries.push_back({entry.binding(), entry.maybe("count").value_or(1), entry.number("offset"),
+    const object entry(
+        each, where,
+        {"set", "binding", "count", "heap", "offset", "type", "new_set", "new_binding", "memory", "known"});
+    entries.push_back({entry.binding(), read_count(entry), entry.number("offset"),
                        entry.text("type", {"uniform_texel_buffer", "storage_texel_buffer"}) == "storage_texel_buffer"});
     manifest::entry& made = entries.back();
     const std::string memory = entry.text("memory", {"sampled", "storage"});
@@ -90,10 +109,12 @@ manifest from_json(const json& from) {
   const object root(from, "the manifest",
                     {"version", "table", "buffers", "buffer_alignment", "images", "samplers", "uniforms",
                      "split_members", "counters", "requires"});
-  if (root.number("version") != format_version) root.fail("has a version other than 1");
+  const std::uint32_t version = root.number("version");
+  if (version == 0 || version > newest_version) root.fail("has a version other than 1 or 2");
   manifest found{.buffers = read_entries(root, "buffers"),
                  .images = read_entries(root, "images"),
                  .samplers = read_entries(root, "samplers")};
+  if (version < version_of(found)) root.fail("has a heap, which needs version 2");
   found.buffer_alignment = root.maybe("buffer_alignment").value_or(found.buffer_alignment);
   if (root.has("table")) {
     const object table(root.at("table"), "table", {"set", "binding", "size", "push_constant_offset"});
@@ -127,7 +148,7 @@ json describe(const manifest::uniform_block& uniforms) {
 }  // namespace
 
 std::string to_json(const manifest& manifest) {
-  json root{{"version", format_version}};
+  json root{{"version", version_of(manifest)}};
   if (manifest.table) {
     const auto& pushed = manifest.table->push_constant_offset;
     root["table"] = pushed ? json{{"push_constant_offset", *pushed}} : describe(manifest.table->at);

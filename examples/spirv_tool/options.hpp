@@ -84,15 +84,17 @@ inline void add_pass_options(CLI::App& app, settings& chosen) {
          "Put everything where this manifest says")
       ->group(tuning)
       ->type_name("FILE");
-  app.add_option("--first-binding", module.first_binding, "The lowest binding for what lowering adds")->group(tuning);
+  app.add_option("--first-binding", module.first_binding,
+                 "The lowest binding for what lowering adds; by default each stage has its own")
+      ->group(tuning);
   app.add_option("--set", module.set, "The descriptor set for what lowering adds")->group(tuning);
   app.add_option("--buffer-alignment", ssbo.base_alignment, "What every SSBO's address is a multiple of")
       ->group(tuning)
       ->capture_default_str()
       ->check(CLI::IsMember({4, 8, 16, 32, 64, 128, 256}));
-  app.add_option("--array-capacity", module.runtime_array_capacity, "Table entries for a runtime array of resources")
+  app.add_option("--array-capacity", module.runtime_array_capacity,
+                 "Give an array with no constant length this many table entries, instead of a heap")
       ->group(tuning)
-      ->capture_default_str()
       ->check(CLI::Range(1U, 1U << 24));
   app.add_option("--table-limit", chosen.table_options.size_limit, "The table's largest size, in bytes")
       ->group(tuning)
@@ -105,8 +107,15 @@ inline void add_pass_options(CLI::App& app, settings& chosen) {
 // Gives the exit code if the program has nothing more to do.
 inline std::optional<int> parse(CLI::App& app, int argc, char** argv) {
   app.set_version_flag("--version", app.get_name() + " " SHLOWER_VERSION);
+  std::vector<std::string> arguments(std::reverse_iterator(argv + argc),
+                                     std::reverse_iterator(argv + std::min(argc, 1)));
+  // CLI11 would take these paths for lists or separators.
+  for (std::string& each : arguments) {
+    if ((each.starts_with('[') && each.ends_with(']')) || each == "{}" || each == "%%" || each == "++")
+      each.insert(0, "./");
+  }
   try {
-    app.parse(argc, argv);
+    app.parse(arguments);
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : exit_usage;

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <shlower/data/buffer_descriptor.hpp>
+#include <shlower/data/heap_descriptor.hpp>
 #include <shlower/data/image_descriptor.hpp>
 
 #include "job.hpp"
@@ -62,7 +64,10 @@ class binder {
     const bytes page(shlower::page_bytes);
     const buffer zeros = job_.make_buffer(page);
     const buffer scratch = job_.make_buffer(page);
-    write(0, shlower::make_pages_descriptor(zeros.address, scratch.address, manifest_.buffer_alignment));
+    write(table_, 0, shlower::make_pages_descriptor(zeros.address, scratch.address, manifest_.buffer_alignment));
+    bind_heaps<shlower::buffer_descriptor>(manifest_.buffers);
+    bind_heaps<shlower::image_descriptor>(manifest_.images);
+    bind_heaps<shlower::sampler_descriptor>(manifest_.samplers);
     if (const auto& offset = manifest_.table->push_constant_offset) {
       const VkDeviceAddress address = job_.make_buffer(table_).address;
       shader.push_constants.resize(std::max(shader.push_constants.size(), *offset + sizeof(address)));
@@ -91,24 +96,41 @@ class binder {
     return job_.bind(texels);
   }
 
-  template <std::size_t Words>
-  void write(const manifest::entry& entry, const resource& bound, const shlower::descriptor<Words>& descriptor) {
-    if (bound.element >= entry.count)
-      throw std::runtime_error("an array of resources is longer than its part of the table");
-    write(entry.offset + std::size_t{bound.element} * descriptor.bytes, descriptor);
+  // A heap reaches as far as the last element that is bound.
+  template <class Entry>
+  void bind_heaps(const std::vector<manifest::entry>& entries) {
+    for (const manifest::entry& entry : entries) {
+      if (!heaps_.contains(&entry)) continue;
+      const buffer heap = job_.make_buffer(heaps_[&entry]);
+      write(table_, entry.offset,
+            shlower::make_heap_descriptor<Entry>(heap.address, heap.memory.size() / Entry::bytes));
+    }
   }
 
   template <std::size_t Words>
-  void write(std::size_t offset, const shlower::descriptor<Words>& descriptor) {
+  void write(const manifest::entry& entry, const resource& bound, const shlower::descriptor<Words>& descriptor) {
+    const std::size_t offset = std::size_t{bound.element} * descriptor.bytes;
+    if (entry.is_heap()) {
+      bytes& heap = heaps_[&entry];
+      heap.resize(std::max(heap.size(), offset + descriptor.bytes));
+      return write(heap, offset, descriptor);
+    }
+    if (bound.element >= entry.count)
+      throw std::runtime_error("an array of resources is longer than its part of the table");
+    write(table_, entry.offset + offset, descriptor);
+  }
+
+  template <std::size_t Words>
+  static void write(bytes& to, std::size_t offset, const shlower::descriptor<Words>& descriptor) {
     if (!descriptor) throw unsupported(std::string(descriptor.error));
-    if (offset + descriptor.bytes > table_.size())
-      throw std::runtime_error("the manifest has an entry outside its table");
-    std::memcpy(&table_[offset], descriptor.words.data(), descriptor.bytes);
+    if (offset + descriptor.bytes > to.size()) throw std::runtime_error("the manifest has an entry outside its table");
+    std::memcpy(&to[offset], descriptor.words.data(), descriptor.bytes);
   }
 
   job& job_;
   const manifest& manifest_;
   bytes table_;
+  std::map<const manifest::entry*, bytes> heaps_;
 };
 
 // The default block is the UBO that the caller gave for it, or else has its initial content.

@@ -152,7 +152,7 @@ TEST_CASE("shlower-spirv lowers a program, and again from the layout that it wro
            {R"({"version": 1, "buffers": [{"set": 0, "binding": -2, "offset": 16}]})", "buffers[0] has a \"binding\""},
            {R"({"version": 1, "buffers": [{"set": 0, "binding": 2, "offset": 16}]})",
             "(set 0, binding 7): the given layout"},
-           {R"({"version": 2})", "version other than 1"},
+           {R"({"version": 3})", "version other than 1 or 2"},
            {"{", "bad.json: "}}) {
     work.write("bad.json", text);
     const finished done = work.run("shlower-spirv --layout bad.json other.spv -o out.spv");

@@ -90,7 +90,7 @@ TEST_CASE("a caller can dictate the layout") {
 
   layout.uniforms.value().members[0].offset = 44;
   CHECK_CONTAINS(refusal_of(input.words, {.module_options = {.layout = layout}}), "not aligned");
-  layout.buffers[0].offset = 8;
+  layout.buffers[0].offset = 24;
   CHECK_CONTAINS(refusal_of(input.words, {.ssbo = true, .module_options = {.layout = layout}}), "multiple of 16");
 }
 

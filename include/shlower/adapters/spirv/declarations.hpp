@@ -7,11 +7,16 @@
 #include <vector>
 
 #include "shlower/adapters/spirv/context.hpp"
+#include "shlower/adapters/spirv/layout_check.hpp"
 #include "shlower/adapters/spirv/uniform_reader.hpp"
 #include "shlower/ops/descriptor.hpp"
 #include "shlower/ops/uniform.hpp"
 
 namespace shlower::spirv::detail {
+
+// What every Vulkan device allows, in bytes.
+inline constexpr std::uint32_t guaranteed_ubo_range = 16384;
+inline constexpr std::uint32_t guaranteed_push_constants = 128;
 
 class declarations {
  public:
@@ -23,15 +28,23 @@ class declarations {
         has(resource_kind::push_constant)) {
       refuse(refusal{error_code::invalid_option, "the module has push constants of its own", "bind the default block"});
     }
+    // Until the passes have planned, the layout says what is no longer bound.
+    const std::optional<std::string> conflict = layout_conflict([&](const used_binding& each) {
+      return each.kind == resource_kind::ubo ||
+             std::ranges::none_of(list_of(given_, each.kind),
+                                  [&](const manifest::entry& listed) { return listed.at == each.first; });
+    });
+    if (conflict) refuse(refusal{error_code::invalid_option, *conflict, "correct the layout"});
   }
 
-  // SSBOs come first, so that their entries are in a row, as pointers that are values need.
+  // The SSBOs with entries in the table come first and so lie in a row, as pointers that are values need.
   void for_each_resource(auto& found) {
-    for (const bool wants_ssbos : {true, false}) {
+    for (const bool wants_rows : {true, false}) {
       for (std::uint32_t index = 0; index < c_.variables.all().size(); ++index) {
         const variable& each = c_.variables[index];
-        if ((each.kind == resource_kind::ssbo) != wants_ssbos || each.kind == resource_kind::ubo ||
-            each.kind == resource_kind::workgroup)
+        const bool has_rows =
+            each.kind == resource_kind::ssbo && !(each.is_open && c_.settings.runtime_array_capacity == 0);
+        if (has_rows != wants_rows || each.kind == resource_kind::ubo || each.kind == resource_kind::workgroup)
           continue;
         if (each.kind == resource_kind::uniform) {
           found(uniform_declaration(index));
@@ -77,6 +90,9 @@ class declarations {
                                     : add_block(size, given_.table ? std::optional(given_.table->at) : std::nullopt);
     out.table = {c_.variables[index].at.value_or(binding_point{}), size, table.push_constant_offset};
     out.buffer_alignment = table.buffer_alignment;
+    note_limit(table.push_constant_offset.has_value(),
+               table.push_constant_offset ? std::uint64_t{*table.push_constant_offset} + 8 : size);
+    check_what_stays_bound();
     for (const table_entry& entry : table.entries) {
       const variable& old = c_.variables[entry.resource.id];
       manifest::entry made = entry_for(entry.resource.kind, old, entry.count, entry.offset);
@@ -91,12 +107,12 @@ class declarations {
       if (earlier == list.end()) {
         list.push_back(made);
       } else {
-        if (earlier->offset == made.offset) made.count = earlier->count;
+        if (earlier->offset == made.offset && !made.is_heap()) made.count = earlier->count;
         *earlier = made;
       }
     }
-    if (const std::optional<std::uint32_t> pointers = c_.uses.pointer_variable())
-      number_slots(c_.variables.edit(*pointers), out);
+    if (c_.uses.pointer_variable() && c_.views.form_of(resource_kind::ssbo) == representation::address)
+      number_slots(table);
     return index;
   }
 
@@ -111,6 +127,8 @@ class declarations {
       c_.variables.edit(index).at.reset();
     }
     c_.shifts_ubos = placement == block_placement::first_binding;
+    note_limit(placement == block_placement::push_constants, block.size);
+    check_what_stays_bound();
 
     manifest::uniform_block& made =
         out.uniforms ? *out.uniforms
@@ -132,6 +150,51 @@ class declarations {
     return std::ranges::find(c_.variables.all(), kind, &variable::kind) != c_.variables.all().end();
   }
   bool is_strict() const { return c_.settings.layout && !c_.settings.may_extend_layout; }
+
+  void note_limit(bool is_pushed, std::uint64_t bytes) {
+    const std::string_view limit = is_pushed ? "maxPushConstantsSize" : "maxUniformBufferRange";
+    std::vector<std::string_view>& needs = out_.required_features;
+    if (bytes > (is_pushed ? guaranteed_push_constants : guaranteed_ubo_range) &&
+        std::ranges::find(needs, limit) == needs.end())
+      needs.push_back(limit);
+  }
+
+  std::optional<std::string> layout_conflict(auto&& stays_bound) const {
+    if (!c_.settings.layout || c_.module.error()) return std::nullopt;
+    if (const auto both = overlap_in_table(given_)) return "the layout overlaps " + *both + " in the table";
+    if (const auto both = overlap_in_default_block()) return "the layout overlaps " + *both + " in the default block";
+    if (const auto both = binding_collision(given_, c_.module, c_.variables.bindings(), stays_bound))
+      return "the layout puts " + *both + " on one binding";
+    return std::nullopt;
+  }
+
+  // Of another stage's uniform, only the start is known.
+  std::optional<std::string> overlap_in_default_block() const {
+    if (!given_.uniforms) return std::nullopt;
+    const std::vector<manifest::uniform>& members = given_.uniforms->members;
+    std::vector<std::uint64_t> sizes(members.size(), 1);
+    for (const variable& each : c_.variables.all()) {
+      const manifest::uniform* given =
+          each.kind == resource_kind::uniform && each.content ? given_uniform(each) : nullptr;
+      if (given && uniform_reader::fits(*given, uniforms_.describe(each, given->offset)))
+        sizes[static_cast<std::size_t>(given - members.data())] = each.content->size;
+    }
+    claims bytes;
+    for (std::size_t i = 0; i < members.size(); ++i) {
+      bytes.add(0, members[i].offset, sizes[i],
+                "uniform \"" + printable(members[i].name) + "\" at offset " + std::to_string(members[i].offset));
+    }
+    return bytes.conflict();
+  }
+
+  void check_what_stays_bound() {
+    const std::optional<std::string> conflict = layout_conflict([&](const used_binding& each) {
+      const representation form = c_.views.form_of(each.kind);
+      return (form != representation::address && form != representation::descriptor) ||
+             std::ranges::find(c_.variables.all(), each.variable, &variable::result) == c_.variables.all().end();
+    });
+    if (conflict) c_.module.fail(error_code::invalid_option, *conflict, "correct the layout");
+  }
 
   // The manifest starts as the caller's layout.
   manifest& adopted() {
@@ -165,25 +228,31 @@ class declarations {
     return found == list.end() ? nullptr : &*found;
   }
 
+  // A layout that may be extended only ever grows, and a heap holds an array of any length.
+  void follow(const manifest::entry& given, resource_declaration& made, variable& declared) const {
+    if (given.is_heap() || (declared.is_open && (is_strict() || (made.count != 0 && made.count < given.count))))
+      made.count = given.count;
+    if (made.count <= given.count) made.fixed_offset = given.offset;
+    if (!declared.is_open) return;
+    // The two halves of a combined image sampler have one check.
+    const std::uint32_t count = made.count == 0 ? heap_capacity : made.count;
+    declared.count = made.kind == declared.kind ? count : std::min(count, declared.count);
+  }
+
   resource_declaration entry_declaration(resource_kind kind, std::uint32_t index) {
     variable& each = c_.variables.edit(index);
-    if (each.origin == origin::pointers) return {.kind = kind, .id = index, .alias_of = first_ssbo_};
+    if (each.origin == origin::pointers) return {.kind = kind, .id = index, .takes_slots = true};
     if (kind == resource_kind::counter) each.at = find_counter(given_, each);
     if (each.origin == origin::split) each.at = find_split(given_, each, index);
 
-    resource_declaration made{.kind = kind, .id = index, .count = each.count};
+    resource_declaration made{
+        .kind = kind, .id = index, .count = each.is_open && each.count == heap_capacity ? 0 : each.count};
     if (const manifest::entry* given =
             each.at || each.origin == origin::declared ? find_entry(given_, kind, each) : nullptr;
         given && (each.at || kind != resource_kind::counter)) {
-      const bool is_open = each.array != id::none && !c_.module.constant(c_.module.definition(each.array).id_at(3));
-      if (is_open) made.count = each.count = std::max(given->count, 1U);
-      if (given->count >= made.count) made.fixed_offset = given->offset;
+      follow(*given, made, each);
     }
     made.lacks_place = is_strict() && !made.fixed_offset;
-    if (kind == resource_kind::ssbo && (!first_ssbo_ || made.fixed_offset.value_or(UINT32_MAX) < first_ssbo_offset_)) {
-      first_ssbo_ = index;
-      first_ssbo_offset_ = made.fixed_offset.value_or(UINT32_MAX);
-    }
 
     if (!each.at && kind != resource_kind::counter) return made;
     const binding_point at = kind == resource_kind::counter ? binding_point{0, each.old_binding} : *each.at;
@@ -274,17 +343,16 @@ class declarations {
     return index;
   }
 
-  // A slot now counts table entries.
-  void number_slots(variable& pointers, const manifest& table) {
-    const manifest::entry* first =
-        first_ssbo_ ? find_entry(table, resource_kind::ssbo, c_.variables[*first_ssbo_]) : nullptr;
-    if (!first || c_.views.form_of(resource_kind::ssbo) != representation::address) return;
-    pointers.count = 1;
+  // Aliases share an entry, and so their slots.
+  void number_slots(const descriptor_table& table) {
     for (std::uint32_t index = 0; index < c_.variables.all().size(); ++index) {
       variable& each = c_.variables.edit(index);
       if (each.kind != resource_kind::ssbo || each.origin != origin::declared) continue;
-      each.first_slot = (find_entry(table, each.kind, each)->offset - first->offset) / buffer_descriptor::bytes;
-      pointers.count = std::max(pointers.count, each.first_slot + each.count);
+      each.first_slot =
+          std::ranges::find_if(table.entries, [&](const table_entry& entry) {
+            return entry.resource.kind == each.kind &&
+                   (entry.resource.id == index || (each.at && c_.variables[entry.resource.id].at == each.at));
+          })->first_slot;
     }
   }
 
@@ -294,8 +362,6 @@ class declarations {
   const manifest& given_;
   uniform_reader uniforms_;
   shlower::detail::flat_map<2, std::uint32_t> bindings_;
-  std::optional<std::uint32_t> first_ssbo_;  // in the table
-  std::uint32_t first_ssbo_offset_ = UINT32_MAX;
   bool is_adopted_ = false;
 };
 

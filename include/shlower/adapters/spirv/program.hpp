@@ -14,26 +14,41 @@ namespace shlower::spirv {
 
 namespace detail {
 
+// A module that cannot be read has none.
+void with_bindings_of(std::span<const std::uint32_t> words, const options& settings, auto&& visit) {
+  module_index module = module_reader::read(words);
+  variable_list variables(module, settings);
+  if (!module.error()) visit(variables.bindings());
+}
+
 // A set and a first binding that are free in every stage.
 inline options with_free_bindings(std::span<const shader> stages, options shared) {
-  for (const bool chooses_set : {true, false}) {
-    binding_point free{0, shared.first_binding};
-    bool is_opengl = false;
-    for (const shader& stage : stages) {
-      module_index module = module_reader::read(stage.words);
-      variable_list variables(module, shared);
-      if (module.error()) continue;
-      const binding_point own = variables.bindings().first_free();
-      free = {std::max(free.set, own.set), std::max(free.binding, own.binding)};
-      is_opengl = is_opengl || variables.bindings().is_opengl();
-    }
-    if (chooses_set && !shared.set) shared.set = is_opengl ? 0 : free.set;
-    shared.first_binding = free.binding;
+  std::vector<used_binding> used;
+  for (const shader& stage : shared.set ? std::span<const shader>() : stages) {
+    with_bindings_of(stage.words, shared, [&](const binding_allocator& own) {
+      used.insert(used.end(), own.used().begin(), own.used().end());
+      if (own.is_opengl()) shared.set = 0;
+    });
+  }
+  if (!shared.set) shared.set = choose_set(used);
+  for (const shader& stage : stages) {
+    with_bindings_of(stage.words, shared, [&](const binding_allocator& own) {
+      shared.first_binding = own.first_above(*shared.set);
+      shared.reserved.insert(shared.reserved.end(), own.used().begin(), own.used().end());
+    });
   }
   return shared;
 }
 
 }  // namespace detail
+
+// For `options::reserved`.
+inline std::vector<binding_range> used_bindings(std::span<const std::uint32_t> words) {
+  std::vector<binding_range> found;
+  detail::with_bindings_of(
+      words, {}, [&](const detail::binding_allocator& own) { found.assign(own.used().begin(), own.used().end()); });
+  return found;
+}
 
 // `lower_stage(shader&)` calls `shlower::lower` with the passes, and may be called twice for a stage.
 // The first stage's options serve all, and each ends with the same manifest. There is a result for

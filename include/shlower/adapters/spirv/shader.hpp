@@ -21,6 +21,12 @@ struct binding_point {
   friend constexpr bool operator==(binding_point, binding_point) = default;
 };
 
+// OpenGL gives each element of an array a binding.
+struct binding_range {
+  binding_point first;
+  std::uint32_t count = 1;
+};
+
 enum class block_placement : std::uint8_t {
   free_binding,
   first_binding,  // binding 0 of set 0, with each UBO there moved up by one
@@ -34,7 +40,7 @@ struct manifest {
     std::optional<std::uint32_t> push_constant_offset{};  // of its address, if it is not bound
   };
 
-  // `count` descriptors in a row, from `offset` in the table.
+  // `count` descriptors in a row, from `offset` in the table. With a count of 0, a `heap_descriptor` is there instead.
   struct entry {
     binding_point at;
     std::uint32_t count = 1;
@@ -45,6 +51,8 @@ struct manifest {
     // What the shader takes for granted, for the functions that fill descriptors to check.
     known_image image{};
     known_sampler sampler{};
+
+    constexpr bool is_heap() const { return count == 0; }
   };
 
   struct dimension {
@@ -95,7 +103,10 @@ struct manifest {
   std::optional<uniform_block> uniforms{};
   std::vector<split_member> split_members{};
   std::vector<counter_buffer> counters{};
-  std::vector<std::string_view> required_features{};  // of Vulkan, beyond what the input needed
+
+  // The Vulkan features that the output needs and the input did not, and the limits whose guaranteed minimum it
+  // exceeds.
+  std::vector<std::string_view> required_features{};
 };
 
 // For the resource on one binding; with none, for all that have no entry of their own.
@@ -106,10 +117,13 @@ struct bound_state {
 };
 
 struct options {
-  // The descriptor set for what lowering adds. By default it is the one after the last in use, or 0
-  // in an OpenGL module. Bindings are taken from the first free one that is at least `first_binding`.
+  // The descriptor set for what lowering adds. By default it is the one after the last in use but at
+  // most 3, or 0 in an OpenGL module.
   std::optional<std::uint32_t> set{};
-  std::uint32_t first_binding = 0;
+
+  // Bindings are taken from the first free one that is at least this. By default each stage of a
+  // pipeline has bindings of its own, so that stages can be lowered apart.
+  std::optional<std::uint32_t> first_binding{};
 
   block_placement default_block = block_placement::free_binding;
 
@@ -120,8 +134,8 @@ struct options {
   std::optional<manifest> layout{};
   bool may_extend_layout = false;
 
-  // The number of table entries for an array of resources whose length is not fixed.
-  std::uint32_t runtime_array_capacity = 128;
+  // An array of resources with no constant length gets a heap, or else this many entries in the table.
+  std::uint32_t runtime_array_capacity = 0;
 
   // Addresses are pairs of words unless the module has 64-bit integers already, or this allows them.
   bool allow_int64 = false;
@@ -138,6 +152,9 @@ struct options {
   // Copy a function for each image, sampler, uniform or counter that it is called with. This comes
   // before any pass is asked, so turn it off if none lowers those.
   bool specializes_calls = true;
+
+  // Other modules use these, so nothing is added there. `used_bindings` lists a module's.
+  std::vector<binding_range> reserved{};
 };
 
 // `shlower::lower` replaces the words and adds to the manifest. A refusal changes neither.

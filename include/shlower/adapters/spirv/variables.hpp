@@ -41,8 +41,9 @@ struct variable {
 
   std::optional<binding_point> at{};
   std::vector<selector> selectors{};
-  id array = id::none;  // its type, if it is one array of resources
-  std::uint32_t count = 1;
+  id array = id::none;         // its type, if it is one array of resources
+  std::uint32_t count = 1;     // `heap_capacity` if only its heap knows
+  bool is_open = false;        // an array with no constant length
   id content_type = id::none;  // the block, the image, or the whole of anything else
   id handle_type = id::none;   // the image as it is declared, perhaps with its sampler
   const layout* content = nullptr;
@@ -122,12 +123,16 @@ class variable_list {
                   .content = &layouts_.rows(row_bytes),
                   .flags = any_qualifiers() & (qualifiers::coherent | qualifiers::is_volatile)};
     std::size_t buffers = 0;
+    std::uint64_t slots = 0;
     for (variable& each : all_) {
       if (each.kind != resource_kind::ssbo) continue;
-      each.first_slot = made.count;
-      made.count += std::min(each.count, UINT32_MAX - 1 - made.count);
+      each.first_slot = static_cast<std::uint32_t>(slots);
+      slots += each.count;
       buffers += each.storage == made.storage ? 1 : 0;
     }
+    if (slots >= UINT32_MAX)
+      made.obstacle =
+          "a pointer that is a value may lead into more than 15 arrays with no constant length, or 2^32 buffers";
     const auto is_buffer = [&](std::uint32_t position) { return module_.at(position)[3] == made.storage; };
     if (buffers == 0 ||
         static_cast<std::size_t>(std::ranges::count_if(module_.layout().variables, is_buffer)) != buffers) {
@@ -168,8 +173,18 @@ class variable_list {
                            .storage = found.storage,
                            .content_type = whole});
     }
-    if (found.at) bindings_.note_taken(*found.at, found.count, found.kind == resource_kind::ubo);
+    if (found.at) note_binding(found, *found.at);
     if (is_resource && std::ranges::find(settings_.keep, found.at) == settings_.keep.end()) all_.push_back(found);
+  }
+
+  void note_binding(const variable& bound, binding_point at) {
+    const instruction array = module_.definition(bound.array);
+    const std::uint32_t count = bound.is_open ? default_length(module_.definition(array.id_at(3))) : bound.count;
+    bindings_.note_used({{at, count}, bound.kind, bound.result, array.opcode() == spv::OpTypeRuntimeArray});
+  }
+
+  static std::uint32_t default_length(instruction length) {
+    return length.opcode() == spv::OpSpecConstant ? std::max(length[3], 1U) : 1;
   }
 
   void read_decorations(variable& found) const {
@@ -191,8 +206,10 @@ class variable_list {
       const std::optional<std::uint64_t> fixed = module_.constant(length.id_at(2));
       if (!fixed && found.array == id::none)
         found.obstacle = "it is an array of arrays of resources, with a length that is not fixed";
-      const std::uint64_t capacity =
-          std::max(length.opcode() == spv::OpSpecConstant ? length[3] : 1, settings_.runtime_array_capacity);
+      found.is_open = found.is_open || !fixed;
+      const std::uint64_t capacity = settings_.runtime_array_capacity == 0
+                                         ? heap_capacity
+                                         : std::max(default_length(length), settings_.runtime_array_capacity);
       const auto count =
           static_cast<std::uint32_t>(std::clamp<std::uint64_t>(fixed.value_or(capacity), 1, UINT32_MAX / found.count));
       found.count *= count;
