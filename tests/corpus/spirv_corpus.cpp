@@ -1,4 +1,5 @@
-// Lowers every module in some folders, validates the output as the input was valid, and counts.
+// Lowers every module in some folders, validates the output as the input was valid, checks that a
+// second run leaves it alone, and counts.
 #include <algorithm>
 #include <filesystem>
 #include <iostream>
@@ -46,8 +47,13 @@ std::pair<std::string, std::string> try_module(const std::string& path, const to
   if (!result) return {"refused", result.diagnostics.front().text()};
   if (has_leftovers(shader.words, chosen)) return {"invalid", "a resource is left"};
   if (!result.changed) return {"unchanged", ""};
-  const std::string problem = valid_in->problem_in(shader.words);
-  return {problem.empty() ? "lowered" : "invalid", problem};
+  if (const std::string problem = valid_in->problem_in(shader.words); !problem.empty()) return {"invalid", problem};
+
+  shlower::spirv::shader again{shader.words};
+  const shlower::result second = tool::lower(again, chosen);
+  if (!second) return {"invalid", "a second run refuses it: " + second.diagnostics.front().text()};
+  if (second.changed) return {"invalid", "a second run changes it"};
+  return {"lowered", ""};
 }
 
 }  // namespace

@@ -75,10 +75,12 @@ struct shlower::ir_traits<shlower::spirv::shader> {
   std::optional<declared_block> find_default_block() const { return declarations_.given_default_block(); }
   std::uint32_t reserved_table_bytes() const { return declarations_.given_table_size(); }
   bool is_represented(resource_kind kind, representation form) const {
-    return std::ranges::all_of(c_.variables.all(), [&](const spirv::detail::variable& each) {
-      return each.kind != kind ||
-             (form == representation::bytes && spirv::detail::is_view(each, shader_.options.words_only));
-    });
+    const auto is_view = [&](const spirv::detail::variable& each) {
+      return each.kind != kind || (form == representation::bytes && spirv::detail::is_view(c_.module, each));
+    };
+    return std::ranges::all_of(c_.variables.all(), is_view) &&
+           (kind != resource_kind::ssbo || !shader_.options.words_only ||
+            spirv::detail::accesses_only_words(c_.module, c_.variables, c_.uses));
   }
   bool represent(resource_kind kind, representation form) {
     declarations_.represent(kind);

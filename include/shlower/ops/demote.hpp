@@ -19,7 +19,8 @@ struct demote {
   }
 };
 
-// From a host, whether the invocation is a helper by now. To a host, whether it began as one.
+// Whether the invocation is a helper by now. After `lower_demote`, that is whether it began as one.
+// `lower_atomics` asks in any stage, and outside a fragment shader the answer is false.
 template <class V>
 struct is_helper {
   static constexpr std::string_view name = "is_helper";
@@ -51,9 +52,12 @@ struct other_store {
   static constexpr std::string_view name = "other_store";
   using result = void;
 
+  // Not if a group of invocations has to make it together, or if it also computes a result.
+  bool can_be_skipped = true;
+
   template <class To>
   other_store<target_t<To>> convert(To& /*to*/) const {
-    return {};
+    return {can_be_skipped};
   }
 };
 

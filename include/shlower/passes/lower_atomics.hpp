@@ -8,6 +8,7 @@
 #include "shlower/core/math.hpp"
 #include "shlower/core/plan.hpp"
 #include "shlower/ops/access.hpp"
+#include "shlower/ops/demote.hpp"
 
 namespace shlower {
 
@@ -54,12 +55,17 @@ struct lower_atomics {
     Op swap = op;
     swap.type = op.type.is_float() ? op.type.with_kind(scalar_kind::uint) : op.type;
     access_of(swap).failure_order = ordering::relaxed;
+
+    // A helper invocation's atomics change nothing and give undefined results, so its swap may never succeed.
+    using V = typename Op::result;
+    const V is_ignored = b.can_emit(is_helper<V>{}) ? b.emit(is_helper<V>{}) : b.constant(boolean, 0);
     const std::array found = b.repeat(std::array{b.constant(swap.type, 0)}, [&](auto& state) {
       const auto expected = state[0];
       swap.update = {atomic_op::compare_exchange, bitcast(updated(bitcast(expected, op.type), op.update), swap.type),
                      expected};
       state[0] = b.emit(swap);
-      return !equal(state[0], expected);
+      const V has_failed = !equal(state[0], expected);
+      return select(is_ignored, b.constant(boolean, 0), has_failed);
     });
     return bitcast(found[0], op.type);
   }

@@ -46,6 +46,11 @@ class lower_demote {
 
   template <class V>
   static void rewrite(auto& b, const other_store<V>& store) {
+    if (!store.can_be_skipped) {
+      b.refuse({error_code::unsupported_input,
+                "a demoted invocation cannot skip this store, since it is cooperative or also gives a result",
+                "use a plain store, or leave out lower_demote"});
+    }
     b.when(is_live<V>(b), [&] { b.emit(store); });
   }
 

@@ -57,7 +57,7 @@ TEST_CASE("8-, 16- and 64-bit data") {
     })"));
 }
 
-TEST_CASE("a module that may only store narrow types gets what lowering needs, and says so") {
+TEST_CASE("a module that may only store narrow types gains no arithmetic on them") {
   const spirv_module input = compile(R"(
     #extension GL_EXT_shader_explicit_arithmetic_types : disable
     #extension GL_EXT_shader_16bit_storage : require
@@ -66,7 +66,7 @@ TEST_CASE("a module that may only store narrow types gets what lowering needs, a
     void main() { b.y = float(u.a) + vec2(b.x).y; b.x = u.b; })");
   CHECK(check_match(input, {.ssbo = true}).manifest.required_features ==
         std::vector<std::string_view>{"bufferDeviceAddress"});
-  CHECK(check_match(input).manifest.required_features.size() == 3);
+  CHECK(check_match(input).manifest.required_features == std::vector<std::string_view>{"bufferDeviceAddress"});
 }
 
 TEST_CASE("HLSL constant buffers and structured buffers") {

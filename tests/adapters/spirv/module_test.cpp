@@ -115,7 +115,8 @@ TEST_CASE("an unknown instruction passes through, unless it may use a resource")
   CHECK(shader.words == with_unknown(lowered, 0xDEADBEEF));
 
   const std::uint32_t variable = *(std::ranges::find(input.words, 4 << 16 | spv::OpVariable) + 2);
-  CHECK_CONTAINS(refusal_of(with_unknown(input.words, variable)), "[unknown-use] opcode 31420");
+  CHECK_CONTAINS(refusal_of(with_unknown(input.words, variable)),
+                 "[unknown-use] an unknown instruction (number 31420)");
 }
 
 TEST_CASE("the table lists every lowered resource, used or not, on a set of its own") {

@@ -156,7 +156,9 @@ class assembler {
       for (const view& each : views_) {
         if (serves_all(each.variable)) for_all.push_back(word_of(each.result));
       }
-      if (c_.demoted != id::none) for_all.push_back(word_of(c_.demoted));
+      for (const id flag : {c_.demoted, c_.helper_copy}) {
+        if (flag != id::none) for_all.push_back(word_of(flag));
+      }
     } else if (c_.helper == id::none) {
       return;
     }

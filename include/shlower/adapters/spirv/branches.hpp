@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "shlower/adapters/spirv/code_writer.hpp"
+#include "shlower/adapters/spirv/operands.hpp"
 
 namespace shlower::spirv::detail {
 
@@ -113,8 +114,7 @@ class branch_writer {
   }
 
   id phi(type of, id if_true, id if_false) {
-    globals_.need_arithmetic(of);
-    const id wanted = of == opaque ? module_.type_of(if_true) : globals_.type_id(of);
+    const id wanted = of == opaque ? module_.type_of(if_true) : globals_.type_id(globals_.carrier_of(of));
     // The later side goes first, so that the earlier one's place does not move.
     const bool false_is_later = closed_.false_side.end > closed_.true_side.end;
     if (false_is_later) if_false = cast_on(closed_.false_side, if_false, wanted);
@@ -198,13 +198,7 @@ class branch_writer {
   }
 
   id cast_on(const side& where, id operand, id wanted) {
-    if (module_.type_of(operand) == wanted) return operand;
-    const id cast = module_.new_id(spv::OpBitcast, wanted);
-    words instruction;
-    append(instruction, spv::OpBitcast, wanted, cast, code_.resolved(operand));
-    code_.body().insert(code_.body().begin() + static_cast<std::ptrdiff_t>(where.end), instruction.begin(),
-                        instruction.end());
-    return cast;
+    return code_.written_at(where.end, [&] { return code_.as(operand, wanted); });
   }
 
   void set_word(std::uint32_t position, id value) {
@@ -239,17 +233,20 @@ class branch_writer {
   // An OpSampledImage must be in the block that uses it.
   void repeat_sampled_images(const block& original, const split& pieces) {
     module_.for_each_in(pieces.first_position, original.end, [&](instruction user, std::uint32_t position) {
-      if (!is_image_op(user.opcode()) && user.opcode() != spv::OpImage && user.opcode() != spv::OpCopyObject) return;
-      const id paired = user.id_at(3);
-      if (module_.info(paired).opcode != spv::OpSampledImage || module_.info(paired).position > pieces.last_position)
-        return;
+      for_each_id(module_, user, [&](std::uint32_t index) {
+        const id paired = user.id_at(index);
+        const id_info made = module_.info(paired);
+        if (made.opcode != spv::OpSampledImage || made.position == 0 || made.position == position ||
+            made.position > pieces.last_position)
+          return;
 
-      const id again = module_.new_id(spv::OpSampledImage, module_.type_of(paired));
-      if (module_.decoration(paired, spv::DecorationNonUniform)) globals_.decorate(again, spv::DecorationNonUniform);
-      edits_.rewrite(position, 0, [&](words& out) {
-        append(out, spv::OpSampledImage, module_.type_of(paired), again, module_.definition(paired).from(3));
+        const id again = module_.new_id(spv::OpSampledImage, made.type);
+        if (module_.decoration(paired, spv::DecorationNonUniform)) globals_.decorate(again, spv::DecorationNonUniform);
+        edits_.rewrite(position, 0, [&](words& out) {
+          append(out, spv::OpSampledImage, made.type, again, module_.definition(paired).from(3));
+        });
+        set_word(position + index, again);
       });
-      set_word(position + 3, again);
     });
   }
 

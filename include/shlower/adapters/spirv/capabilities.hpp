@@ -21,7 +21,10 @@ struct retirable {
 inline constexpr std::array<retirable, 7> retirables{{
     {{spv::CapabilitySparseResidency, spv::CapabilityMinLod, spv::CapabilityImageGatherExtended},
      {},
-     [](std::uint32_t opcode) { return is_sampling(opcode) || opcode == spv::OpImageSparseTexelsResident; }},
+     [](std::uint32_t opcode) {
+       return is_sampling(opcode) || opcode == spv::OpImageSparseTexelsResident ||
+              opcode == spv::OpImageSampleFootprintNV;
+     }},
     {{spv::CapabilityStorageImageReadWithoutFormat},
      {},
      [](std::uint32_t opcode) { return opcode == spv::OpImageRead || opcode == spv::OpImageSparseRead; }},

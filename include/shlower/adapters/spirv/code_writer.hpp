@@ -15,6 +15,7 @@
 #include "shlower/adapters/spirv/decode_paths.hpp"
 #include "shlower/adapters/spirv/edits.hpp"
 #include "shlower/adapters/spirv/globals.hpp"
+#include "shlower/adapters/spirv/narrow_values.hpp"
 #include "shlower/adapters/spirv/uses.hpp"
 
 namespace shlower::spirv::detail {
@@ -82,6 +83,8 @@ class code_writer {
       const id texel = as(with, part_type(module_, old.id_at(1), 1));
       const id code = globals_.constant(value_type(module_, part_type(module_, old.id_at(1), 0)), 0);
       with = value(spv::OpCompositeConstruct, old.id_at(1), code, texel);
+    } else if (old.opcode() == spv::OpArrayLength && value_type(module_, old.id_at(1)).bits == 64) {
+      with = value(spv::OpUConvert, globals_.type_id(u64), with);
     } else if (current_->extract != 0 && selects_lane(old)) {
       with = id{lane(with, old[old.size() - 1], part_type(module_, vector_in(old), 0), vector_in(old))};
     }
@@ -128,8 +131,11 @@ class code_writer {
   id as(id operand, id wanted) {
     const id actual = module_.type_of(resolved(operand));
     if (actual == wanted) return operand;
-    globals_.need_arithmetic(value_type(module_, actual));
-    globals_.need_arithmetic(value_type(module_, wanted));
+    if (globals_.has_narrow_types()) {
+      if (const id converted = narrow_converter(*this, globals_).convert(operand, actual, wanted);
+          converted != id::none)
+        return converted;
+    }
     const bool to_pointer = module_.info(wanted).opcode == spv::OpTypePointer;
     const bool from_pointer = module_.info(actual).opcode == spv::OpTypePointer;
     if (to_pointer && module_.info(actual).opcode == spv::OpTypeInt)
@@ -139,6 +145,17 @@ class code_writer {
     return value(spv::OpBitcast, wanted, operand);
   }
   id as(id operand, type wanted) { return as(operand, globals_.type_id(wanted)); }
+
+  // Puts what `write` emits at an earlier place in the body.
+  id written_at(std::size_t place, auto&& write) {
+    const auto end = static_cast<std::ptrdiff_t>(body_.size());
+    const bool was_lost = std::exchange(location_lost_, false);
+    const id made = write();
+    std::rotate(body_.begin() + static_cast<std::ptrdiff_t>(place), body_.begin() + end, body_.end());
+    location_lost_ = was_lost;
+    last_result_ = 0;
+    return made;
+  }
 
   // A debug location ends with its block, so a new block has to state it again.
   void label(id name) {

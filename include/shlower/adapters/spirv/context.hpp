@@ -35,6 +35,7 @@ struct context {
   shlower::detail::flat_map<1, buffer_pointer> texel_buffers;  // what each was loaded from
   id demoted = id::none;                                       // variables, for `lower_demote`
   id helper = id::none;
+  id helper_copy = id::none;
   bool shifts_ubos = false;
 
  private:

@@ -83,7 +83,10 @@ class path_decoder {
     resource<id> element{how.variable};
     std::size_t level = 0;
     if (how.base != id::none) start_at_value(how, element, side);
-    walk(how, element, level, side);
+    chains_.clear();
+    for (const path* part = &how; part->chain != 0; part = &uses_.path_at(part->parent)) chains_.push_back(part->chain);
+    for (auto chain = chains_.rbegin(); chain != chains_.rend(); ++chain)
+      follow(module_.at(*chain), element, level, side);
     element.outer = outer_[side];
     element.non_uniform = element.index && (element.non_uniform || how.non_uniform);
     return element;
@@ -130,12 +133,8 @@ class path_decoder {
     steps_[side].push_back({0, lane_of(how.base, pointer_lane::offset), 32, array_behind(how.base, 1)});
   }
 
-  void walk(const path& how, resource<id>& element, std::size_t& level, unsigned side) {
-    if (how.chain == 0) return;
-    walk(uses_.path_at(how.parent), element, level, side);
-
+  void follow(instruction chain, resource<id>& element, std::size_t& level, unsigned side) {
     const variable& owner = variables_[element.id];
-    const instruction chain = module_.at(how.chain);
     auto indices = chain.from(4);
     if (chain.opcode() == spv::OpPtrAccessChain) {
       const auto stride = module_.decoration(module_.type_of(chain.id_at(3)), spv::DecorationArrayStride);
@@ -161,6 +160,7 @@ class path_decoder {
   const use_list& uses_;
   std::array<std::vector<path_step<id>>, 2> steps_;
   std::array<std::vector<outer_index<id>>, 2> outer_;
+  std::vector<std::uint32_t> chains_;  // positions, the last chain first
   std::uint32_t last_stride_ = 0;
 };
 

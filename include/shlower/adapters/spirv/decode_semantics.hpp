@@ -14,6 +14,8 @@ class semantics_decoder {
   semantics_decoder(const module_index& module, path_decoder& paths) : module_(module), paths_(paths) {}
 
   void decode_write(instruction source, auto& found) {
+    if (is_cooperative_store(source.opcode()) || source.opcode() == spv::OpExtInst)
+      return found(other_store<id>{false});
     if (!is_atomic(source.opcode()) || source.opcode() == spv::OpAtomicStore) return found(other_store<id>{});
     const type of = value_type(module_, source.id_at(1));
     if (of != opaque && module_.type_of(source.id_at(2)) == source.id_at(1))

@@ -31,7 +31,8 @@ class decoder {
     const auto report = [&](const auto& op) {
       if (paths_.obstacle.empty()) return found(op);
       found(escape{name_of(how), paths_.obstacle});
-      if (written_by(module_, source) != id::none) semantics_.decode_write(source, found);
+      if (written_by(module_, source) != id::none && !is_cooperative_store(source.opcode()))
+        semantics_.decode_write(source, found);
       const std::uint32_t copied = source.opcode() == spv::OpCopyMemory ? uses_.path_of(source.id_at(2)) : 0;
       if (copied != 0) found(escape{name_of(uses_.path_at(copied)), paths_.obstacle});
       if (at.kind == use_kind::member_handle)
@@ -48,17 +49,36 @@ class decoder {
  private:
   resource_name name_of(const path& how) const { return {variables_[how.variable].kind, how.variable}; }
 
+  static escape explain_escape(instruction source, resource_name name) {
+    switch (source.opcode()) {
+      case spv::OpFunctionCall: return {name, "it is passed to a function", "inline the call, as spirv-opt -O does"};
+      case spv::OpReturnValue: return {name, "it is returned from a function", "inline the call, as spirv-opt -O does"};
+      case spv::OpSelect:
+      case spv::OpPhi: return {name, "it is chosen at run time", "choose among the results of the accesses instead"};
+      case spv::OpPtrEqual:
+      case spv::OpPtrNotEqual:
+      case spv::OpPtrDiff: return {name, "a pointer into it is compared or subtracted", "use the indices instead"};
+      case spv::OpExtInst:
+        return {name, "a pointer into it goes to an extended instruction, such as Modf or Frexp",
+                "pass a local variable, and copy that"};
+      case spv::OpSampledImage:
+        return {name, "an image and a sampler are combined, and one is a buffer image or is not lowered",
+                "lower both or neither, and fetch from a buffer image without a sampler"};
+      case spv::OpCopyMemory:
+        return {name, "the copy involves memory that cannot be lowered, such as a workgroup block, or a whole resource",
+                "load and store instead"};
+      case spv::OpImageSparseTexelsResident:
+        return {name, "a sparse access to it and one to an image that is kept cannot be told apart",
+                "keep both, or neither"};
+      default: return {name, "the adapter does not lower this instruction's use of it"};
+    }
+  }
+
   void decode_escape(instruction source, const path& how, auto& found) const {
     const variable& owner = variables_[how.variable];
-    escape unknown{name_of(how)};
-    if (!owner.obstacle.empty()) {
-      unknown = {name_of(how), owner.obstacle, "change the declaration, or leave out the pass"};
-    } else if (source.opcode() == spv::OpFunctionCall) {
-      unknown = {name_of(how), "it is passed to a function", "inline the call, as spirv-opt -O does"};
-    } else if (source.opcode() == spv::OpImageSparseTexelsResident) {
-      unknown = {name_of(how), "a sparse access to it and one to an image that is kept cannot be told apart",
-                 "keep both, or neither"};
-    }
+    const escape unknown = owner.obstacle.empty()
+                               ? explain_escape(source, name_of(how))
+                               : escape{name_of(how), owner.obstacle, "change the declaration, or leave out the pass"};
     found(unknown);
     // A uniform and the images in it go together, until a path has reached a single one.
     if (owner.splits != 0) found(escape{{resource_kind::image, how.variable + 1}, unknown.reason, unknown.remedy});
@@ -111,11 +131,7 @@ class decoder {
         align(place, part_type(module_, pointee_of(source.id_at(3)), source[4]));
         return report(array_length<id>{place});
       }
-      case op_cooperative_load:
-      case op_cooperative_store:
-      case op_cooperative_load_tensor:
-      case op_cooperative_store_tensor: return report(decode_tile(source));
-      default: return report(decode_atomic(source));
+      default: return is_tile_access(source.opcode()) ? report(decode_tile(source)) : report(decode_atomic(source));
     }
   }
 

@@ -1,13 +1,11 @@
 // Instructions and resources in words, for diagnostics and traces.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <utility>
 
-#include "shlower/adapters/spirv/operands.hpp"
+#include "shlower/adapters/spirv/grammar.hpp"
 #include "shlower/adapters/spirv/uses.hpp"
 #include "shlower/adapters/spirv/variables.hpp"
 
@@ -23,36 +21,6 @@ inline std::string printable(std::string_view name) {
         byte >= ' ' && byte <= '~' ? std::string{each} : std::string{'\\', 'x', digits[byte >> 4], digits[byte & 15]};
   }
   return text;
-}
-
-// Only the instructions that can use a resource.
-inline std::string opcode_name(std::uint32_t opcode) {
-  constexpr auto names =
-      std::to_array<std::pair<std::uint32_t, std::string_view>>({{spv::OpLoad, "OpLoad"},
-                                                                 {spv::OpStore, "OpStore"},
-                                                                 {spv::OpCopyMemory, "OpCopyMemory"},
-                                                                 {spv::OpArrayLength, "OpArrayLength"},
-                                                                 {spv::OpVariable, "OpVariable"},
-                                                                 {spv::OpFunctionCall, "OpFunctionCall"},
-                                                                 {spv::OpPhi, "OpPhi"},
-                                                                 {spv::OpSelect, "OpSelect"},
-                                                                 {spv::OpExtInst, "OpExtInst"},
-                                                                 {spv::OpPtrAccessChain, "OpPtrAccessChain"},
-                                                                 {spv::OpSampledImage, "OpSampledImage"},
-                                                                 {spv::OpImageTexelPointer, "OpImageTexelPointer"},
-                                                                 {spv::OpImageFetch, "OpImageFetch"},
-                                                                 {spv::OpImageRead, "OpImageRead"},
-                                                                 {spv::OpImageWrite, "OpImageWrite"},
-                                                                 {spv::OpImageGather, "OpImageGather"},
-                                                                 {spv::OpImageDrefGather, "OpImageDrefGather"}});
-  for (const auto& [known, name] : names) {
-    if (known == opcode) return std::string(name);
-  }
-  if (operand_mask_index(opcode) > 3 && opcode > spv::OpPtrDiff) return "a cooperative-matrix access";
-  if (is_atomic(opcode)) return "an atomic";
-  if (opcode >= spv::OpImageSampleImplicitLod && opcode <= spv::OpImageSampleProjDrefExplicitLod) return "a sample";
-  if (is_image_op(opcode)) return opcode <= spv::OpImageQuerySamples ? "an image query" : "a sparse image access";
-  return "opcode " + std::to_string(opcode);
 }
 
 inline std::string describe(const module_index& module, const use& at) {

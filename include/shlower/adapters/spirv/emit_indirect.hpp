@@ -54,13 +54,22 @@ inline part_pointer pointer_to(context& c, const pointer_part<id>& part, type of
   const std::uint32_t storage = is_temporary ? std::uint32_t{spv::StorageClassFunction} : pointer_type[2];
   part_pointer found{part.pointer, is_temporary ? host_type(*part.shape) : pointer_type.id_at(3),
                      storage == spv::StorageClassPhysicalStorageBuffer ? of.scalar_bytes() : 0};
+  // A copy through an untyped pointer has the type of its other side.
+  const bool is_untyped = pointer_type.opcode() == op_type_untyped_pointer;
+  if (is_untyped) {
+    const instruction copy = c.module.at(c.code.current().position);
+    found.pointee = c.module.definition(c.module.type_of(copy.id_at(copy.id_at(1) == part.pointer ? 2 : 1))).id_at(3);
+  }
+  const id whole = found.pointee;
   c.operands.clear();
   for (const path_step<id>& step : part.path) {
     found.pointee = part_type(c.module, found.pointee, step.constant);
     c.operands.push_back(word_of(step.index ? c.code.resolved(*step.index) : c.added.word(step.constant)));
   }
-  if (!c.operands.empty())
-    found.pointer = c.code.value(spv::OpAccessChain, c.added.pointer(storage, found.pointee), part.pointer, c.operands);
+  if (c.operands.empty()) return found;
+  found.pointer =
+      is_untyped ? c.code.value(op_untyped_access_chain, pointer_type.id_at(1), whole, part.pointer, c.operands)
+                 : c.code.value(spv::OpAccessChain, c.added.pointer(storage, found.pointee), part.pointer, c.operands);
   return found;
 }
 
@@ -121,7 +130,7 @@ inline id emit(context& c, const tile_global<id>& op) {
   constexpr spv::StorageClass physical = spv::StorageClassPhysicalStorageBuffer;
   const tile_instruction tile(c);
   c.added.need(features::addresses);
-  const id scalar = c.added.type_id(tile.scalar());
+  const id scalar = c.added.memory_type_id(tile.scalar());
   const qualifiers flags = c.views.as_decorations(op.access.flags);
   const id block =
       c.added.once(globals::key_of(op_cooperative_load, word_of(scalar), static_cast<std::uint32_t>(flags)), [&] {

@@ -7,6 +7,7 @@
 
 #include "shlower/adapters/spirv/context.hpp"
 #include "shlower/adapters/spirv/memory_model.hpp"
+#include "shlower/adapters/spirv/push_constants.hpp"
 #include "shlower/ops/buffer.hpp"
 #include "shlower/ops/descriptor.hpp"
 #include "shlower/ops/global.hpp"
@@ -100,7 +101,7 @@ inline id pointer_at(context& c, id address, type of, const memory_access& acces
   constexpr spv::StorageClass physical = spv::StorageClassPhysicalStorageBuffer;
   c.added.need(features::addresses);
   if (access.order != ordering::none) need_buffer_atomic(c, of);
-  const id pointee = c.added.type_id(of);
+  const id pointee = c.added.memory_type_id(of);
   const id pointer = c.added.pointer(physical, pointee);
   const qualifiers decorations = c.views.as_decorations(access.flags);
   if (decorations == qualifiers::none && of.bits >= 32) return c.code.as(address, pointer);
@@ -115,11 +116,11 @@ inline id pointer_at(context& c, id address, type of, const memory_access& acces
 
 inline id emit(context& c, const load_global<id>& op) {
   const id pointer = pointer_at(c, op.address, op.type, op.access);
-  return load_through(c, pointer, c.added.type_id(op.type), op.access, op.align.bytes());
+  return load_through(c, pointer, c.added.memory_type_id(op.type), op.access, op.align.bytes());
 }
 
 inline void emit(context& c, const store_global<id>& op) {
-  const id data = c.code.as(op.data, op.type);
+  const id data = c.code.as(op.data, c.added.memory_type_id(op.type));
   store_through(c, pointer_at(c, op.address, op.type, op.access), data, op.access, op.align.bytes());
 }
 
@@ -143,9 +144,13 @@ inline id emit(context& c, const load_ubo_row<id>& op) {
   const id member = c.added.word(0);
   const id word = c.added.type_id(u32);
   const id loaded_type = c.added.type_id(u32.with_lanes(op.type.lanes));
-  const auto load_lane = [&](id lane) {
-    return load_through(c, pointer_into(c, rows, op.buffer, word, member, op.row, lane), word, op.access);
+  const id copy =
+      c.variables[op.buffer.id].storage == spv::StorageClassPushConstant ? local_copy(c, rows, op.row) : id::none;
+  const auto load = [&](id of, const auto&... lane) {
+    if (copy != id::none) return c.code.value(spv::OpLoad, of, local_pointer(c, copy, of, op.row, lane...));
+    return load_through(c, pointer_into(c, rows, op.buffer, of, member, op.row, lane...), of, op.access);
   };
+  const auto load_lane = [&](id lane) { return load(word, lane); };
   if (op.type.lanes == 1)
     return c.code.as(load_lane(op.dynamic_lane ? *op.dynamic_lane : c.added.word(op.first_lane)), op.type);
 
@@ -160,8 +165,7 @@ inline id emit(context& c, const load_ubo_row<id>& op) {
     return c.code.as(c.code.value(spv::OpCompositeConstruct, loaded_type, wanted), op.type);
   }
 
-  const id row_type = c.added.type_id(u32.with_lanes(4));
-  const id row = load_through(c, pointer_into(c, rows, op.buffer, row_type, member, op.row), row_type, op.access);
+  const id row = load(c.added.type_id(u32.with_lanes(4)));
   for (std::uint32_t i = 0; i < wanted.size(); ++i) wanted[i] = op.first_lane + i;
   return c.code.as(op.type.lanes == 4 ? row : c.code.value(spv::OpVectorShuffle, loaded_type, row, row, wanted),
                    op.type);
@@ -200,7 +204,7 @@ id for_buffer(context& c, const resource<id>& buffer, auto&& make) {
 type scalar_of(const auto& op) { return op.kind == resource_kind::ssbo ? op.type : u32; }
 
 id scalar_pointer(context& c, const auto& op) {
-  const id pointee = c.added.type_id(scalar_of(op));
+  const id pointee = c.added.memory_type_id(scalar_of(op));
   if (op.kind == resource_kind::workgroup)
     return pointer_into(c, c.views.words_of(op.buffer.id), op.buffer, pointee, op.offset);
   const id member = c.added.word(0);
@@ -211,21 +215,48 @@ id scalar_pointer(context& c, const auto& op) {
   }
   const std::uint32_t first = view_list::first_word(c.variables[op.buffer.id]);
   const id index = first == 0 ? op.offset : c.code.value(spv::OpISub, pointee, op.offset, c.added.word(first));
-  return pointer_into(c, c.views.words_of(op.buffer.id), op.buffer, pointee, member, index);
+  const view pushed = c.views.words_of(op.buffer.id);
+  const id copy = indexes_lanes(c) ? local_copy(c, pushed, op.offset) : id::none;
+  if (copy != id::none) return local_pointer(c, copy, pointee, index);
+  return pointer_into(c, pushed, op.buffer, pointee, member, index);
+}
+
+// An address that is a pair of words lies in the view of words.
+bool is_word_pair(context& c, const auto& op) { return op.type == address64 && !c.added.addresses_are_integers(); }
+
+template <class Op>
+Op word_of_pair(context& c, Op op, std::uint32_t half) {
+  op.type = u32;
+  op.offset = c.code.value(spv::OpIMul, c.added.type_id(u32), op.offset, c.added.word(2));
+  if (half != 0) op.offset = c.code.value(spv::OpIAdd, c.added.type_id(u32), op.offset, c.added.word(half));
+  return op;
 }
 
 inline id emit(context& c, const load_ssbo<id>& op) {
+  if (is_word_pair(c, op)) {
+    const std::array halves{emit(c, word_of_pair(c, op, 0)), emit(c, word_of_pair(c, op, 1))};
+    return c.code.value(spv::OpCompositeConstruct, c.added.type_id(op.type), halves[0], halves[1]);
+  }
   const id pointer = scalar_pointer(c, op);
-  return c.code.as(load_through(c, pointer, c.added.type_id(scalar_of(op)), op.access), op.type);
+  const id loaded = load_through(c, pointer, c.added.memory_type_id(scalar_of(op)), op.access);
+  return op.type == scalar_of(op) ? loaded : c.code.as(loaded, op.type);
 }
 
 inline void emit(context& c, const store_ssbo<id>& op) {
-  const id data = c.code.as(op.data, scalar_of(op));
-  store_through(c, scalar_pointer(c, op), data, op.access);
+  const id data = c.code.as(op.data, c.added.memory_type_id(scalar_of(op)));
+  if (!is_word_pair(c, op)) return store_through(c, scalar_pointer(c, op), data, op.access);
+  for (const std::uint32_t half : {0U, 1U}) {
+    store_ssbo<id> part = word_of_pair(c, op, half);
+    part.data = c.code.value(spv::OpCompositeExtract, c.added.type_id(u32), data, half);
+    emit(c, part);
+  }
 }
 
-inline id emit(context& c, const atomic_ssbo<id>& op) {
+inline id emit(context& c, atomic_ssbo<id> op) {
   need_buffer_atomic(c, op.type);
+  // The offset counts scalars, and the view holds what the atomic is on.
+  if (const id word = c.added.type_id(u32); op.type.lanes > 1)
+    op.offset = c.code.value(spv::OpUDiv, word, c.code.as(op.offset, word), c.added.word(op.type.lanes));
   return update_through(c, scalar_pointer(c, op), op.update, scalar_of(op), op.access);
 }
 
@@ -233,7 +264,7 @@ inline id emit(context& c, const ssbo_size<id>& op) {
   // Offsets that are even but no more come from 16-bit data, or else from 8-bit data.
   const bool has_halves = c.module.has_capability(spv::CapabilityStorageBuffer16BitAccess) ||
                           c.module.has_capability(spv::CapabilityUniformAndStorageBuffer16BitAccess);
-  const std::uint32_t narrowest = op.granule == 2 && !has_halves ? 1 : op.granule;
+  const std::uint32_t narrowest = op.granule == 2 && !has_halves && c.added.declares_bytes() ? 1 : op.granule;
   const std::uint32_t unit = c.settings.words_only ? 4 : narrowest;
   const id word = c.added.type_id(u32);
   const id length = for_buffer(c, op.buffer, [&](const resource<id>& buffer) {

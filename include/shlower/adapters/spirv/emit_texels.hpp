@@ -43,6 +43,10 @@ inline id emit(context& c, const load_texel<id>& op) {
   const id of = c.added.type_id(op.type);
   if (op.access.order != ordering::none) return load_through(c, texel_pointer(c, op), of, op.access);
   const spv::Op opcode = c.views.is_fetched(c.module.type_of(op.buffer)) ? spv::OpImageFetch : spv::OpImageRead;
+  const variable& image = c.variables[c.uses.path_at(c.code.current().path).variable];
+  if (const instruction declared = c.module.definition(image.content_type);
+      opcode == spv::OpImageRead && declared[7] == 0 && declared[8] == spv::ImageFormatUnknown)
+    c.added.need(features::read_without_format);
   return c.code.value(opcode, of, op.buffer, op.element, texel_operands(c, op.access, direction::load));
 }
 

@@ -82,8 +82,9 @@ inline id emit_offset_address(context& c, id address, id offset) {
 }
 
 inline id emit_select(context& c, const alu<id>& op) {
-  const id of = c.added.type_id(op.type);
   id condition = op.operands[0];
+  if (c.module.info(condition).opcode == spv::OpConstantFalse) return op.operands[2];
+  const id of = c.added.type_id(c.added.carrier_of(op.type));
   // Before SPIR-V 1.4 a vector is selected by a vector.
   if (op.type == address64 && !c.added.addresses_are_integers() && c.module.spirv_version() < version(1, 4)) {
     condition = c.code.value(spv::OpCompositeConstruct, c.added.type_id(boolean.with_lanes(2)), condition, condition);
@@ -92,12 +93,7 @@ inline id emit_select(context& c, const alu<id>& op) {
   return c.code.value(spv::OpSelect, of, condition, if_true, c.code.as(op.operands[2], of));
 }
 
-inline id emit(context& c, const alu<id>& op) {
-  const bool only_resizes = op.op == alu_op::uresize || op.op == alu_op::sresize || op.op == alu_op::fresize;
-  if (!only_resizes) {
-    c.added.need_arithmetic(op.type);
-    c.added.need_arithmetic(op.source);
-  }
+inline id emit_as_typed(context& c, const alu<id>& op) {
   if (op.op == alu_op::offset_address) return emit_offset_address(c, op.operands[0], op.operands[1]);
   if (op.op == alu_op::uresize && op.source == address64 && op.type == u32 && !c.added.addresses_are_integers()) {
     return c.code.value(spv::OpCompositeExtract, c.added.type_id(u32), op.operands[0], 0);
@@ -119,6 +115,50 @@ inline id emit(context& c, const alu<id>& op) {
   return c.code.value(opcode_for(op.op, op.source.is_boolean()), of, used);
 }
 
+// The low bits of an integer, of which one side has 8 or 16.
+inline id emit_narrow_resize(context& c, const alu<id>& op) {
+  const type to = c.added.carrier_of(op.type).with_kind(scalar_kind::uint);
+  id bits = op.operands[0];
+  const globals::numeric held = c.added.numeric_of(c.module.type_of(bits));
+  unsigned width = op.source.bits;
+  if (width < 32 && (held.is_encoded || held.of.bits != width)) {
+    const type carrier = u32.with_lanes(op.source.lanes);
+    bits = c.code.as(bits, carrier);
+    if (op.type.bits > width)
+      bits =
+          c.code.value(spv::OpBitwiseAnd, c.added.type_id(carrier), bits, c.added.constant(carrier, low_bits(width)));
+    width = 32;
+  }
+  return width == to.bits ? bits : c.code.value(spv::OpUConvert, c.added.type_id(to), bits);
+}
+
+// Moving bits needs no arithmetic on narrow types. Any other op does, and gets its operands as they are typed.
+inline id emit_narrow(context& c, alu<id> op) {
+  if (op.op == alu_op::select) return emit_select(c, op);
+  if (op.op == alu_op::uresize && op.source.is_integer()) return emit_narrow_resize(c, op);
+  if (op.op == alu_op::bitcast && op.type.lanes == op.source.lanes &&
+      (c.added.lacks_arithmetic(op.type) || c.added.lacks_arithmetic(op.source))) {
+    return narrow_converter(c.code, c.added).bitcast(op.operands[0], c.module.type_of(op.operands[0]), op.type);
+  }
+  if (op.op != alu_op::sresize && op.op != alu_op::fresize) {
+    c.added.need_arithmetic(op.type);
+    c.added.need_arithmetic(op.source);
+  }
+  const bool shifts = op.op == alu_op::ishl || op.op == alu_op::ushr || op.op == alu_op::sshr;
+  std::array<id, 3> typed{};
+  for (std::size_t i = 0; i < op.operands.size(); ++i) {
+    const globals::numeric held = c.added.numeric_of(c.module.type_of(op.operands[i]));
+    const bool is_carried = op.source.bits < 32 && (held.is_encoded || held.of.bits == 32) && !(shifts && i == 1);
+    typed[i] = is_carried ? c.code.as(op.operands[i], op.source) : op.operands[i];
+  }
+  op.operands = std::span(typed).first(op.operands.size());
+  return emit_as_typed(c, op);
+}
+
+inline id emit(context& c, const alu<id>& op) {
+  return is_narrow(op.type) || is_narrow(op.source) ? emit_narrow(c, op) : emit_as_typed(c, op);
+}
+
 inline id construct(context& c, id of, std::span<const id> parts, auto&& type_of_part) {
   c.operands.clear();
   for (std::uint32_t i = 0; i < parts.size(); ++i)
@@ -127,27 +167,40 @@ inline id construct(context& c, id of, std::span<const id> parts, auto&& type_of
 }
 
 inline id emit(context& c, const compose_vector<id>& op) {
-  c.added.need_arithmetic(op.type);
-  const id scalar = c.added.type_id(op.type.scalar());
-  return construct(c, c.added.type_id(op.type), op.lanes, [&](std::uint32_t /*lane*/) { return scalar; });
+  const type carrier = c.added.carrier_of(op.type);
+  const id scalar = c.added.type_id(carrier.scalar());
+  return construct(c, c.added.type_id(carrier), op.lanes, [&](std::uint32_t /*lane*/) { return scalar; });
 }
 
 inline id emit(context& c, const extract_lane<id>& op) {
-  c.added.need_arithmetic(op.type);
   // The vector's own scalar type, which may differ in signedness.
-  const id declared = part_type(c.module, c.module.type_of(op.vector), 0);
-  if (declared != id::none) return c.code.value(spv::OpCompositeExtract, declared, op.vector, op.lane);
-  return c.code.value(spv::OpCompositeExtract, c.added.type_id(op.type), op.vector, op.lane);
+  const globals::numeric held = c.added.numeric_of(c.module.type_of(op.vector));
+  if (c.added.is_storage_only(held)) {
+    const type carrier = held.of.with_bits(32);
+    const id whole = c.code.as(op.vector, carrier);
+    return c.code.value(spv::OpCompositeExtract, c.added.type_id(carrier.scalar()), whole, op.lane);
+  }
+  const id of = held.of != opaque ? held.scalar : c.added.type_id(op.type);
+  return c.code.value(spv::OpCompositeExtract, of, op.vector, op.lane);
+}
+
+// A matrix has no carrier, so one of narrow floats cannot be built or split without their arithmetic.
+inline id usable_part_type(context& c, id whole, std::uint32_t index) {
+  const id part = part_type(c.module, whole, index);
+  if (const globals::numeric held = c.added.has_narrow_types() ? c.added.numeric_of(part) : globals::numeric{};
+      !held.is_encoded)
+    c.added.need_arithmetic(held.of);
+  return part;
 }
 
 inline id emit(context& c, const compose_aggregate<id>& op) {
   const id of{static_cast<std::uint32_t>(op.shape->host_type)};
-  return construct(c, of, op.parts, [&](std::uint32_t index) { return part_type(c.module, of, index); });
+  return construct(c, of, op.parts, [&](std::uint32_t index) { return usable_part_type(c, of, index); });
 }
 
 inline id emit(context& c, const extract_part<id>& op) {
   const id whole{static_cast<std::uint32_t>(op.shape->host_type)};
-  return c.code.value(spv::OpCompositeExtract, part_type(c.module, whole, op.index), op.aggregate, op.index);
+  return c.code.value(spv::OpCompositeExtract, usable_part_type(c, whole, op.index), op.aggregate, op.index);
 }
 
 }  // namespace shlower::spirv::detail

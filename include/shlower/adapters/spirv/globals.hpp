@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "shlower/adapters/spirv/module_index.hpp"
+#include "shlower/adapters/spirv/type_reader.hpp"
 #include "shlower/core/flat_map.hpp"
 #include "shlower/data/bits.hpp"
 #include "shlower/data/type.hpp"
@@ -18,20 +18,23 @@ namespace shlower::spirv::detail {
 
 struct feature {
   std::uint32_t capability;
-  std::string_view vulkan_name{};  // empty if every device has it
-  std::string_view extension{};    // needed before SPIR-V 1.5
+  std::string_view vulkan_name{};      // empty if every device has it
+  std::string_view extension{};        // needed before SPIR-V 1.5
+  std::string_view older_extension{};  // serves too, and may not be enabled beside it
 };
 
 namespace features {
 inline constexpr std::string_view indexing = "SPV_EXT_descriptor_indexing";
 
 inline constexpr feature addresses{spv::CapabilityPhysicalStorageBufferAddresses, "bufferDeviceAddress",
-                                   "SPV_KHR_physical_storage_buffer"};
+                                   "SPV_KHR_physical_storage_buffer", "SPV_EXT_physical_storage_buffer"};
 inline constexpr feature variable_pointers{spv::CapabilityVariablePointers, "variablePointers"};
 inline constexpr feature int8{spv::CapabilityInt8, "shaderInt8"};
 inline constexpr feature int16{spv::CapabilityInt16, "shaderInt16"};
 inline constexpr feature int64{spv::CapabilityInt64, "shaderInt64"};
 inline constexpr feature int64_atomics{spv::CapabilityInt64Atomics};
+inline constexpr feature read_without_format{spv::CapabilityStorageImageReadWithoutFormat,
+                                             "shaderStorageImageReadWithoutFormat"};
 inline constexpr feature float16{spv::CapabilityFloat16, "shaderFloat16"};
 
 struct texel_buffer {
@@ -71,7 +74,7 @@ class globals {
   void need(const feature& wanted) {
     if (has_needed(wanted)) return;
     needed_.push_back(wanted.capability);
-    if (!wanted.extension.empty() && module_.spirv_version() < version(1, 5)) need_extension(wanted.extension);
+    if (!wanted.extension.empty() && module_.spirv_version() < version(1, 5)) need_extension(wanted);
     if (module_.has_capability(wanted.capability)) return;
     append(added_.capabilities, spv::OpCapability, wanted.capability);
     if (!wanted.vulkan_name.empty()) need_of_device(wanted.vulkan_name);
@@ -87,9 +90,52 @@ class globals {
     if (of.bits == 8) need(features::int8);
   }
 
+  // Whether such values can only be loaded, stored and converted with the capabilities that the input has.
+  bool lacks_arithmetic(type of) {
+    if (of.bits != 8 && of.bits != 16) return false;
+    index_module();
+    return !(of.bits == 8 ? has_int8_ : (of.is_float() ? has_float16_ : has_int16_));
+  }
+
+  // The type that holds such a value between its load and its store; see narrow_values.hpp.
+  type carrier_of(type of) { return lacks_arithmetic(of) ? of.with_bits(32) : of; }
+
+  // What a scalar or vector type stands for, and the type of its lanes.
+  struct numeric {
+    type of = opaque;
+    id scalar = id::none;
+    bool is_encoded = false;  // a float such as bfloat16, which `of` gives as an integer
+  };
+  numeric numeric_of(id type_id) const {
+    if (const numeric* made = numerics_.find({word_of(type_id)})) return *made;
+    const type of = value_type(module_, type_id);
+    const id scalar = of.lanes > 1 ? part_type(module_, type_id, 0) : type_id;
+    return {of, scalar, of.is_integer() && module_.info(scalar).opcode == spv::OpTypeFloat};
+  }
+  bool is_storage_only(const numeric& what) { return !what.is_encoded && lacks_arithmetic(what.of); }
+  bool has_narrow_types() {
+    index_module();
+    return has_narrow_types_;
+  }
+  bool declares_bytes() { return has_narrow_types() && narrow_scalars_[0] != id::none; }
+
+  id vector_of(id scalar, unsigned lanes) {
+    if (lanes == 1) return scalar;
+    const id made = intern_type(spv::OpTypeVector, word_of(scalar), lanes);
+    if (const numeric lane = numeric_of(scalar); lane.of != opaque)
+      numerics_.assign({word_of(made)}, {lane.of.with_lanes(lanes), scalar, lane.is_encoded});
+    return made;
+  }
+
+  // The type to load or store. A module that has narrow floats and no narrow integers may not declare one.
+  id memory_type_id(type of) {
+    const id declared = of.is_integer() && lacks_arithmetic(of) ? narrow_scalars_[of.bits / 16] : id::none;
+    return module_.info(declared).opcode == spv::OpTypeFloat ? vector_of(declared, of.lanes) : type_id(of);
+  }
+
   bool addresses_are_integers() {
     index_module();
-    return has_int64_ || allow_int64_;
+    return has_int64_ || allow_int64_ || casts_only_integers_;
   }
 
   SHLOWER_INLINE id type_id(type of) {
@@ -177,7 +223,14 @@ class globals {
   };
 
   id intern(type of) {
-    if (of.lanes > 1) return intern_type(spv::OpTypeVector, word_of(type_id(of.scalar())), of.lanes);
+    if (of.lanes > 1) return vector_of(type_id(of.scalar()), of.lanes);
+    const id made = intern_scalar(of);
+    has_narrow_types_ = has_narrow_types_ || of.bits == 8 || of.bits == 16;
+    if (of.kind != scalar_kind::address) numerics_.assign({word_of(made)}, {of, made});
+    return made;
+  }
+
+  id intern_scalar(type of) {
     switch (of.kind) {
       case scalar_kind::boolean: return intern_type(spv::OpTypeBool);
       case scalar_kind::floating: return intern_type(spv::OpTypeFloat, of.bits);
@@ -189,6 +242,7 @@ class globals {
   }
 
   id intern(type of, std::uint64_t bits) {
+    if (lacks_arithmetic(of) && (bits == 0 || of.is_integer())) return constant(carrier_of(of), bits);
     const id of_type = type_id(of);
     const auto low = static_cast<std::uint32_t>(of.kind == scalar_kind::sint ? sign_extended(bits, of.bits) : bits);
     const auto high = static_cast<std::uint32_t>(bits >> 32);
@@ -215,14 +269,21 @@ class globals {
     added_.declarations.reserve(256);
     added_.annotations.reserve(128);
     has_int64_ = module_.has_capability(spv::CapabilityInt64);
+    casts_only_integers_ = module_.spirv_version() < version(1, 5) &&
+                           has_extension(features::addresses.older_extension) &&
+                           !has_extension(features::addresses.extension);
+    has_int16_ = module_.has_capability(spv::CapabilityInt16);
+    has_int8_ = module_.has_capability(spv::CapabilityInt8);
+    has_float16_ = module_.has_capability(spv::CapabilityFloat16);
     module_.for_each_in(module_.layout().globals, module_.layout().functions,
                         [&](instruction each, std::uint32_t /*position*/) {
                           switch (const std::uint32_t opcode = each.opcode()) {
                             case spv::OpTypeFloat:
-                              if (each.size() > 3) return;  // another encoding
+                            case spv::OpTypeInt:
+                              if (each[2] == 8 || each[2] == 16) note_narrow_scalar(each);
+                              if (opcode == spv::OpTypeFloat && each.size() > 3) return;  // another encoding
                               [[fallthrough]];
                             case spv::OpTypeBool:
-                            case spv::OpTypeInt:
                             case spv::OpTypeVector:
                               return known_.assign(key_of(opcode, each[2], each[3]), each.id_at(1));
                             case spv::OpTypePointer:
@@ -242,6 +303,14 @@ class globals {
                         });
   }
 
+  // To stand for an integer of its width, an integer is best, and then a float with an encoding.
+  void note_narrow_scalar(instruction declared) {
+    has_narrow_types_ = true;
+    id& best = narrow_scalars_[declared[2] / 16];
+    if (best == id::none || (module_.info(best).opcode != spv::OpTypeInt && declared.size() > 3))
+      best = declared.id_at(1);
+  }
+
   instruction find_import(std::uint32_t opcode, std::string_view name) const {
     instruction found = module_.definition(id::none);
     module_.for_each_in(module_.layout().capabilities_end, module_.layout().imports_end,
@@ -252,17 +321,27 @@ class globals {
     return found;
   }
 
-  void need_extension(std::string_view name) {
+  bool has_extension(std::string_view name) const { return find_import(spv::OpExtension, name).opcode() != spv::OpNop; }
+
+  void need_extension(const feature& wanted) {
+    const std::string_view name = wanted.extension;
     if (std::ranges::find(extensions_, name) != extensions_.end()) return;
     extensions_.push_back(name);
-    if (find_import(spv::OpExtension, name).opcode() == spv::OpNop)
+    if (!has_extension(name) && !has_extension(wanted.older_extension))
       append(added_.extensions, spv::OpExtension, string_words(name));
   }
 
   module_index& module_;
   bool allow_int64_;
   bool has_int64_ = false;
+  bool casts_only_integers_ = false;  // to pointers, under the older extension
+  bool has_int16_ = false;
+  bool has_int8_ = false;
+  bool has_float16_ = false;
+  bool has_narrow_types_ = false;
   bool indexed_ = false;
+  std::array<id, 2> narrow_scalars_{};              // of 8 and of 16 bits
+  shlower::detail::flat_map<1, numeric> numerics_;  // of the types that were asked for
   std::array<recent_type, 32> recent_types_{};
   std::array<id, 64> small_words_{};
   id glsl_ = id::none;

@@ -25,13 +25,21 @@ inline constexpr std::uint32_t header_words = 5;
 inline constexpr std::uint32_t max_instruction_words = 0xFFFF;
 
 // Newer than the oldest headers that this builds with.
+inline constexpr std::uint32_t op_tensor_write = 4165;
+inline constexpr std::uint32_t op_type_untyped_pointer = 4417;
 inline constexpr std::uint32_t op_untyped_variable = 4418;
+inline constexpr std::uint32_t op_untyped_access_chain = 4419;
 inline constexpr std::uint32_t op_ext_inst_with_forward_refs = 4433;
 inline constexpr std::uint32_t op_cooperative_load = 4457;
 inline constexpr std::uint32_t op_cooperative_store = 4458;
+inline constexpr std::uint32_t op_vector_outer_product_accumulate = 5290;
+inline constexpr std::uint32_t op_vector_reduce_sum_accumulate = 5291;
+inline constexpr std::uint32_t op_vector_store = 5303;
 inline constexpr std::uint32_t op_cooperative_load_tensor = 5367;
 inline constexpr std::uint32_t op_cooperative_store_tensor = 5368;
+inline constexpr std::uint32_t capability_graph = 4191;
 inline constexpr std::uint32_t capability_descriptor_heap = 5128;
+inline constexpr std::uint32_t capability_half_vector_atomics = 5404;
 
 constexpr std::uint32_t version(std::uint32_t major, std::uint32_t minor) { return major << 16 | minor << 8; }
 

@@ -31,9 +31,10 @@ struct id_info {
   std::uint16_t opcode = spv::OpNop;
   std::uint8_t nesting = 0;  // of a type
   bool is_type : 1 = false;
-  bool holds_handle : 1 = false;     // a type with an image or a sampler in it
-  bool is_used_early : 1 = false;    // as a part of a type, before it is defined
-  bool is_loaded_whole : 1 = false;  // an aggregate from a resource
+  bool holds_handle : 1 = false;        // a type with an image or a sampler in it
+  bool is_used_early : 1 = false;       // as a part of a type, before it is defined
+  bool is_loaded_whole : 1 = false;     // an aggregate from a resource
+  bool is_used_as_storage : 1 = false;  // an image variable
 };
 
 struct problem {

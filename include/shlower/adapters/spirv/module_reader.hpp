@@ -1,5 +1,5 @@
-// Indexes a module in one pass over its words, and finds what is malformed in its structure. It needs
-// no grammar, so instructions newer than it are no obstacle.
+// Indexes a module in one pass over its words, and finds what is malformed in its structure. What
+// an instruction that is newer than the grammar defines is told from its first operand.
 #pragma once
 
 #include <algorithm>
@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "shlower/adapters/spirv/grammar.hpp"
 #include "shlower/adapters/spirv/module_index.hpp"
 #include "shlower/data/layout.hpp"
 
@@ -90,6 +91,7 @@ class module_reader : module_index {
       case spv::OpCapability:
         marks_.capabilities_end = position + next.size();
         marks_.imports_end = marks_.capabilities_end;
+        check_capability(next[1]);
         return true;
       case spv::OpExtInstImport: define(next, position, 1); [[fallthrough]];
       case spv::OpExtension: marks_.imports_end = position + next.size(); return true;
@@ -116,10 +118,18 @@ class module_reader : module_index {
       case spv::OpSourceExtension:
       case spv::OpModuleProcessed: return true;
       default:
-        // A preamble instruction that is newer than this list defines no type.
         if (next.opcode() > spv::OpPtrDiff && !declares_first_type(next)) return true;
         marks_.globals = position;
         return false;
+    }
+  }
+
+  void check_capability(std::uint32_t declared) {
+    if (declared == spv::CapabilityKernel || declared == spv::CapabilityAddresses) {
+      fail(error_code::unsupported_input, "the module is an OpenCL kernel: it has the Kernel or Addresses capability",
+           "lower its LLVM IR instead");
+    } else if (declared == capability_graph) {
+      fail(error_code::unsupported_input, "the module holds a graph (SPV_ARM_graph)", "lower only shaders");
     }
   }
 
@@ -148,20 +158,27 @@ class module_reader : module_index {
 
   // An unknown instruction with nothing but a result is an opaque type.
   static bool declares_first_type(instruction next) {
-    return next.size() == 2 || next.opcode() == spv::OpTypeCooperativeMatrixNV;
+    const result_kind result = result_kind_of(next.opcode());
+    return result == result_kind::type || (result == result_kind::unknown && next.size() == 2);
   }
 
   void read_global(instruction next, std::uint32_t position) {
     const std::uint32_t opcode = next.opcode();
-    if (opcode == spv::OpLine || opcode == spv::OpNoLine || opcode == spv::OpNop) return;
+    const result_kind result = result_kind_of(opcode);
     if (opcode == spv::OpTypeForwardPointer) {
       if (in_range(next[1], position)) ids_[next[1]].opcode = spv::OpTypePointer;
+    } else if (opcode == spv::OpTypeStructContinuedINTEL || opcode == spv::OpConstantCompositeContinuedINTEL) {
+      fail(error_code::unsupported_input, "a composite goes on in " + opcode_name(opcode), "make it shorter");
+    } else if (result == result_kind::untyped) {
+      define(next, position, 1);
+    } else if (result == result_kind::none) {
+      return;
     } else if (info(next.id_at(1)).is_type) {
       define(next, position, 2);
       if (opcode == spv::OpVariable || opcode == op_untyped_variable) marks_.variables.push_back(position);
       if (opcode == spv::OpExtInst || opcode == op_ext_inst_with_forward_refs)
         marks_.global_ext_insts.push_back(position);
-    } else if (opcode == spv::OpVariable || (opcode >= spv::OpConstantTrue && opcode <= spv::OpSpecConstantOp)) {
+    } else if (result == result_kind::value) {
       reject_type(position);
     } else if (info(next.id_at(1)).position == 0 && define(next, position, 1)) {
       read_type(next, position);
@@ -188,11 +205,10 @@ class module_reader : module_index {
     made.is_type = true;
   }
 
-  // In a function, a type can be the first operand only as the result's type.
   SHLOWER_INLINE void read_local(instruction next, std::uint32_t position) {
     if (next.opcode() == spv::OpLabel) {
       define(next, position, 1);
-    } else if (next.size() > 2 && info(next.id_at(1)).is_type) {
+    } else if (next.size() > 2 && info(next.id_at(1)).is_type && result_kind_of(next.opcode()) != result_kind::none) {
       define(next, position, 2);
       if (next.opcode() == spv::OpFunctionParameter && is_passed_handle(next.id_at(1))) marks_.passes_handles = true;
     } else if (next.opcode() == spv::OpFunction) {

@@ -90,17 +90,47 @@ inline bool asks_if_helper(const module_index& module, instruction source) {
           module.decoration(source.id_at(3), spv::DecorationBuiltIn) == spv::BuiltInHelperInvocation);
 }
 
-// The pointer or the image through which the instruction writes what other invocations can see.
+constexpr bool is_tile_access(std::uint32_t opcode) {
+  return opcode == op_cooperative_load || opcode == op_cooperative_store || opcode == op_cooperative_load_tensor ||
+         opcode == op_cooperative_store_tensor;
+}
+
+// All invocations in a scope make such a store together.
+constexpr bool is_cooperative_store(std::uint32_t opcode) {
+  return opcode == op_cooperative_store || opcode == op_cooperative_store_tensor ||
+         opcode == spv::OpCooperativeMatrixStoreNV;
+}
+
+// The index of the operand that the instruction writes through, or 0.
+inline std::uint32_t written_operand(const module_index& module, instruction source) {
+  switch (const std::uint32_t opcode = source.opcode()) {
+    case spv::OpStore:
+    case spv::OpCopyMemory:
+    case spv::OpCopyMemorySized:
+    case spv::OpAtomicStore:
+    case spv::OpImageWrite:
+    case op_tensor_write:
+    case op_vector_store:
+    case op_vector_outer_product_accumulate:
+    case op_vector_reduce_sum_accumulate: return 1;
+    case spv::OpAtomicLoad: return 0;
+    case spv::OpExtInst: {
+      const bool splits = source[4] == GLSLstd450Modf || source[4] == GLSLstd450Frexp;
+      return splits && set_of(module, source) == instruction_set::glsl ? 6 : 0;
+    }
+    default: return is_atomic(opcode) ? 3 : (is_cooperative_store(opcode) ? 1 : 0);
+  }
+}
+
+// The pointer, image or tensor through which the instruction writes what other invocations can see.
 inline id written_by(const module_index& module, instruction source) {
-  const std::uint32_t opcode = source.opcode();
-  if (opcode == spv::OpImageWrite) return source.id_at(1);
-  const bool stores = opcode == spv::OpStore || opcode == spv::OpCopyMemory || opcode == spv::OpAtomicStore;
-  if (!stores && (!is_atomic(opcode) || opcode == spv::OpAtomicLoad)) return id::none;
-  const id pointer = source.id_at(stores ? 1 : 3);
-  const std::uint32_t storage = module.storage_of(module.type_of(pointer)).value_or(spv::StorageClassFunction);
+  const std::uint32_t operand = written_operand(module, source);
+  if (operand == 0) return id::none;
+  const instruction of = module.definition(module.type_of(source.id_at(operand)));
+  const bool is_pointer = of.opcode() == spv::OpTypePointer || of.opcode() == op_type_untyped_pointer;
   const bool is_own =
-      storage == spv::StorageClassFunction || storage == spv::StorageClassPrivate || storage == spv::StorageClassOutput;
-  return is_own ? id::none : pointer;
+      of[2] == spv::StorageClassFunction || of[2] == spv::StorageClassPrivate || of[2] == spv::StorageClassOutput;
+  return is_pointer && is_own ? id::none : source.id_at(operand);
 }
 
 }  // namespace shlower::spirv::detail

@@ -13,6 +13,7 @@
 
 #include "shlower/adapters/spirv/edits.hpp"
 #include "shlower/adapters/spirv/operands.hpp"
+#include "shlower/adapters/spirv/semantics.hpp"
 #include "shlower/data/layout.hpp"
 
 namespace shlower::spirv::detail {
@@ -52,6 +53,8 @@ class specializer {
 
  private:
   static constexpr std::size_t growth_words = std::size_t{1} << 22;
+  static constexpr std::uint32_t debug_declare = 28;
+  static constexpr std::uint32_t debug_value = 29;
 
   // A variable, then indices. In a copy's key, a run-time index is given by its type.
   using chain = words;
@@ -126,6 +129,7 @@ class specializer {
         if (argument == wanted.arguments.end()) return void(is_possible_ = false);
         return bind_parameter(each, *argument++, signature, prologue);
       }
+      if (describes_bound_parameter(each)) return write_debug_info(each, prologue.empty() ? code_ : prologue);
       if (opcode == spv::OpFunction || opcode == spv::OpFunctionParameter) {
         signature.push_back(each[1]);
       } else if (!prologue.empty() && !may_precede_variables(each)) {
@@ -135,6 +139,23 @@ class specializer {
       passes_handles ? write_call(each) : write_instruction(each);
     });
     if (type_word < code_.size()) code_[type_word] = function_type(signature);
+  }
+
+  bool describes_bound_parameter(instruction each) const {
+    if (each.opcode() != spv::OpExtInst || (each[4] != debug_declare && each[4] != debug_value)) return false;
+    return module_.info(each.id_at(6)).opcode == spv::OpFunctionParameter && chains_.contains(renamed(each[6])) &&
+           is_debug_info(module_, each);
+  }
+
+  // DebugDeclare takes only a variable or a parameter. Anything else is stated by DebugValue.
+  void write_debug_info(instruction old, words& out) {
+    words operands;
+    for (const std::uint32_t operand : old.from(5)) operands.push_back(renamed(operand));
+    const chain& path = chains_.at(operands[1]);
+    const bool declares =
+        old[4] == debug_declare && path.size() == 1 && !module_.is_handle(module_.type_of(old.id_at(6)));
+    if (declares) operands[1] = path.front();
+    append(out, spv::OpExtInst, old[1], renamed(old[2]), old[3], declares ? debug_declare : debug_value, operands);
   }
 
   // Variables open a function's first block, and only debug information may stand between them.

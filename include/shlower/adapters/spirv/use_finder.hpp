@@ -15,6 +15,8 @@
 
 namespace shlower::spirv::detail {
 
+inline constexpr std::uint64_t long_path_steps_limit = 1 << 22;
+
 class use_finder : use_list {
  public:
   static use_list find(module_index& module, variable_list& variables) {
@@ -129,13 +131,16 @@ class use_finder : use_list {
     }
   }
 
-  // A write to a resource is a use in any case.
+  // A common write to a resource is a use in any case.
   bool matters_to_demote(instruction next) const {
     const std::uint32_t opcode = next.opcode();
     if (opcode == spv::OpReturn) return is_fragment_entry_;
     if (opcode == spv::OpDemoteToHelperInvocation || asks_if_helper(module_, next)) return true;
     const id target = written_by(module_, next);
-    return target != id::none && path_of(target) == 0 && (opcode != spv::OpCopyMemory || path_of(next.id_at(2)) == 0);
+    if (opcode == spv::OpCopyMemory && path_of(next.id_at(2)) != 0) return false;
+    const bool is_common =
+        opcode == spv::OpStore || opcode == spv::OpCopyMemory || opcode == spv::OpImageWrite || is_atomic(opcode);
+    return target != id::none && (!is_common || path_of(target) == 0);
   }
 
   const variable& owner(std::uint32_t path_index) const { return variables_[paths_[path_index].variable]; }
@@ -219,6 +224,7 @@ class use_finder : use_list {
       variables_.edit(how.variable).is_value = how.base == id::none;
     } else if (dependent& definition = dependents_[how.dependent - 1]; !std::exchange(definition.is_value, true)) {
       uses_.emplace_back(definition.where).kind = use_kind::pointer_value;
+      count_steps(used);
     }
     return true;
   }
@@ -236,8 +242,10 @@ class use_finder : use_list {
       if (extracts == whole_loads_.end() || extracts->second.empty()) continue;
       dependents_.push_back({load, paths_[load.path].variable});
       uses_[index].extract = extracts->second.front();
-      for (const std::uint32_t extract : std::span(extracts->second).subspan(1))
+      for (const std::uint32_t extract : std::span(extracts->second).subspan(1)) {
         uses_.emplace_back(load).extract = extract;
+        count_steps(load.path);
+      }
     }
   }
 
@@ -252,7 +260,8 @@ class use_finder : use_list {
       how.parent = source;
       how.chain = position;
       how.depth += next.size() - 4;
-      if (how.depth > layout_depth_limit + 2) return malformed(position);
+      // Only OpPtrAccessChain can go on for longer than a type is deep.
+      if (how.depth > 2 * layout_depth_limit && owner(source).kind != resource_kind::ssbo) return malformed(position);
       if (owner(source).splits != 0) how.variable = member_reached(how);
     }
     add_dependent(next, position, how);
@@ -281,6 +290,9 @@ class use_finder : use_list {
     const std::uint32_t image = path_of(next.id_at(next.opcode() == spv::OpImageWrite ? 1 : 3));
     if (image != 0 && (owner(image).kind != resource_kind::image || is_whole_array(image))) return malformed(position);
     if (image != 0) add_use(position, image);
+    if (next.opcode() == spv::OpImageWrite || next.opcode() == spv::OpImageRead ||
+        next.opcode() == spv::OpImageSparseRead)
+      note_storage_use(image);
     if (image != 0 && is_sparse(next.opcode())) sparse_image_ = image;
     has_other_sparse_ = has_other_sparse_ || (image == 0 && is_sparse(next.opcode()));
   }
@@ -289,9 +301,14 @@ class use_finder : use_list {
     const std::uint32_t image = path_of(next.id_at(3));
     if (image == 0) return;
     if (owner(image).kind != resource_kind::image || is_whole_array(image)) return malformed(position);
+    note_storage_use(image);
     path how = paths_[image];
     how.texel = position;
     add_dependent(next, position, how);
+  }
+
+  void note_storage_use(std::uint32_t image) {
+    if (image != 0) module_.known(owner(image).result).is_used_as_storage = true;
   }
 
   // A code can travel through any integer, so the queries go with all sparse accesses, or stay.
@@ -314,14 +331,23 @@ class use_finder : use_list {
         return;
       }
     }
+    if (to != 0) count_steps(from);
     access(position, to != 0 ? to : from);
+  }
+
+  // Each use follows its whole path, so a long chain with many uses would take quadratic time.
+  void count_steps(std::uint32_t target) {
+    if (paths_[target].depth > layout_depth_limit && (long_path_steps_ += paths_[target].depth) > long_path_steps_limit)
+      module_.fail(error_code::limit_exceeded, "chains of more than 255 indices are followed for over 4194304 steps",
+                   "add up the indices of OpPtrAccessChain");
   }
 
   void add_use(std::uint32_t position, std::uint32_t target) {
     if (!blocks_.is_in_body()) return malformed(position);
+    count_steps(target);
     // A variable with an obstacle has escaped already.
     if (owner(target).obstacle.empty()) return uses_.push_back(here(position, target));
-    if (demotes_ && written_by(module_, module_.at(position)) != id::none)
+    if (demotes_ && written_by(module_, module_.at(position)) != id::none && !matters_to_demote(module_.at(position)))
       uses_.push_back(here(position, 0, use_kind::semantic));
   }
 
@@ -349,7 +375,10 @@ class use_finder : use_list {
       if (used == 0 || module_.info(user.id_at(operand)).position == doubt.where.position ||
           carry(user, doubt.where.position, used))
         continue;
-      uses_.push_back({doubt.where.position, doubt.where.block, doubt.where.location, used, use_kind::escape});
+      const bool is_repeated = !uses_.empty() && uses_.back().position == doubt.where.position &&
+                               uses_.back().kind == use_kind::escape && &owner(uses_.back().path) == &owner(used);
+      if (!is_repeated)
+        uses_.push_back({doubt.where.position, doubt.where.block, doubt.where.location, used, use_kind::escape});
     }
   }
 
@@ -364,6 +393,7 @@ class use_finder : use_list {
   std::vector<suspicion> suspects_;
   std::vector<use> residency_queries_;
   std::uint32_t sparse_image_ = 0;  // the path of one
+  std::uint64_t long_path_steps_ = 0;
   bool demotes_ = false;
   bool is_fragment_entry_ = false;
   bool has_other_sparse_ = false;

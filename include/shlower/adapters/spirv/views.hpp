@@ -10,6 +10,7 @@
 
 #include "shlower/adapters/spirv/globals.hpp"
 #include "shlower/adapters/spirv/memory_model.hpp"
+#include "shlower/adapters/spirv/uses.hpp"
 #include "shlower/adapters/spirv/variables.hpp"
 
 namespace shlower::spirv::detail {
@@ -21,16 +22,26 @@ struct view {
 };
 
 // Whether it is declared as its view would be. A UBO that is does not count as a resource at all.
-inline bool is_view(const variable& declared, bool words_only) {
+inline bool is_view(const module_index& module, const variable& declared) {
   const layout* array = declared.content;
   if (declared.origin == origin::pointers || !array) return array != nullptr;
   if (declared.kind != resource_kind::workgroup) array = array->count == 1 ? array->members[0].content : nullptr;
   if (!array || array->kind != layout_kind::array) return false;
   const type element = array->element->type;
-  if (element == opaque || array->stride != element.scalar_bytes() || element.lanes != 1) return false;
+  const bool is_atomic_vector = element.scalar() == f16 && module.has_capability(capability_half_vector_atomics);
+  if (element == opaque || array->stride != element.bytes() || (element.lanes != 1 && !is_atomic_vector)) return false;
   if (declared.kind != resource_kind::ssbo) return declared.kind != resource_kind::ubo && element == u32;
-  return array->count == 0 && !array->host_length && declared.content->members[0].offset == 0 &&
-         (!words_only || element.bits == 32);
+  return array->count == 0 && !array->host_length && declared.content->members[0].offset == 0;
+}
+
+// For SSBOs that are all views. A cooperative matrix keeps the scalars that it has.
+inline bool accesses_only_words(const module_index& module, const variable_list& variables, const use_list& uses) {
+  return std::ranges::all_of(uses.uses(), [&](const use& each) {
+    if (each.path == 0 || is_tile_access(module.at(each.position).opcode())) return true;
+    const variable& buffer = variables[uses.path_at(each.path).variable];
+    return buffer.kind != resource_kind::ssbo || buffer.origin == origin::pointers ||
+           buffer.content->members[0].content->element->type.bits == 32;
+  });
 }
 
 class view_list {
@@ -52,12 +63,15 @@ class view_list {
     return once(index, id::none, qualifiers::none, [&] {
       const id array = rows_type(variables_[index]);
       globals_.decorate(array, spv::DecorationArrayStride, row_bytes);
+      if (variables_[index].storage == spv::StorageClassPushConstant)
+        pushed_.assign({index},
+                       {array, globals_.type_id(u32.with_lanes(4)), units(variables_[index].content->size, row_bytes)});
       return block_type(array, qualifiers::none, spv::DecorationBlock);
     });
   }
 
   view scalars(std::uint32_t index, type scalar, qualifiers flags) {
-    const id element = globals_.type_id(scalar);
+    const id element = globals_.memory_type_id(scalar);
     return once(index, element, as_decorations(flags), [&] {
       const id array = runtime_array(scalar);
       const bool is_legacy = variables_[index].storage == spv::StorageClassUniform;
@@ -69,8 +83,8 @@ class view_list {
   }
 
   id runtime_array(type scalar) {
-    const id array = globals_.new_type(spv::OpTypeRuntimeArray, globals_.type_id(scalar));
-    globals_.decorate(array, spv::DecorationArrayStride, scalar.scalar_bytes());
+    const id array = globals_.new_type(spv::OpTypeRuntimeArray, globals_.memory_type_id(scalar));
+    globals_.decorate(array, spv::DecorationArrayStride, scalar.bytes());
     return array;
   }
 
@@ -91,19 +105,33 @@ class view_list {
         return globals_.new_type(spv::OpTypeArray, word, host_length(*old.content, 0, 4));
       const std::uint64_t end =
           std::max<std::uint64_t>(old.content ? old.content->size : 0, old.table_address ? *old.table_address + 8 : 0);
-      const id array = globals_.new_type(spv::OpTypeArray, word, units(end - std::uint64_t{4} * first_word(old), 4));
+      const id length = units(end - std::uint64_t{4} * first_word(old), 4);
+      const id array = globals_.new_type(spv::OpTypeArray, word, length);
       if (old.kind == resource_kind::workgroup) return array;
+      pushed_.assign({index}, {array, word, length});
       globals_.decorate(array, spv::DecorationArrayStride, 4);
       return block_type(array, qualifiers::none, spv::DecorationBlock, 4 * first_word(old));
     });
   }
+
+  // The only member of a view of push constants.
+  struct pushed_array {
+    id whole;
+    id element;
+    id length;
+  };
+  const pushed_array* pushed_array_of(std::uint32_t index) const { return pushed_.find({index}); }
 
   // The images or samplers that were a member of a loose uniform.
   view handles(std::uint32_t index) {
     return once(index, id::none, qualifiers::none, [&] { return variables_[index].handle_type; });
   }
 
-  bool is_storage_image(const variable& image) const { return module_.definition(image.content_type)[7] == 2; }
+  // If its type leaves that open, its uses decide.
+  bool is_storage_image(const variable& image) const {
+    const std::uint32_t sampled = module_.definition(image.content_type)[7];
+    return sampled == 2 || (sampled == 0 && module_.info(image.result).is_used_as_storage);
+  }
   const features::texel_buffer& features_of(const variable& image) const {
     return is_storage_image(image) ? features::storage_texels : features::uniform_texels;
   }
@@ -239,6 +267,7 @@ class view_list {
   std::vector<view> all_;
   std::vector<id> fetched_types_;
   shlower::detail::flat_map<1, id> texel_types_;
+  shlower::detail::flat_map<1, pushed_array> pushed_;
 };
 
 }  // namespace shlower::spirv::detail
