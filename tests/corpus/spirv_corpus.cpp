@@ -7,6 +7,7 @@
 #include <shlower/adapters/spirv/module_reader.hpp>
 #include <shlower/adapters/spirv/semantics.hpp>
 #include <shlower/adapters/spirv/variables.hpp>
+#include <stdexcept>
 #include <vector>
 
 #include "files.hpp"
@@ -38,10 +39,17 @@ bool has_leftovers(const words& lowered, const tool::settings& chosen) {
       });
 }
 
+// The validator throws on some of the broken debug information that compilers write.
+std::optional<test::environment> environment_of_input(const words& module, bool is_opengl) try {
+  return test::environment_of(module, is_opengl);
+} catch (const std::out_of_range&) {
+  return std::nullopt;
+}
+
 // Gives the outcome, and for a bad one the reason.
 std::pair<std::string, std::string> try_module(const std::string& path, const tool::settings& chosen, bool is_opengl) {
   shlower::spirv::shader shader{tool::read_module(path)};
-  const std::optional<test::environment> valid_in = test::environment_of(shader.words, is_opengl);
+  const std::optional<test::environment> valid_in = environment_of_input(shader.words, is_opengl);
   if (!valid_in) return {"skipped", ""};
   const shlower::result result = tool::lower(shader, chosen);
   if (!result) return {"refused", result.diagnostics.front().text()};

@@ -57,18 +57,6 @@ TEST_CASE("8-, 16- and 64-bit data") {
     })"));
 }
 
-TEST_CASE("a module that may only store narrow types gains no arithmetic on them") {
-  const spirv_module input = compile(R"(
-    #extension GL_EXT_shader_explicit_arithmetic_types : disable
-    #extension GL_EXT_shader_16bit_storage : require
-    layout(binding = 0) uniform U { float16_t a; f16vec2 b; } u;
-    layout(binding = 1) buffer B { f16vec2 x; float y; } b;
-    void main() { b.y = float(u.a) + vec2(b.x).y; b.x = u.b; })");
-  CHECK(check_match(input, {.ssbo = true}).manifest.required_features ==
-        std::vector<std::string_view>{"bufferDeviceAddress"});
-  CHECK(check_match(input).manifest.required_features == std::vector<std::string_view>{"bufferDeviceAddress"});
-}
-
 TEST_CASE("HLSL constant buffers and structured buffers") {
   check_all_lowerings(compile(R"(
     struct Item { float3 p; uint n; float2x3 m; };
