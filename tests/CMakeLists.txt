@@ -58,9 +58,11 @@ add_executable(spirv-tests adapters/spirv/conformance_test.cpp support/spirv.cpp
 add_bundle(spirv-tests spirv
   adapters/spirv/amplification_test.cpp
   adapters/spirv/buffers_test.cpp
+  adapters/spirv/control_flow_test.cpp
   adapters/spirv/heaps_test.cpp
   adapters/spirv/images_test.cpp
   adapters/spirv/module_test.cpp
+  adapters/spirv/narrow_test.cpp
   adapters/spirv/pointers_test.cpp
   adapters/spirv/program_test.cpp
   adapters/spirv/random_blocks_test.cpp
@@ -68,6 +70,7 @@ add_bundle(spirv-tests spirv
   adapters/spirv/semantics_test.cpp
   adapters/spirv/texture_unit_test.cpp
   adapters/spirv/uniforms_test.cpp
+  adapters/spirv/validity_test.cpp
   adapters/spirv/whole_values_test.cpp
   examples/spirv_tool_test.cpp
   examples/vulkan_verify_test.cpp)
@@ -76,7 +79,8 @@ add_dependencies(spirv-tests shlower-spirv shlower-verify)
 
 set(SHLOWER_CONDA_PREFIX "" CACHE PATH "An environment with newer SPIRV-Tools, glslang and lavapipe, to test with as well")
 # An old lavapipe takes minutes to compile the sweeps, so a newer one runs them if it is there.
-add_test(NAME spirv COMMAND spirv-tests $<IF:$<BOOL:${SHLOWER_CONDA_PREFIX}>,~[sweeps],*>)
+# Old tools do not know the extensions that the tests tagged [current-tools] use.
+add_test(NAME spirv COMMAND spirv-tests ~[current-tools]$<$<BOOL:${SHLOWER_CONDA_PREFIX}>:~[sweeps]>)
 if(SHLOWER_CONDA_PREFIX)
   file(GLOB lavapipe ${SHLOWER_CONDA_PREFIX}/share/vulkan/icd.d/lvp_icd.*.json)
   add_test(NAME spirv-with-current-tools COMMAND spirv-tests)

@@ -299,6 +299,22 @@ TEST_CASE("a barrier covers the memory that its stage shares") {
   CHECK(ssa::lower(refused, {}).diagnostics.at(0).code == error_code::invalid_access);
 }
 
+TEST_CASE("a helper invocation leaves a compare-and-swap loop after one attempt") {
+  program p;
+  p.s.stage = shader_stage::fragment;
+  p.add({Kind::store, u32, {p.member(1), p.word(5)}});
+  p.add({.kind = Kind::atomic, .type = u32, .operands = {p.member(1), p.word(9)}, .atomic = atomic_op::increment_wrap});
+
+  // This machine carries out a helper's swaps too. The first guess is wrong, so only a second attempt would count.
+  testing::machine m;
+  m.ssbos[0].resize(68);
+  const ssa::Shader s = p.lowered();
+  ssa::Interpreter run(s, m);
+  run.is_helper = GENERATE(false, true);
+  run.run();
+  CHECK(test::numbers_in(m.ssbos[0])[16] == (run.is_helper ? 5 : 6));
+}
+
 TEST_CASE("a demoted invocation goes on computing, writes nothing, and is discarded at the end") {
   const bool demotes = GENERATE(false, true);
   program p;
