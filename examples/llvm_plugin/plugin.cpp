@@ -22,8 +22,10 @@ struct lowering : llvm::PassInfoMixin<lowering> {
 
   llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& /*analyses*/) const {
     shlower::llvm_ir::shader shader{module, spaces};
-    const shlower::result result = shlower::lower(shader, alu, shlower::lower_references{}, uniforms, images,
-                                                  shlower::lower_texels{}, atomics, ssbo, table);
+    // SSBOs that stay bound are left as they are, unless their atomics have to change.
+    const shlower::lower_references references{.ssbos = ssbo.ssbos || atomics};
+    const shlower::result result =
+        shlower::lower(shader, alu, references, uniforms, images, shlower::lower_texels{}, atomics, ssbo, table);
     std::string problems;
     for (const shlower::diagnostic& each : result.diagnostics) problems += "\n  " + each.text();
     if (!result) module.getContext().emitError("shlower refused the module:" + problems);
@@ -46,7 +48,7 @@ struct lowering : llvm::PassInfoMixin<lowering> {
     else if (name == "table-limit")
       table.size_limit = number;
     else if (name == "buffer-alignment")
-      ssbo.base_alignment = number;
+      ssbo.base_alignment = spaces.ssbo_alignment = number;
     else
       return false;
     return true;

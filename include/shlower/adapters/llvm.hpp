@@ -27,10 +27,13 @@ namespace shlower::llvm_ir::detail {
 // A base class, so that it is constructed before the emitter.
 struct reading_state {
   explicit reading_state(const shader& input)
-      : resources(input), reader(input, resources, merged), declared(input, resources, reader) {}
+      : resources(input),
+        merged(resources, input.module.getDataLayout()),
+        reader(input, resources, merged),
+        declared(input, resources, reader) {}
 
   resource_list resources;
-  merged_pointers merged{resources};
+  merged_pointers merged;
   decoder reader;
   declarations declared;
 };
@@ -73,7 +76,8 @@ struct shlower::ir_traits<shlower::llvm_ir::shader> : private llvm_ir::detail::r
     namespace pattern = llvm::PatternMatch;
     value rest = nullptr;
     std::uint64_t added = 0;
-    if (!pattern::match(operand, pattern::m_Add(pattern::m_Value(rest), pattern::m_ConstantInt(added))))
+    if (!operand->getType()->isIntegerTy(32) ||
+        !pattern::match(operand, pattern::m_Add(pattern::m_Value(rest), pattern::m_ConstantInt(added))))
       return std::nullopt;
     return sum<value>{rest, static_cast<std::uint32_t>(added)};
   }
@@ -112,6 +116,7 @@ struct shlower::ir_traits<shlower::llvm_ir::shader> : private llvm_ir::detail::r
 
   void finish() {
     erase_markers();
+    for (llvm::Function& function : module_) drop_stale_facts(function);
     merged.resolve();
     llvm::SmallVector<llvm::WeakTrackingVH, 32> maybe_dead;
     for (const auto& [old, with] : replaced_) {
@@ -124,16 +129,16 @@ struct shlower::ir_traits<shlower::llvm_ir::shader> : private llvm_ir::detail::r
     llvm::erase_if(maybe_dead, [](value each) { return !llvm::isa_and_nonnull<llvm::Instruction>(each); });
     llvm::RecursivelyDeleteTriviallyDeadInstructionsPermissive(maybe_dead);
     declared.retire();
-    for (llvm::Function& function : llvm::make_early_inc_range(module_)) drop_stale_facts(function);
+    for (llvm::Function& function : llvm::make_early_inc_range(module_)) {
+      if (function.isDeclaration() && function.use_empty() && function.getName().contains("shlower_"))
+        function.eraseFromParent();
+    }
   }
 
  private:
   // Memory is now reached by address, and a pointer out of bounds is no longer a mistake.
   void drop_stale_facts(llvm::Function& function) const {
-    if (function.isDeclaration()) {
-      if (function.use_empty() && function.getName().contains("shlower_")) function.eraseFromParent();
-      return;
-    }
+    if (function.isDeclaration()) return;
     drop_memory_effects(function);
     for (llvm::Instruction& each : llvm::instructions(function)) {
       if (llvm::isa<llvm::GetElementPtrInst>(each) && resources.kind_of(&each)) each.dropPoisonGeneratingFlags();

@@ -64,16 +64,17 @@ finished lower_kernel(const folder& work, const toolchain& tools, const std::str
                   ",verify' -S kernel.ll -o lowered.ll");
 }
 
-guarded_memory::guarded_memory(const bytes& content, bool at_end) {
+guarded_memory::guarded_memory(const bytes& content, bool at_end, std::size_t misalignment) {
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-  const std::size_t usable = shlower::round_up(content.size() + 1, page);
+  const std::size_t usable = shlower::round_up(content.size() + misalignment + 1, page);
   auto* start =
       static_cast<std::uint8_t*>(mmap(nullptr, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   mapping_.reset(start, [=](void* old) { munmap(old, usable + 2 * page); });
   usable_ = {start + page, usable};
   REQUIRE(mprotect(usable_.data(), usable, PROT_READ | PROT_WRITE) == 0);
   std::ranges::fill(usable_, filler);
-  content_ = usable_.subspan(at_end ? usable - shlower::round_up(content.size(), 16) : 0, content.size());
+  content_ = usable_.subspan(
+      misalignment + (at_end ? usable - shlower::round_up(content.size() + misalignment, 16) : 0), content.size());
   std::ranges::copy(content, content_.begin());
 }
 
@@ -105,6 +106,7 @@ kernel::kernel(const toolchain& tools, const std::string& source, const kernel_o
   LLVMMemoryBufferRef buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(text_.data(), text_.size(), "lowered.ll");
   if (LLVMParseIRInContext(LLVMOrcThreadSafeContextGetContext(context), buffer, &module, &message) != 0) FAIL(message);
   LLVMSetDataLayout(module, LLVMOrcLLJITGetDataLayoutStr(jit));
+  LLVMSetTarget(module, LLVMOrcLLJITGetTripleString(jit));
   LLVMSetFunctionCallConv(LLVMGetNamedFunction(module, "run"), LLVMCCallConv);
   read_offsets(module, "shlower_table", offsets_);
   const bool has_table = !offsets_.empty();
@@ -125,7 +127,7 @@ std::uint8_t* kernel::global(const std::string& name) const {
 }
 
 void kernel::bind(const std::string& name, const guarded_memory& buffer) const {
-  write_entry(name, shlower::make_buffer_descriptor(buffer.address(), buffer.content().size()).words);
+  write_entry(name, shlower::make_buffer_descriptor(buffer.address(), buffer.content().size(), 1).words);
 }
 
 void kernel::write_entry(const std::string& name, std::span<const std::uint32_t> descriptor) const {

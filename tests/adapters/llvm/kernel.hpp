@@ -24,7 +24,7 @@ std::vector<toolchain> toolchains();
 
 struct kernel_options {
   std::string level = "-O2";
-  std::string file = "kernel.c";  // or .cl, or .ll
+  std::string file = "kernel.c";  // or .cl, .cu, .hip or .ll
   std::string pass = "shlower<uniform=5>";
   std::string flags{};
 };
@@ -37,7 +37,7 @@ finished lower_kernel(const folder& work, const toolchain& tools, const std::str
 // Memory that ends, or starts, at a page that faults.
 class guarded_memory {
  public:
-  guarded_memory(const bytes& content, bool at_end);
+  guarded_memory(const bytes& content, bool at_end, std::size_t misalignment = 0);
 
   std::uint64_t address() const { return reinterpret_cast<std::uintptr_t>(content_.data()); }
   bytes content() const { return {content_.begin(), content_.end()}; }

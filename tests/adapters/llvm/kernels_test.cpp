@@ -1,45 +1,6 @@
-#include "adapters/llvm/kernel.hpp"
-#include "support/catch.hpp"
+#include "adapters/llvm/builds.hpp"
 
 using namespace test;
-
-namespace {
-
-// With each LLVM, unoptimized and optimized, and with each kind of check.
-void for_each_build(const std::string& source, const std::string& file, auto&& check) {
-  const std::string pass = GENERATE("shlower<uniform=5>", "shlower<uniform=5;check-by-branch>");
-  for (const toolchain& tools : toolchains()) {
-    for (const char* level : {"-O0", "-O2"}) {
-      CAPTURE(tools.bin, level, pass);
-      check(kernel(tools, source, {level, file, pass, "-g"}));
-    }
-  }
-}
-
-// Binds the kernel's first arguments to the buffers, and returns them as it leaves them.
-std::vector<words> run_with(const kernel& lowered, const std::vector<words>& buffers, auto... arguments) {
-  std::vector<guarded_memory> memory;
-  for (const words& each : buffers) {
-    const std::string name = "run." + std::to_string(memory.size());
-    lowered.bind(name, memory.emplace_back(bytes_of(each), true));
-  }
-  lowered.run(arguments...);
-  std::vector<words> after;
-  for (const guarded_memory& each : memory) {
-    CHECK(each.is_intact());
-    after.push_back(numbers_in(each.content()));
-  }
-  return after;
-}
-
-std::string refusal(const std::string& source, const kernel_options& options = {}) {
-  const folder work;
-  const finished done = lower_kernel(work, toolchains().front(), source, options);
-  CHECK(done.status != 0);
-  return done.err;
-}
-
-}  // namespace
 
 TEST_CASE("an OpenCL loop that runs past both of its buffers") {
   for_each_build(

@@ -5,6 +5,7 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 
+#include <bit>
 #include <cstdint>
 #include <deque>
 #include <string>
@@ -34,7 +35,7 @@ class declarations {
     if (reader_.slot_counts[1] != 0) found(resource_declaration{resource_kind::sampler, 0, reader_.slot_counts[1]});
   }
 
-  // What keeps a resource from being lowered, whatever its uses.
+  // What keeps the module from being lowered, whatever the passes.
   void check(auto& refuse) const {
     const unsigned uniform_space = options_.uniform_space.value_or(0);
     if (options_.ssbo_space == 0 || options_.ubo_space == 0 || options_.uniform_space == 0U ||
@@ -44,21 +45,10 @@ class declarations {
                             "each kind of resource needs an address space of its own, other than 0",
                             "name different ones"});
     }
-    const llvm::DataLayout& data = module_.getDataLayout();
-    if (data.isBigEndian() || data.isNonIntegralAddressSpace(options_.ssbo_space)) {
-      refuse(refusal{error_code::unsupported_input,
-                     "the target is big-endian, or its SSBO pointers are not plain addresses",
-                     "use a little-endian target, and an integral address space"});
-    }
-    for (std::uint32_t id = 0; id < resources_.all().size(); ++id) {
-      const buffer& each = resources_.all()[id];
-      const auto* global = llvm::dyn_cast<llvm::GlobalVariable>(each.base);
-      if (each.kind == resource_kind::ssbo && global && global->hasInitializer() &&
-          !global->getInitializer()->isNullValue()) {
-        refuse(refusal{error_code::unsupported_input, "it has an initializer, which a bound buffer would lose",
-                       "move it to another address space", resource_name{each.kind, id}});
-      }
-    }
+    if (!std::has_single_bit(options_.ssbo_alignment))
+      refuse(refusal{error_code::invalid_option, "the buffer alignment is not a power of two", "use one that is"});
+    if (module_.getDataLayout().isBigEndian())
+      refuse(refusal{error_code::unsupported_input, "the target is big-endian", "use a little-endian target"});
   }
 
   bool is_represented(resource_kind kind, representation form) const {
@@ -88,12 +78,16 @@ class declarations {
   // What is left of a pointer only moves or compares it. An SSBO's gets the real address.
   void retire() {
     for (const table_entry& entry : ssbo_entries_) {
+      if (resources_.all()[entry.resource.id].has_content()) continue;  // nothing accesses it
       value base = resources_.all()[entry.resource.id].base;
       replace_base(base, [&](llvm::IRBuilder<>& b) {
         value word = b.CreateConstGEP2_32(table_->getValueType(), table_, 0, entry.offset / 4 + buffer_address_word);
         value address = b.CreateLoad(
             b.getInt64Ty(), b.CreatePointerCast(word, llvm::PointerType::get(b.getInt64Ty(), options_.ubo_space)));
-        return b.CreateIntToPtr(address, base->getType());
+        if (base->getType()->getPointerAddressSpace() == options_.ssbo_space)
+          return b.CreateIntToPtr(address, base->getType());
+        return b.CreatePointerCast(
+            b.CreateIntToPtr(address, llvm::PointerType::get(b.getInt8Ty(), options_.ssbo_space)), base->getType());
       });
     }
     for (const uniform_placement& placed : moved_uniforms_) {
@@ -101,7 +95,9 @@ class declarations {
       replace_base(base, [&](llvm::IRBuilder<>& /*b*/) { return llvm::Constant::getNullValue(base->getType()); });
     }
     for (const auto& [kind, form] : forms_) {
-      if (resources_.has(kind)) module_.getOrInsertNamedMetadata(mark_of(kind, form));
+      // Texels are reached through the SSBO space as well.
+      if (resources_.has(kind) || (kind == resource_kind::ssbo && table_))
+        module_.getOrInsertNamedMetadata(mark_of(kind, form));
     }
   }
 

@@ -1,7 +1,6 @@
 // Says what an instruction does with resources, as an op or an escape.
 #pragma once
 
-#include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -16,6 +15,7 @@
 #include "shlower/adapters/llvm/decode_arithmetic.hpp"
 #include "shlower/adapters/llvm/decode_images.hpp"
 #include "shlower/adapters/llvm/merged_pointers.hpp"
+#include "shlower/adapters/llvm/stray_pointers.hpp"
 #include "shlower/adapters/llvm/types.hpp"
 #include "shlower/data/buffer_descriptor.hpp"
 #include "shlower/ops/buffer.hpp"
@@ -44,7 +44,12 @@ inline constexpr auto atomic_ops = std::to_array<std::pair<llvm::AtomicRMWInst::
 class decoder {
  public:
   decoder(const shader& input, const resource_list& resources, merged_pointers& merged)
-      : data_(input.module.getDataLayout()), resources_(resources), merged_(merged), layouts_(data_) {}
+      : options_(input.options),
+        data_(input.module.getDataLayout()),
+        resources_(resources),
+        merged_(merged),
+        strays_(input.module, resources),
+        layouts_(data_) {}
 
   // How many images and samplers the table has. Each kind is one array.
   std::array<std::uint32_t, 2> slot_counts{};
@@ -53,18 +58,20 @@ class decoder {
 
   void decode(llvm::Instruction& at, auto& found) {
     obstacle_ = {};
+    remedy_ = "inline calls, and access buffers directly";
     const auto report = [&](const auto& op) { obstacle_.empty() ? found(op) : report_escapes(at, found); };
     auto* call = llvm::dyn_cast<llvm::CallBase>(&at);
     if (const std::optional<builtin> known = call ? builtin_of(*call) : std::nullopt) {
       if (known->kind == builtin_kind::buffer_size) return report(decode_size(*call));
-      if (call->isTerminator() || at.getFunction()->hasFnAttribute(llvm::Attribute::StrictFP)) {
-        return found(escape{{resource_kind::image, 0},
-                            "the call may throw, or is in a function with strict floats",
-                            "declare it noexcept, and use the default floating-point model"});
-      }
-      return image_decoder(*call, *known, slot_counts).decode(found);
+      return decode_image(*call, *known, found);
+    }
+    if (call && is_foreign_image_call(*call)) {
+      return found(escape{{resource_kind::image, 0},
+                          "the image functions of OpenCL and of targets are not lowered",
+                          "call the shlower_image functions, or leave images as they are"});
     }
     if (const auto op = arithmetic_of(at)) return found(*op);
+    report_strays(at, found);
     if (!uses_resource(at)) return;
 
     if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&at))
@@ -74,13 +81,46 @@ class decoder {
     if (auto* exchange = llvm::dyn_cast<llvm::AtomicCmpXchgInst>(&at)) return report(decode_atomic(*exchange));
     if (llvm::isa<llvm::MemCpyInst>(at) || llvm::isa<llvm::MemSetInst>(at))
       return report(decode_copy(llvm::cast<llvm::MemIntrinsic>(at)));
-    obstacle_ = call ? "it is passed to a function" : "its pointer is used in a way that cannot be followed";
+    name_unknown_use(at);
     report_escapes(at, found);
   }
 
  private:
+  static constexpr std::string_view unfit_term =
+      "an index has more than 64 bits, or an element has 4 GiB or no fixed size";
+
+  void decode_image(llvm::CallBase& call, const builtin& what, auto& found) {
+    check_addresses();
+    if (call.isTerminator() || call.getFunction()->hasFnAttribute(llvm::Attribute::StrictFP)) {
+      obstacle_ = "the call may throw, or is in a function with strict floats";
+      remedy_ = "declare it noexcept, and use the default floating-point model";
+    }
+    if (obstacle_.empty()) return image_decoder(call, what, slot_counts).decode(found);
+    found(escape{{resource_kind::image, 0}, obstacle_, remedy_});
+  }
+
+  void name_unknown_use(const llvm::Instruction& at) {
+    const auto* call = llvm::dyn_cast<llvm::CallBase>(&at);
+    obstacle_ = call ? "it is passed to a function" : "its pointer is used in a way that cannot be followed";
+    if (llvm::isa<llvm::AddrSpaceCastInst>(at)) obstacle_ = "its pointer is cast to another address space";
+    if (!call || !call->getCalledFunction() || !call->getCalledFunction()->isDeclaration()) return;
+    obstacle_ = "it is passed to a function that is built in or external, so its accesses cannot be checked";
+    remedy_ = "use plain accesses and C's __atomic built-ins, or link the function in and inline it";
+  }
+
+  void report_strays(llvm::Instruction& at, auto& found) const {
+    strays_.for_each_kind(at, [&](resource_kind kind) {
+      found(escape{{kind, unknown_resource},
+                   "it may be reached through a pointer that is made from an integer, read from memory, or in the "
+                   "wrong address space",
+                   "pass each buffer as an argument of its own, keep it a pointer, and optimize first"});
+    });
+  }
+
   // Pointers stay real addresses, so moving, merging and comparing them needs no lowering.
   bool uses_resource(llvm::Instruction& at) const {
+    if (llvm::isa<llvm::AddrSpaceCastInst>(at))
+      return kind_behind(at.getOperand(0)) && kind_behind(at.getOperand(0)) != resources_.kind_of(&at);
     if (derived_from(&at) ||
         llvm::isa<llvm::PHINode, llvm::SelectInst, llvm::ICmpInst, llvm::PtrToIntInst, llvm::AssumeInst>(at))
       return false;
@@ -102,36 +142,49 @@ class decoder {
       const std::optional<resource_kind> kind = kind_behind(operand);
       if (!kind || kind == resource_kind::ubo) continue;
       const auto origins = resources_.origins(operand);
-      found(escape{{*kind, origins.empty() ? unknown_resource : origins[0]},
-                   obstacle_,
-                   "inline calls, and access buffers directly"});
+      found(escape{{*kind, origins.empty() ? unknown_resource : origins[0]}, obstacle_, remedy_});
     }
   }
 
   // Adds a step for each term of the GEPs, and returns the pointer that they start from.
   value add_steps(value pointer, std::vector<path_step<value>>& steps) {
+    std::int64_t bytes = 0;
+    const auto add_term = [&](const gep_term& term) {
+      const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(term.index);
+      if (constant && llvm::isInt<32>(constant->getSExtValue()) &&
+          llvm::isInt<32>(bytes + constant->getSExtValue() * term.stride)) {
+        bytes += constant->getSExtValue() * term.stride;
+      } else {
+        steps.push_back({0, term.index, static_cast<std::uint8_t>(term.bits()), &strided(term.stride)});
+      }
+    };
     for (; derived_from(pointer); pointer = derived_from(pointer)) {
       auto* gep = llvm::dyn_cast<llvm::GEPOperator>(pointer);
-      if (!gep) continue;
-      const unsigned width = data_.getIndexTypeSizeInBits(gep->getType());
-      llvm::MapVector<value, llvm::APInt> terms;
-      llvm::APInt constant(width, 0);
-      if (!gep->collectOffset(data_, width, terms, constant)) obstacle_ = "its offset has no fixed size";
-      steps.push_back({.constant = static_cast<std::uint32_t>(constant.getZExtValue()), .cast = &strided(1)});
-      for (auto [index, scale] : terms) {
-        // Offsets have 32 bits, so widening an index beyond that changes nothing.
-        if (llvm::isa<llvm::ZExtInst, llvm::SExtInst>(index) &&
-            llvm::cast<llvm::User>(index)->getOperand(0)->getType()->isIntegerTy(32))
-          index = llvm::cast<llvm::User>(index)->getOperand(0);
-        if (index->getType()->getScalarSizeInBits() > 64) obstacle_ = "an index has more than 64 bits";
-        steps.push_back({0, index, static_cast<std::uint8_t>(index->getType()->getScalarSizeInBits()),
-                         &strided(static_cast<std::uint32_t>(scale.getZExtValue()))});
-      }
+      if (gep && !for_each_term(*gep, data_, add_term)) obstacle_ = unfit_term;
     }
+    steps.push_back({.constant = static_cast<std::uint32_t>(bytes), .cast = &strided(1)});
     return pointer;
   }
 
   const layout& strided(std::uint32_t stride) { return layouts_.array(layout_reader::byte(), stride); }
+
+  void check_origins(llvm::ArrayRef<std::uint32_t> origins, resource_kind kind) {
+    if (origins.empty()) obstacle_ = "the pointer does not come from a global or a kernel's argument";
+    if (!resources_.are_all(origins, kind)) obstacle_ = "its pointer is cast from another address space";
+    if (origins.size() > 1 && kind == resource_kind::uniform) obstacle_ = "the pointer may lead into several uniforms";
+    if (kind != resource_kind::ssbo) return;
+    if (llvm::any_of(origins, [&](std::uint32_t id) { return resources_.all()[id].has_content(); })) {
+      obstacle_ = "it has an initializer, which a bound buffer would lose";
+      remedy_ = "move it to another address space";
+    }
+    check_addresses();
+  }
+
+  void check_addresses() {
+    if (!data_.isNonIntegralAddressSpace(options_.ssbo_space)) return;
+    obstacle_ = "the target's SSBO pointers are not plain addresses";
+    remedy_ = "use an integral address space";
+  }
 
   reference<value> place_of(value pointer, const layout* content, llvm::Align aligned, unsigned buffer = 0) {
     std::vector<path_step<value>>& steps = steps_[buffer];
@@ -140,20 +193,24 @@ class decoder {
     reference<value> place{.kind = resources_.kind_of(pointer).value_or(resource_kind::ssbo),
                            .root = &layout_reader::byte()};
     if (const auto id = resources_.id_of(root)) {
+      check_origins(*id, place.kind);
       place.buffer.id = *id;
     } else {
-      const merged_pointer& merged = merged_.of(root);
-      if (merged.origins.empty()) obstacle_ = "the pointer does not come from a global or a kernel's argument";
-      if (merged.origins.size() > 1 && place.kind == resource_kind::uniform)
-        obstacle_ = "the pointer may lead into several uniforms";
+      const merged_pointer& merged = merged_.of(pointer);
+      check_origins(merged.origins, place.kind);
+      if (!merged.has_exact_offset) obstacle_ = unfit_term;
       place.buffer = merged.origins.size() == 1 ? resource<value>{merged.origins[0]}
                                                 : resource<value>{resources_.first_of(place.kind), merged.slot.get()};
-      steps.push_back({0, merged.offset.get(), 32, &strided(1)});
+      steps.assign({{0, merged.offset.get(), 64, &strided(1)}});
     }
     if (!content) obstacle_ = "it is accessed as a type that has no layout";
-    steps.push_back({.cast = &layouts_.array(content ? *content : layout_reader::byte(), 0)});
+    const layout& accessed = content ? *content : layout_reader::byte();
+    steps.push_back({.cast = &layouts_.array(accessed, 0)});
     place.path = steps;
     place.align = {static_cast<std::uint32_t>(std::min<std::uint64_t>(aligned.value(), default_buffer_alignment))};
+    const std::uint32_t of_buffer = place.kind == resource_kind::ssbo ? options_.ssbo_alignment : 1;
+    const std::uint32_t most = std::max(alignment_of_parts(accessed, place.align.multiple), of_buffer);
+    place.access.host_bits = source_facts{.alignment = std::min(most, default_buffer_alignment)}.pack();
     return place;
   }
 
@@ -161,7 +218,7 @@ class decoder {
     reference<value> place = place_of(at.getPointerOperand(), layouts_.of(content), at.getAlign());
     if (at.isVolatile()) place.access.flags |= qualifiers::is_volatile;
     if (at.hasMetadata(llvm::LLVMContext::MD_nontemporal)) place.access.flags |= qualifiers::non_temporal;
-    place.access.host_bits = at.getSyncScopeID();
+    place.access.host_bits |= source_facts{at.getSyncScopeID()}.pack();
     if constexpr (requires { at.getOrdering(); }) place.access.order = ordering_of(at.getOrdering());
     return place;
   }
@@ -202,14 +259,15 @@ class decoder {
     const std::uint32_t chunk =
         aligned >= 4 && llvm::computeKnownBits(at.getLength(), data_).countMinTrailingZeros() >= 2 ? 4 : 1;
     const auto* length = llvm::dyn_cast<llvm::ConstantInt>(at.getLength());
-    const auto count = static_cast<std::uint32_t>(length ? length->getLimitedValue(UINT32_MAX) / chunk : 0);
+    const auto count =
+        static_cast<std::uint32_t>(length && length->getValue().isIntN(31) ? length->getZExtValue() / chunk : 0);
     const layout& content =
         layouts_.array(*layouts_.of(llvm::IntegerType::get(at.getContext(), 8 * chunk)), chunk, count);
 
     const auto side = [&](value pointer, unsigned buffer) {
       copy_side<value> made{pointer, {}, {.flags = at.isVolatile() ? qualifiers::is_volatile : qualifiers::none}};
       if (resources_.kind_of(pointer)) made.place = place_of(pointer, &content, llvm::Align(chunk), buffer);
-      if (made.place) made.place->access = made.access;
+      if (made.place) made.place->access.flags = made.access.flags;
       if (!made.place && kind_behind(pointer)) obstacle_ = "its pointer is cast to another address space";
       return made;
     };
@@ -227,12 +285,15 @@ class decoder {
     return {};
   }
 
+  const options& options_;
   const llvm::DataLayout& data_;
   const resource_list& resources_;
   merged_pointers& merged_;
+  stray_pointers strays_;
   layout_reader layouts_;
   std::array<std::vector<path_step<value>>, 2> steps_;
   std::string_view obstacle_;
+  std::string_view remedy_;
 };
 
 }  // namespace shlower::llvm_ir::detail

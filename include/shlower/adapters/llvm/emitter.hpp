@@ -255,15 +255,18 @@ class emitter {
                         b_.CreateZExt(step.index.value_or(b_.getInt32(step.constant)), b_.getInt64Ty()));
   }
 
+  // The passes infer an alignment from the offset, which holds only if the buffer is aligned.
   template <class Op>
   static llvm::Align alignment_of(const Op& op) {
-    if constexpr (requires { op.align; }) return llvm::Align(std::min(op.align.bytes(), default_buffer_alignment));
-    return llvm::Align(op.type.bytes());
+    const std::uint32_t given = source_facts::unpack(op.access.host_bits).alignment;
+    const std::uint32_t most = given != 0 ? given : default_buffer_alignment;
+    if constexpr (requires { op.align; }) return llvm::Align(std::min(op.align.bytes(), most));
+    return llvm::Align(std::min(op.type.bytes(), most));
   }
 
   void qualify(auto* made, const memory_access& access) {
     made->setVolatile(has(access.flags, qualifiers::is_volatile));
-    if (access.order != ordering::none) made->setSyncScopeID(static_cast<llvm::SyncScope::ID>(access.host_bits));
+    if (access.order != ordering::none) made->setSyncScopeID(source_facts::unpack(access.host_bits).sync_scope);
     if (has(access.flags, qualifiers::non_temporal)) {
       made->setMetadata(llvm::LLVMContext::MD_nontemporal,
                         llvm::MDNode::get(b_.getContext(), llvm::ConstantAsMetadata::get(b_.getInt32(1))));

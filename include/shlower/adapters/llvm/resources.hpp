@@ -3,10 +3,6 @@
 
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/STLExtras.h>
-#include <llvm/ADT/SmallPtrSet.h>
-#include <llvm/IR/Instructions.h>
-#include <llvm/IR/IntrinsicInst.h>
-#include <llvm/IR/Operator.h>
 
 #include <cstdint>
 #include <optional>
@@ -14,7 +10,9 @@
 #include <vector>
 
 #include "shlower/adapters/llvm/marks.hpp"
+#include "shlower/adapters/llvm/pointer_sources.hpp"
 #include "shlower/adapters/llvm/shader.hpp"
+#include "shlower/adapters/llvm/targets.hpp"
 
 namespace shlower::llvm_ir::detail {
 
@@ -28,40 +26,27 @@ struct buffer {
     return argument ? argument->getParent()->getName().str() + "." + std::to_string(argument->getArgNo())
                     : base->getName().str();
   }
+
+  bool has_content() const {
+    const auto* global = llvm::dyn_cast<llvm::GlobalVariable>(base);
+    return global && global->hasInitializer() && !global->getInitializer()->isNullValue();
+  }
 };
-
-// The pointer that this one only moves or renames.
-inline llvm::Value* derived_from(llvm::Value* pointer) {
-  const bool derives = llvm::isa<llvm::GEPOperator>(pointer) || llvm::isa<llvm::BitCastOperator>(pointer) ||
-                       llvm::isa<llvm::FreezeInst>(pointer);
-  return derives ? llvm::cast<llvm::User>(pointer)->getOperand(0) : nullptr;
-}
-
-// A local variable that holds a pointer and is only loaded and stored, as unoptimized code has.
-inline llvm::AllocaInst* pointer_variable(llvm::Value* address) {
-  auto* variable = llvm::dyn_cast<llvm::AllocaInst>(address);
-  const auto is_plain_use = [&](llvm::User* user) {
-    if (auto* store = llvm::dyn_cast<llvm::StoreInst>(user))
-      return store->getValueOperand()->getType() == variable->getAllocatedType() &&
-             store->getValueOperand() != variable;
-    return llvm::isa<llvm::LoadInst>(user) ? user->getType() == variable->getAllocatedType()
-                                           : llvm::cast<llvm::Instruction>(user)->isLifetimeStartOrEnd();
-  };
-  return variable && variable->getAllocatedType()->isPointerTy() && llvm::all_of(variable->users(), is_plain_use)
-             ? variable
-             : nullptr;
-}
 
 class resource_list {
  public:
   // Resources of one kind are consecutive.
   explicit resource_list(const shader& input)
       : options_(input.options),
+        generic_space_(generic_space_of(input.module)),
         has_ssbos_(!is_marked(input.module, resource_kind::ssbo, representation::address)),
         has_uniforms_(!is_marked(input.module, resource_kind::uniform, representation::default_block)) {
+    if (generic_space_ == options_.ssbo_space || generic_space_ == options_.ubo_space ||
+        generic_space_ == options_.uniform_space)
+      generic_space_.reset();
     for (const resource_kind kind : {resource_kind::ssbo, resource_kind::ubo, resource_kind::uniform}) {
       const auto consider = [&](llvm::Value& candidate) {
-        if (candidate.getType()->isPointerTy() && kind_of(&candidate) == kind) add(&candidate, kind);
+        if (declared_kind(candidate) == kind) add(&candidate, kind);
       };
       llvm::for_each(input.module.globals(), consider);
       for (llvm::Function& function : input.module) {
@@ -89,53 +74,51 @@ class resource_list {
     return found == ids_.end() ? std::nullopt : std::optional(found->second);
   }
 
-  std::optional<resource_kind> kind_of(const llvm::Value* pointer) const {
+  // Once a kind is lowered, its address space holds plain memory.
+  bool lowers(resource_kind kind) const { return kind == resource_kind::ssbo ? has_ssbos_ : has_uniforms_; }
+  std::optional<unsigned> generic_space() const { return generic_space_; }
+
+  // A generic pointer has a kind only if it can come from nothing but SSBOs.
+  std::optional<resource_kind> kind_of(llvm::Value* pointer) const {
     if (!pointer->getType()->isPtrOrPtrVectorTy()) return std::nullopt;
     const unsigned space = pointer->getType()->getPointerAddressSpace();
+    if (space != generic_space_) return kind_in(space);
+    const auto found = origins(pointer);
+    return !found.empty() && are_all(found, resource_kind::ssbo) ? std::optional(resource_kind::ssbo) : std::nullopt;
+  }
+
+  bool are_all(llvm::ArrayRef<std::uint32_t> ids, resource_kind kind) const {
+    return llvm::all_of(ids, [&](std::uint32_t id) { return all_[id].kind == kind; });
+  }
+
+  // The resources that a pointer can come from. Empty if it can come from anywhere else.
+  llvm::SmallVector<std::uint32_t, 2> origins(llvm::Value* pointer) const {
+    llvm::SmallVector<std::uint32_t, 2> found;
+    const auto is_known = [&](llvm::Value* source, bool is_root) {
+      const std::optional<std::uint32_t> id = is_root ? id_of(source) : std::nullopt;
+      if (id) found.push_back(*id);
+      return id || !is_root;
+    };
+    if (!all_sources(pointer, is_known)) found.clear();
+    return found;
+  }
+
+ private:
+  std::optional<resource_kind> kind_in(unsigned space) const {
     if (space == options_.ssbo_space && has_ssbos_) return resource_kind::ssbo;
     if (space == options_.ubo_space) return resource_kind::ubo;
     return space == options_.uniform_space && has_uniforms_ ? std::optional(resource_kind::uniform) : std::nullopt;
   }
 
-  // The resources that a pointer can come from, through phis, selects and local variables. Empty if
-  // it can come from anywhere else.
-  llvm::SmallVector<std::uint32_t, 2> origins(llvm::Value* pointer) const {
-    llvm::SmallVector<std::uint32_t, 2> found;
-    llvm::SmallVector<llvm::Value*, 8> pending{pointer};
-    llvm::SmallPtrSet<llvm::Value*, 8> seen;
-    while (!pending.empty()) {
-      llvm::Value* next = pending.pop_back_val();
-      if (!seen.insert(next).second || llvm::isa<llvm::ConstantData>(next)) continue;
-      if (const auto id = id_of(next)) {
-        found.push_back(*id);
-      } else if (!add_sources(next, pending)) {
-        return {};
-      }
-    }
-    return found;
-  }
-
- private:
-  static bool add_sources(llvm::Value* pointer, llvm::SmallVectorImpl<llvm::Value*>& sources) {
-    if (llvm::Value* source = derived_from(pointer)) {
-      sources.push_back(source);
-    } else if (auto* phi = llvm::dyn_cast<llvm::PHINode>(pointer)) {
-      sources.append(phi->op_begin(), phi->op_end());
-    } else if (auto* choice = llvm::dyn_cast<llvm::SelectInst>(pointer)) {
-      sources.append({choice->getTrueValue(), choice->getFalseValue()});
-    } else if (auto* load = llvm::dyn_cast<llvm::LoadInst>(pointer);
-               load && pointer_variable(load->getPointerOperand())) {
-      for (llvm::User* user : load->getPointerOperand()->users()) {
-        if (auto* store = llvm::dyn_cast<llvm::StoreInst>(user)) sources.push_back(store->getValueOperand());
-      }
-    } else {
-      return false;
-    }
-    return true;
+  // A kernel's generic argument leads into global memory.
+  std::optional<resource_kind> declared_kind(const llvm::Value& base) const {
+    if (!base.getType()->isPointerTy() || is_no_buffer(base)) return std::nullopt;
+    const unsigned space = base.getType()->getPointerAddressSpace();
+    return kind_in(space == generic_space_ && is_kernel_pointer(&base) ? options_.ssbo_space : space);
   }
 
   const options& options_;
-  // Once a kind is lowered, its address space holds plain memory.
+  std::optional<unsigned> generic_space_;
   bool has_ssbos_;
   bool has_uniforms_;
   std::vector<buffer> all_;

@@ -16,6 +16,9 @@ struct options {
 
   // The number of table entries for images, or for samplers, if one is chosen at run time.
   std::uint32_t image_capacity = 16;
+
+  // What every SSBO's address is a multiple of. Up to this, an access may claim more than its source did.
+  std::uint32_t ssbo_alignment = 1;
 };
 
 struct shader {

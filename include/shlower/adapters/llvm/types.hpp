@@ -48,6 +48,25 @@ inline ordering ordering_of(llvm::AtomicOrdering order) {
   return found == orderings.end() ? ordering::relaxed : static_cast<ordering>(found - orderings.begin());
 }
 
+// What `memory_access::host_bits` carries from an instruction to the accesses that replace it.
+struct source_facts {
+  std::uint8_t sync_scope = 0;
+  std::uint32_t alignment = 0;  // the most that they may claim; 0 for an access that has no source
+
+  constexpr std::uint32_t pack() const { return alignment << 8 | sync_scope; }
+  static constexpr source_facts unpack(std::uint32_t bits) { return {static_cast<std::uint8_t>(bits), bits >> 8}; }
+};
+
+// What every part of a value is aligned to, if its start is aligned to `start`.
+inline std::uint32_t alignment_of_parts(const layout& shape, std::uint32_t start) {
+  if (shape.kind == layout_kind::vector) return start;
+  if (shape.kind == layout_kind::array)
+    return alignment_of_parts(*shape.element, (alignment{start} + shape.stride).bytes());
+  for (std::uint32_t i = 0; i < shape.count; ++i)
+    start = alignment_of_parts(*shape.part(i).content, (alignment{start} + shape.part(i).offset).bytes());
+  return start;
+}
+
 class layout_reader {
  public:
   explicit layout_reader(const llvm::DataLayout& data) : data_(data) {}
@@ -80,9 +99,10 @@ class layout_reader {
 
  private:
   layout* build(llvm::Type* from) {
+    if (from->isAggregateType() && data_.getTypeAllocSize(from).getKnownMinValue() > UINT32_MAX) return nullptr;
     if (auto* array_type = llvm::dyn_cast<llvm::ArrayType>(from)) {
       const layout* element = of(array_type->getElementType());
-      if (!element || data_.getTypeAllocSize(from) > UINT32_MAX) return nullptr;
+      if (!element) return nullptr;
       return &pool_.array(*element, static_cast<std::uint32_t>(array_type->getNumElements()), packing::scalar,
                           static_cast<std::uint32_t>(data_.getTypeAllocSize(array_type->getElementType())));
     }
