@@ -2,7 +2,7 @@ find_package(Vulkan REQUIRED)
 
 add_library(vulkan_runner STATIC
   compare.cpp device.cpp driver.cpp interface.cpp job_draw.cpp job_images.cpp job_resources.cpp job_run.cpp
-  mirror.cpp seeding.cpp variation.cpp)
+  locations.cpp mirror.cpp origins.cpp seeding.cpp variation.cpp vertex_shader.cpp)
 target_include_directories(vulkan_runner PUBLIC .)
 target_link_libraries(vulkan_runner PUBLIC spirv_tool Vulkan::Vulkan)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")

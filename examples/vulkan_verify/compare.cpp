@@ -115,6 +115,20 @@ bool output_follows_seed(const interface& wanted, const run& a, const run& b) {
   return false;
 }
 
+bool writes_nan(const interface& wanted, const run& done) {
+  for (std::size_t index = 0; index < wanted.slots.size(); ++index) {
+    const gpu::resource& after = done.after[index];
+    const slot& declared = wanted.slots[index];
+    if (after.image.format != declared.resource.image.format || after.content == done.before.resources[index].content)
+      continue;
+    if (std::ranges::any_of(declared.scalars, [&](const scalar& at) {
+          return at.type.is_float() && std::isnan(to_double(bits_at(after.content, at), at.type.bits));
+        }))
+      return true;
+  }
+  return false;
+}
+
 inputs make_inputs(const interface& wanted, const run_options& options, std::uint32_t seed) {
   inputs made = seed_inputs(wanted, seed, options.max_integer);
   gpu::program& program = made.program;
@@ -158,7 +172,7 @@ void move_default_block(const interface& wanted, const shlower::spirv::manifest:
 }
 
 resources run_lowered(const gpu::device& on, const interface& wanted, const shlower::spirv::shader& lowered,
-                      const inputs& given) {
+                      const inputs& given) try {
   inputs moved = given;
   moved.program.words = lowered.words;
   if (lowered.manifest.uniforms) move_default_block(wanted, *lowered.manifest.uniforms, moved.resources);
@@ -167,6 +181,10 @@ resources run_lowered(const gpu::device& on, const interface& wanted, const shlo
     if (after[index].type == gpu::default_block) after[index] = given.resources[index];
   }
   return after;
+} catch (const gpu::lacks_format&) {
+  throw;
+} catch (const gpu::unsupported& reason) {
+  throw gpu::unsupported(std::string("after lowering, ") + reason.what());
 }
 
 class comparison {
@@ -176,6 +194,13 @@ class comparison {
       : device_(on), lowered_(lowered), options_(options), on_lowered_(on_lowered) {}
 
   bool follows_seed() const { return follows_seed_; }
+
+  std::string explain_no_output(const interface& wanted) const {
+    std::string reason = "the original writes nothing that changes with the seed";
+    if (std::ranges::any_of(runs_, [&](const run& each) { return writes_nan(wanted, each); }))
+      reason += ", other than NaNs";
+    return wanted.writes_depth ? reason + ", except perhaps its depth, which is not read back" : reason;
+  }
 
   // Nothing if both modules agree.
   std::optional<verdict> run_round(const variation& states, std::uint32_t seed) {
@@ -189,7 +214,9 @@ class comparison {
     const auto difference =
         first_difference(wanted, next.after, run_lowered(device_, wanted, lowered_, next.before), tolerance);
     if ((difference || runs_.size() < seed_count) && races(wanted, next, difference ? race_repeats : 1)) {
-      return verdict{outcome::not_compared, "the original races: its result depends on the order of invocations"};
+      return verdict{outcome::not_compared,
+                     "the original races or reads something undefined: its result changes when it runs again, in "
+                     "another order if it can"};
     }
     if (difference) {
       std::string with = states.format.empty() ? "" : ", " + states.format;
@@ -236,7 +263,7 @@ class comparison {
 
 verdict compare(const gpu::device& on, std::span<const std::uint32_t> original, const shlower::spirv::shader& lowered,
                 const run_options& options, const std::function<void(bool)>& on_lowered) try {
-  const interface wanted = read_interface(original, options.entry_point, options.array_bytes);
+  const interface wanted = read_interface(original, options);
   comparison both(on, lowered, options, on_lowered);
   const bool sweeps = options.sweeps && !lowered.manifest.images.empty();
   std::set<std::string> formats;
@@ -251,7 +278,7 @@ verdict compare(const gpu::device& on, std::span<const std::uint32_t> original, 
     } catch (const gpu::lacks_format&) {
       if (round < seed_count) throw;
     }
-  if (!both.follows_seed()) return {outcome::not_compared, "the original writes nothing that changes with the seed"};
+  if (!both.follows_seed()) return {outcome::not_compared, both.explain_no_output(wanted)};
   return {outcome::matched,
           sweeps ? std::to_string(states) + " states, " + std::to_string(formats.size()) + " formats" : ""};
 } catch (const gpu::unsupported& reason) {

@@ -33,6 +33,7 @@ enum class outcome : std::uint8_t { matched, failed, not_compared };
 struct verdict {
   verify::outcome outcome = outcome::failed;
   std::string detail{};
+  bool original_crashed = false;
 };
 
 // `on_lowered` is told whether the lowered module or the original is about to run.

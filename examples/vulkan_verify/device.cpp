@@ -26,7 +26,7 @@ void check(VkResult result, const char* call) {
     throw std::runtime_error(std::string(call) + " failed with VkResult " + std::to_string(result));
 }
 
-device::device(const std::string& name) {
+device::device(const std::string& name, bool with_matrices) {
   // Else lavapipe filters 8-bit texels in 8 bits, and takes short cuts to a level of detail.
   setenv("GALLIVM_PERF", "no_aos_sampling,no_rho_approx,no_quad_lod", 0);  // NOLINT(concurrency-mt-unsafe)
   auto application = structure<VkApplicationInfo>(VK_STRUCTURE_TYPE_APPLICATION_INFO);
@@ -39,7 +39,7 @@ device::device(const std::string& name) {
   }
   instance_.reset(instance, [](VkInstance made) { vkDestroyInstance(made, nullptr); });
   choose(name);
-  create();
+  create(with_matrices);
 }
 
 void device::choose(const std::string& name) {
@@ -60,6 +60,8 @@ void device::choose(const std::string& name) {
   auto subgroups = structure<VkPhysicalDeviceSubgroupProperties>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES);
   auto all = structure<VkPhysicalDeviceProperties2>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2);
   all.pNext = &subgroups;
+  float_controls_.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES;
+  subgroups.pNext = &float_controls_;
   vkGetPhysicalDeviceProperties2(physical_, &all);
   subgroup_operations_ = subgroups.supportedOperations;
 
@@ -70,7 +72,7 @@ void device::choose(const std::string& name) {
   queue_family_ = draws == families.end() ? 0 : static_cast<std::uint32_t>(draws - families.begin());
 }
 
-void device::create() {
+void device::create(bool with_matrices) {
   const auto available = enumerate<VkExtensionProperties>(
       [&](auto... to) { vkEnumerateDeviceExtensionProperties(physical_, nullptr, to...); });
   std::vector<const char*> extensions;
@@ -98,8 +100,9 @@ void device::create() {
         VK_EXT_CUSTOM_BORDER_COLOR_EXTENSION_NAME);
   chain(features_.separate_faces, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_NON_SEAMLESS_CUBE_MAP_FEATURES_EXT,
         VK_EXT_NON_SEAMLESS_CUBE_MAP_EXTENSION_NAME);
-  chain(features_.matrices, static_cast<VkStructureType>(cooperative_matrix_features::structure_type),
-        "VK_KHR_cooperative_matrix");
+  if (with_matrices)
+    chain(features_.matrices, static_cast<VkStructureType>(cooperative_matrix_features::structure_type),
+          "VK_KHR_cooperative_matrix");
   vkGetPhysicalDeviceFeatures2(physical_, &features_.all);
 
   const float priority = 1;
@@ -150,7 +153,7 @@ VkPipeline device::compute_pipeline(const std::vector<std::uint32_t>& key,
   return made;
 }
 
-bool device::offers(std::uint32_t capability) const {
+std::optional<bool> device::find_capability(std::uint32_t capability) const {
   using namespace spv;
   const VkPhysicalDeviceFeatures& core = features_.all.features;
   const VkPhysicalDeviceVulkan11Features& v11 = features_.v11;
@@ -173,6 +176,10 @@ bool device::offers(std::uint32_t capability) const {
       {CapabilityStorageImageExtendedFormats, VK_TRUE},
       {CapabilityDeviceGroup, VK_TRUE},
       {CapabilityGeometry, core.geometryShader},
+      {CapabilityTessellation, core.tessellationShader},
+      {CapabilityClipDistance, core.shaderClipDistance},
+      {CapabilityCullDistance, core.shaderCullDistance},
+      {CapabilityMultiViewport, core.multiViewport},
       {CapabilityFloat64, core.shaderFloat64},
       {CapabilityInt64, core.shaderInt64},
       {CapabilityInt16, core.shaderInt16},
@@ -195,6 +202,8 @@ bool device::offers(std::uint32_t capability) const {
       {CapabilityStorageBuffer16BitAccess, v11.storageBuffer16BitAccess},
       {CapabilityUniformAndStorageBuffer16BitAccess, v11.uniformAndStorageBuffer16BitAccess},
       {CapabilityStoragePushConstant16, v11.storagePushConstant16},
+      {CapabilityStorageInputOutput16, v11.storageInputOutput16},
+      {CapabilityDrawParameters, v11.shaderDrawParameters},
       {CapabilityVariablePointersStorageBuffer, v11.variablePointersStorageBuffer},
       {CapabilityVariablePointers, v11.variablePointers},
       {CapabilityFloat16, v12.shaderFloat16},
@@ -206,6 +215,12 @@ bool device::offers(std::uint32_t capability) const {
       {CapabilityDenormPreserve, VK_TRUE},
       {CapabilityRoundingModeRTE, VK_TRUE},
       {CapabilitySignedZeroInfNanPreserve, VK_TRUE},
+      {CapabilityDenormFlushToZero, float_controls_.shaderDenormFlushToZeroFloat32},
+      {CapabilityRoundingModeRTZ, float_controls_.shaderRoundingModeRTZFloat32},
+      {CapabilityShaderLayer, v12.shaderOutputLayer},
+      {CapabilityShaderViewportIndex, v12.shaderOutputViewportIndex},
+      {CapabilityInputAttachmentArrayDynamicIndexing, v12.shaderInputAttachmentArrayDynamicIndexing},
+      {CapabilityInputAttachmentArrayNonUniformIndexing, v12.shaderInputAttachmentArrayNonUniformIndexing},
       {CapabilityShaderNonUniform, v12.shaderStorageBufferArrayNonUniformIndexing},
       {CapabilityRuntimeDescriptorArray, v12.runtimeDescriptorArray},
       {CapabilityUniformTexelBufferArrayDynamicIndexing, v12.shaderUniformTexelBufferArrayDynamicIndexing},
@@ -225,9 +240,13 @@ bool device::offers(std::uint32_t capability) const {
       {CapabilityDotProductInput4x8Bit, features_.v13.shaderIntegerDotProduct},
       {CapabilityDotProductInput4x8BitPacked, features_.v13.shaderIntegerDotProduct},
       {CapabilityAtomicFloat32AddEXT, features_.float_atomics.shaderBufferFloat32AtomicAdd},
+      {CapabilityAtomicFloat64AddEXT, features_.float_atomics.shaderBufferFloat64AtomicAdd},
+      {CapabilityAtomicFloat16AddEXT, features_.float_atomics2.shaderBufferFloat16AtomicAdd},
+      {CapabilityAtomicFloat16MinMaxEXT, features_.float_atomics2.shaderBufferFloat16AtomicMinMax},
+      {CapabilityAtomicFloat64MinMaxEXT, features_.float_atomics2.shaderBufferFloat64AtomicMinMax},
       {CapabilityAtomicFloat32MinMaxEXT, features_.float_atomics2.shaderBufferFloat32AtomicMinMax}};
-  return std::ranges::any_of(known,
-                             [&](const auto& each) { return each.first == capability && each.second != VK_FALSE; });
+  const auto* found = std::ranges::find_if(known, [&](const auto& each) { return each.first == capability; });
+  return found == known.end() ? std::nullopt : std::optional(found->second != VK_FALSE);
 }
 
 }  // namespace gpu

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -58,7 +59,8 @@ struct features {
 class device {
  public:
   // Takes the first device whose name contains `name`; with no name, a software one if there is one.
-  explicit device(const std::string& name = "");
+  // Older validation layers take cooperative matrices for an error, so they can be left off.
+  explicit device(const std::string& name = "", bool with_matrices = true);
 
   VkDevice handle() const { return device_.get(); }
   VkPhysicalDevice physical() const { return physical_; }
@@ -75,11 +77,14 @@ class device {
   VkPipeline compute_pipeline(const std::vector<std::uint32_t>& key, const VkComputePipelineCreateInfo& info) const;
 
   // Whether a module may declare this SPIR-V capability.
-  bool offers(std::uint32_t capability) const;
+  bool offers(std::uint32_t capability) const { return find_capability(capability).value_or(false); }
+
+  // The same, or nothing if its feature is not one that this class asks the device for.
+  std::optional<bool> find_capability(std::uint32_t capability) const;
 
  private:
   void choose(const std::string& name);
-  void create();
+  void create(bool with_matrices);
 
   std::shared_ptr<VkInstance_T> instance_;
   std::shared_ptr<VkDevice_T> device_;
@@ -88,6 +93,7 @@ class device {
   VkPhysicalDeviceProperties properties_{};
   gpu::features features_;
   VkSubgroupFeatureFlags subgroup_operations_ = 0;
+  VkPhysicalDeviceFloatControlsProperties float_controls_{};
   std::uint32_t queue_family_ = 0;
 };
 

@@ -40,7 +40,14 @@ class binder {
     }
 
     const manifest::entry* sampler = find_entry(manifest_.samplers, bound);
-    if (sampler) {
+    // The two halves of a combined binding need not be declared equally long.
+    const bool is_combined = bound.type == VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
+    const manifest::entry* image = bound.image.format ? find_entry(manifest_.images, bound) : nullptr;
+    const auto holds = [&](const manifest::entry* half) {
+      return half && (half->is_heap() || bound.element < half->count);
+    };
+    if (is_combined && holds(sampler) && !holds(image)) image = nullptr;
+    if (sampler && (holds(sampler) || !is_combined || !holds(image))) {
       write(*sampler, bound,
             shlower::make_sampler_descriptor(bound.sampler, shlower::portable_images, sampler->sampler));
     }
@@ -52,7 +59,6 @@ class binder {
       return memory.memory;
     }
 
-    const manifest::entry* image = bound.image.format ? find_entry(manifest_.images, bound) : nullptr;
     if (image) return bind_image(*image, bound);
 
     return sampler ? std::span<const std::uint8_t>() : job_.bind(bound);

@@ -5,6 +5,8 @@
 #include <shlower/adapters/spirv/type_reader.hpp>
 
 #include "device.hpp"
+#include "locations.hpp"
+#include "origins.hpp"
 
 namespace verify {
 namespace {
@@ -13,20 +15,20 @@ namespace spirv = shlower::spirv::detail;
 using gpu::unsupported;
 using shlower::spirv::id;
 
-constexpr std::uint32_t runtime_resource_count = 16;
+constexpr std::uint64_t resource_count_limit = 1024;
 constexpr std::uint64_t buffer_limit = 1 << 26;
 
 class interface_reader {
  public:
-  interface_reader(std::span<const std::uint32_t> words, std::uint32_t array_bytes)
+  interface_reader(std::span<const std::uint32_t> words, const run_options& options)
       : module_(spirv::module_reader::read(words)),
-        array_bytes_(array_bytes),
+        options_(options),
         found_{.program = {{words.begin(), words.end()}}} {
     if (const auto& error = module_.error()) throw std::runtime_error(error->reason);
   }
 
-  interface read(const std::string& entry_point) {
-    const spirv::instruction entry = find_entry_point(entry_point);
+  interface read() {
+    const spirv::instruction entry = find_entry_point(options_.entry_point);
     const auto listed = entry.from(entry.skip_string(3));
     if (module_.has_capability(spirv::capability_descriptor_heap))
       throw unsupported("descriptor heaps cannot be seeded");
@@ -35,6 +37,8 @@ class interface_reader {
       const spirv::instruction variable = module_.at(position);
       const id pointee = module_.definition(variable.id_at(1)).id_at(3);
       const bool is_listed = found_.program.is_fragment && std::ranges::find(listed, variable[2]) != listed.end();
+      if (variable.opcode() != spv::OpVariable && variable[3] != spv::StorageClassWorkgroup)
+        throw unsupported("an untyped variable cannot be seeded");
       switch (variable[3]) {
         case spv::StorageClassUniform:
         case spv::StorageClassStorageBuffer:
@@ -42,12 +46,13 @@ class interface_reader {
         case spv::StorageClassPushConstant: found_.push_constants = read_block(pointee); break;
         case spv::StorageClassInput:
         case spv::StorageClassOutput:
-          if (is_listed) read_locations(variable.id_at(2), pointee, variable[3] == spv::StorageClassOutput);
+          if (is_listed) read_locations(variable.id_at(2), variable[3] == spv::StorageClassOutput);
           break;
         case spv::StorageClassAtomicCounter: throw unsupported("Vulkan has no atomic counters");
         default: break;
       }
     }
+    unify_bindings();
     return found_;
   }
 
@@ -66,28 +71,33 @@ class interface_reader {
   }
 
   void read_instructions() {
-    module_.for_each_in(spirv::header_words, module_.all_words().size(),
-                        [&](spirv::instruction each, std::uint32_t /*position*/) {
-                          const std::uint32_t opcode = each.opcode();
-                          if (opcode == spv::OpExecutionMode && each[2] == spv::ExecutionModeOriginLowerLeft)
-                            throw unsupported("it is an OpenGL fragment shader");
-                          if (opcode == spv::OpDecorate && each[2] == spv::DecorationSpecId)
-                            found_.specialization[each[3]] = spirv::value_type(module_, module_.type_of(each.id_at(1)));
-                          if (opcode >= spv::OpImageSampleImplicitLod && opcode <= spv::OpImageQueryLod)
-                            read_image_op(each);
-                        });
+    const origins handles(module_);
+    const auto read_one = [&](spirv::instruction each, std::uint32_t /*position*/) {
+      const std::uint32_t opcode = each.opcode();
+      if (opcode == spv::OpExecutionMode && each[2] == spv::ExecutionModeOriginLowerLeft)
+        throw unsupported("it is an OpenGL fragment shader");
+      found_.writes_depth |= opcode == spv::OpExecutionMode && each[2] == spv::ExecutionModeDepthReplacing;
+      if (opcode == spv::OpDecorate && each[2] == spv::DecorationSpecId)
+        found_.specialization[each[3]] = spirv::value_type(module_, module_.type_of(each.id_at(1)));
+      if (opcode >= spv::OpImageSampleImplicitLod && opcode <= spv::OpImageQueryLod)
+        read_image_op(each, opcode, handles);
+      // The sparse ones are in the same order.
+      if (opcode >= spv::OpImageSparseSampleImplicitLod && opcode <= spv::OpImageSparseDrefGather)
+        read_image_op(each, opcode - spv::OpImageSparseSampleImplicitLod + spv::OpImageSampleImplicitLod, handles);
+    };
+    module_.for_each_in(spirv::header_words, module_.all_words().size(), read_one);
   }
 
-  void read_image_op(spirv::instruction op) {
-    const std::uint32_t opcode = op.opcode();
+  void read_image_op(spirv::instruction op, std::uint32_t opcode, const origins& handles) {
     const bool gathers = opcode == spv::OpImageGather || opcode == spv::OpImageDrefGather;
     if (opcode > spv::OpImageSampleProjDrefExplicitLod && !gathers && opcode != spv::OpImageQueryLod) return;
     const std::uint32_t variant = gathers ? 1 : opcode - spv::OpImageSampleImplicitLod;
     const bool compares = (variant & 2) != 0 || opcode == spv::OpImageDrefGather;
     const std::uint32_t operands = op[compares || gathers ? 6 : 5];
+    const id texel = opcode == op.opcode() ? op.id_at(1) : module_.definition(op.id_at(1)).id_at(3);
+    if (opcode != spv::OpImageQueryLod) (compares ? compared_ : filtered_).merge(handles.of(op[3]));
     found_.samples = true;
-    found_.samples_integers |= spirv::value_type(module_, op.id_at(1)).is_integer();
-    found_.compares |= compares && opcode != spv::OpImageQueryLod;
+    found_.samples_integers |= spirv::value_type(module_, texel).is_integer();
     found_.gathers |= gathers;
     found_.has_gradients |= (variant & 1) == 0 || (operands & spv::ImageOperandsGradMask) != 0;
     found_.needs_normalized |= opcode != spv::OpImageSampleExplicitLod || operands != spv::ImageOperandsLodMask;
@@ -100,7 +110,7 @@ class interface_reader {
     if (node.type.kind == shlower::scalar_kind::address)
       throw unsupported("a block holds device addresses, which cannot be seeded");
     const bool is_open = node.kind == shlower::layout_kind::array && node.count == 0;
-    const std::uint32_t count = is_open ? std::max(array_bytes_ / std::max(node.stride, 1U), 1U) : node.count;
+    const std::uint32_t count = is_open ? std::max(options_.array_bytes / std::max(node.stride, 1U), 1U) : node.count;
     if (is_open) end = std::max(end, offset + std::uint64_t{count} * node.stride);
     for (std::uint32_t index = 0; index < count; ++index) {
       const shlower::member_layout part = node.part(index);
@@ -142,7 +152,9 @@ class interface_reader {
     const bool is_open = type[8] == spv::ImageFormatUnknown;
     gpu::image_info image{.format = is_open ? gpu::widest_format(channel.kind) : gpu::find_format(type[8])};
     if (!image.format || channel.bits != 32) throw unsupported("an image has a format that cannot be seeded");
-    if (type[4] == 1) image.format = shlower::find_format("d32_sfloat");
+    // Vulkan goes by the instruction, whatever the type says.
+    if ((type[4] == 1 && channel.is_float() && !is_storage) || compared_.contains(word_of(variable)))
+      image.format = shlower::find_format("d32_sfloat");
 
     // Sizes differ from axis to axis, so that a mix-up shows.
     const auto shaped = [&](VkImageViewType single, VkImageViewType arrayed, std::uint32_t width, std::uint32_t height,
@@ -169,7 +181,8 @@ class interface_reader {
         image.width = image.height = gpu::framebuffer_size;
         image.attachment = module_.decoration(variable, spv::DecorationInputAttachmentIndex).value_or(0);
         return image_slot(VK_DESCRIPTOR_TYPE_INPUT_ATTACHMENT, image);
-      default: throw unsupported("Vulkan has no rectangle images");
+      case spv::DimRect: throw unsupported("Vulkan has no rectangle images");
+      default: throw unsupported("an image of dimension " + std::to_string(type[3]) + " cannot be seeded");
     }
   }
 
@@ -187,10 +200,26 @@ class interface_reader {
       case spv::OpTypeImage: return read_image(variable.id_at(2), declared, false);
       case spv::OpTypeSampledImage: return read_image(variable.id_at(2), module_.definition(declared.id_at(2)), true);
       case spv::OpTypeAccelerationStructureKHR: throw unsupported("an acceleration structure cannot be seeded");
+      case spv::OpTypeArray:
+      case spv::OpTypeRuntimeArray:
+        if (module_.info(type).holds_handle) throw unsupported("Vulkan has no arrays of arrays of resources");
+        [[fallthrough]];
       default:
+        if (declared.opcode() > spv::OpTypeStruct) throw unsupported("a resource has a type that cannot be seeded");
         throw unsupported(
             "Vulkan has no loose uniforms; give the same shader, built with glslangValidator -V -R, as --reference");
     }
+  }
+
+  // A runtime array has an element for each integer that is seeded.
+  std::uint64_t length_of(spirv::instruction array) const {
+    if (const auto fixed = module_.constant(array.id_at(3))) return *fixed;
+    const spirv::instruction length = module_.definition(array.id_at(3));
+    if (length.opcode() != spv::OpSpecConstant)
+      return std::clamp<std::uint64_t>(std::uint64_t{options_.max_integer} + 1, 16, resource_count_limit);
+    const auto number = module_.decoration(array.id_at(3), spv::DecorationSpecId);
+    if (!number || !options_.specialization.contains(*number)) return length[3];
+    return static_cast<std::uint64_t>(std::clamp(options_.specialization.at(*number), 1.0, 1e9));
   }
 
   void read_descriptor(spirv::instruction variable, id type) {
@@ -198,10 +227,15 @@ class interface_reader {
                                 module_.decoration(variable.id_at(2), spv::DecorationBinding).value_or(0)};
     const spirv::instruction array = module_.definition(type);
     const bool is_array = array.opcode() == spv::OpTypeArray || array.opcode() == spv::OpTypeRuntimeArray;
-    const std::uint64_t count = is_array ? module_.constant(array.id_at(3)).value_or(runtime_resource_count) : 1;
-    if (count > 1024) throw unsupported("an array has more than 1024 resources");
     slot made = read_resource(variable, is_array ? array.id_at(2) : type);
+    const std::uint64_t count = is_array ? length_of(array) : 1;
+    if (count > resource_count_limit) throw unsupported("an array has more than 1024 resources, too many to seed");
+    if (is_array) found_.shortest_array = std::min(found_.shortest_array, static_cast<std::uint32_t>(count));
     made.resource.at = at;
+    if (made.resource.type <= VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER) {
+      made.resource.compares = compared_.contains(variable[2]);
+      made.is_filtered = filtered_.contains(variable[2]);
+    }
     if (module_.name(type) == "gl_DefaultUniformBlock") read_default_uniforms(type, at);
 
     for (made.resource.element = 0; made.resource.element < count; ++made.resource.element) {
@@ -223,9 +257,41 @@ class interface_reader {
     const VkDescriptorType second = alias.resource.type;
     if (first != second && std::max(first, second) > VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE)
       throw unsupported("resources of different types share a binding");
-    if (first == VK_DESCRIPTOR_TYPE_SAMPLER) kept = alias;
+    const bool compares = kept.resource.compares || alias.resource.compares;
+    const bool is_filtered = kept.is_filtered || alias.is_filtered;
+    if (first == VK_DESCRIPTOR_TYPE_SAMPLER || is_more_particular(alias, kept)) kept = alias;
     if (first != second) kept.resource.type = VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
     kept.resource.content.resize(std::max(kept.resource.content.size(), alias.resource.content.size()));
+    kept.resource.compares = compares;
+    kept.is_filtered = is_filtered;
+  }
+
+  // Of two images on one binding, whether the first's format suits both. Throws if no one view does.
+  static bool is_more_particular(const slot& first, const slot& second) {
+    const gpu::image_info& a = first.resource.image;
+    const gpu::image_info& b = second.resource.image;
+    if (!a.format || !b.format) return false;
+    if (a.shape != b.shape || gpu::kind_of(*a.format) != gpu::kind_of(*b.format) ||
+        (a.format != b.format && !first.has_open_format && !second.has_open_format))
+      throw unsupported("two images on one binding differ in shape or format, so no one view suits both");
+    return second.has_open_format && (!first.has_open_format || a.format->is_depth());
+  }
+
+  // An array of images may share its binding with a single sampler, and all of a binding have one type.
+  void unify_bindings() {
+    for (slot& each : found_.slots) {
+      if (each.resource.type == gpu::color_output) continue;
+      const slot& first = *std::ranges::find_if(found_.slots, [&](const slot& other) {
+        return other.resource.type != gpu::color_output && other.resource.at == each.resource.at;
+      });
+      if (first.resource.type != each.resource.type) {
+        const std::uint32_t element = each.resource.element;
+        merge(each, first);
+        each.resource.element = element;
+      }
+      if (each.resource.compares && each.is_filtered)
+        throw unsupported("a sampler is used both with and without a comparison, and no one state suits both");
+    }
   }
 
   void read_default_uniforms(id block, gpu::binding_point at) {
@@ -237,34 +303,10 @@ class interface_reader {
     }
   }
 
-  void read_locations(id variable, id type, bool is_output) {
-    std::optional<std::uint32_t> next = module_.decoration(variable, spv::DecorationLocation);
+  void read_locations(id variable, bool is_output) {
     if (is_output && module_.decoration(variable, spv::DecorationIndex).value_or(0) != 0) return;
-    read_locations(type, next, is_output, 0);
-  }
-
-  // Built-ins have no location.
-  void read_locations(id type, std::optional<std::uint32_t>& next, bool is_output, unsigned depth) {
-    const spirv::instruction declared = module_.definition(type);
-    const shlower::type vector = spirv::value_type(module_, type);
-    if (depth > 16 || next.value_or(0) > 64) throw unsupported("it has more than 64 locations");
-    if (declared.opcode() == spv::OpTypeStruct) {
-      for (std::uint32_t member = 0; member + 2 < declared.size(); ++member) {
-        module_.for_each_annotation(type, [&](spirv::instruction note, std::uint32_t /*position*/) {
-          if (note.opcode() == spv::OpMemberDecorate && note[2] == member && note[3] == spv::DecorationLocation)
-            next = note[4];
-        });
-        read_locations(declared.id_at(2 + member), next, is_output, depth + 1);
-      }
-    } else if (next && vector == shlower::opaque) {
-      const std::uint64_t count =
-          declared.opcode() == spv::OpTypeMatrix ? declared[3] : module_.constant(declared.id_at(3)).value_or(1);
-      for (std::uint64_t index = 0; index < count; ++index)
-        read_locations(declared.id_at(2), next, is_output, depth + 1);
-    } else if (next) {
-      if (vector.bits != 32) throw unsupported("an input or output is not 32 bits wide");
-      add_location((*next)++, vector, is_output);
-    }
+    for (const gpu::located& each : gpu::locations_of(module_, variable))
+      add_location(each.location, spirv::value_type(module_, each.type), is_output);
   }
 
   // Several variables can share a location.
@@ -288,7 +330,9 @@ class interface_reader {
 
   spirv::module_index module_;
   spirv::layout_reader layouts_{module_};
-  std::uint32_t array_bytes_;
+  const run_options& options_;
+  std::set<std::uint32_t> compared_;  // images and samplers that meet a reference
+  std::set<std::uint32_t> filtered_;  // those that are sampled without one
   interface found_;
 };
 
@@ -305,9 +349,8 @@ void slot::set_image(const gpu::image_info& image) {
         {offset, channel, is_normalized, channel.bits != image.format->widths[0] ? image.format : nullptr});
 }
 
-interface read_interface(std::span<const std::uint32_t> words, const std::string& entry_point,
-                         std::uint32_t array_bytes) {
-  return interface_reader(words, array_bytes).read(entry_point);
+interface read_interface(std::span<const std::uint32_t> words, const run_options& options) {
+  return interface_reader(words, options).read();
 }
 
 }  // namespace verify

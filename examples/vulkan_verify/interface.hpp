@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "compare.hpp"
 #include "resource.hpp"
 
 namespace verify {
@@ -23,6 +24,7 @@ struct slot {
   gpu::resource resource;
   std::vector<scalar> scalars{};
   bool has_open_format = false;  // an image that the shader declares none for
+  bool is_filtered = false;      // a sampler that is used without a reference
 
   void set_image(const gpu::image_info& image);
 };
@@ -39,17 +41,16 @@ struct interface {
   slot push_constants{};
   std::map<std::uint32_t, shlower::type> specialization{};
   std::map<std::string, named_member> default_uniforms{};  // of a module built with glslang's -R
+  std::uint32_t shortest_array = UINT32_MAX;               // of resources
+  bool writes_depth = false;
   bool samples = false;
   bool samples_integers = false;
-  bool compares = false;
   bool gathers = false;
   bool has_gradients = false;     // explicit or implicit
   bool needs_normalized = false;  // Vulkan forbids one of its samples with unnormalized coordinates
 };
 
-// `array_bytes` is what a runtime array gets. With no name, the first entry point is taken. Throws
-// gpu::unsupported if the module cannot run on its own.
-interface read_interface(std::span<const std::uint32_t> words, const std::string& entry_point,
-                         std::uint32_t array_bytes);
+// Throws gpu::unsupported if the module cannot run on its own.
+interface read_interface(std::span<const std::uint32_t> words, const run_options& options);
 
 }  // namespace verify

@@ -14,6 +14,7 @@ namespace verify {
 namespace {
 
 struct shared_state {
+  bool has_started;
   bool runs_lowered;
   bool finished;
   verify::outcome outcome;
@@ -34,6 +35,7 @@ verdict isolated(unsigned timeout_seconds, const std::function<verdict(const std
   if (child < 0) fail("fork");
   if (child == 0) {
     const verdict found = work([&](bool lowered) {
+      state->has_started = true;
       state->runs_lowered = lowered;
       alarm(timeout_seconds);
     });
@@ -46,9 +48,13 @@ verdict isolated(unsigned timeout_seconds, const std::function<verdict(const std
   int status = 0;
   if (waitpid(child, &status, 0) < 0) fail("waitpid");
   if (state->finished) return {state->outcome, state->detail.data()};
-  const std::string what = WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM ? " timed out" : " crashed the driver";
-  return state->runs_lowered ? verdict{outcome::failed, "the lowered module" + what}
-                             : verdict{outcome::not_compared, "the original" + what};
+  if (!state->has_started) return {outcome::failed, "shlower-verify crashed before it ran anything"};
+  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  std::string what = " crashed the driver";
+  if (signal == SIGALRM) what = " timed out";
+  if (signal == SIGKILL || signal == SIGTERM) what = " was stopped from outside, perhaps for lack of memory";
+  if (state->runs_lowered) return {outcome::failed, "the lowered module" + what};
+  return {outcome::not_compared, "the original" + what, signal != SIGALRM};
 }
 
 }  // namespace verify

@@ -2,67 +2,12 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <shlower/adapters/spirv/instruction.hpp>
 
 #include "job.hpp"
+#include "vertex_shader.hpp"
 
 namespace gpu {
 namespace {
-
-// Copies attribute 0 to the position, and attribute `i + 1` to varying `i`.
-std::vector<std::uint32_t> vertex_shader(const std::vector<varying>& varyings) {
-  using shlower::spirv::detail::append;
-  using words = std::vector<std::uint32_t>;
-  std::uint32_t next_id = 1;
-  const std::uint32_t main = next_id++;
-  words interface;
-  words decorations;
-  words globals;
-  words body;
-
-  const auto declare = [&](spv::Op opcode, const auto&... operands) {
-    append(globals, opcode, next_id, operands...);
-    return next_id++;
-  };
-  const auto variable = [&](spv::StorageClass storage, std::uint32_t type, spv::Decoration decoration,
-                            std::uint32_t operand) {
-    const std::uint32_t pointer = declare(spv::OpTypePointer, storage, type);
-    append(globals, spv::OpVariable, pointer, next_id, storage);
-    append(decorations, spv::OpDecorate, next_id, decoration, operand);
-    return interface.emplace_back(next_id++);
-  };
-  std::map<shlower::scalar_kind, std::uint32_t> vectors;
-  vectors[shlower::scalar_kind::floating] = declare(spv::OpTypeVector, declare(spv::OpTypeFloat, 32), 4);
-  vectors[shlower::scalar_kind::uint] = declare(spv::OpTypeVector, declare(spv::OpTypeInt, 32, 0), 4);
-  vectors[shlower::scalar_kind::sint] = declare(spv::OpTypeVector, declare(spv::OpTypeInt, 32, 1), 4);
-
-  std::uint32_t attribute = 0;
-  const auto pass_on = [&](shlower::scalar_kind kind, spv::Decoration decoration, std::uint32_t operand) {
-    const std::uint32_t input =
-        variable(spv::StorageClassInput, vectors.at(kind), spv::DecorationLocation, attribute++);
-    const std::uint32_t output = variable(spv::StorageClassOutput, vectors.at(kind), decoration, operand);
-    append(body, spv::OpLoad, vectors.at(kind), next_id, input);
-    append(body, spv::OpStore, output, next_id++);
-  };
-  pass_on(shlower::scalar_kind::floating, spv::DecorationBuiltIn, spv::BuiltInPosition);
-  for (const varying& each : varyings) pass_on(each.kind, spv::DecorationLocation, each.location);
-  const std::uint32_t nothing = declare(spv::OpTypeVoid);
-  const std::uint32_t signature = declare(spv::OpTypeFunction, nothing);
-
-  words module{spv::MagicNumber, 0x10000, 0, next_id + 1, 0};
-  append(module, spv::OpCapability, spv::CapabilityShader);
-  append(module, spv::OpMemoryModel, spv::AddressingModelLogical, spv::MemoryModelGLSL450);
-  append(module, spv::OpEntryPoint, spv::ExecutionModelVertex, main, shlower::spirv::detail::string_words("main"),
-         interface);
-  module.insert(module.end(), decorations.begin(), decorations.end());
-  module.insert(module.end(), globals.begin(), globals.end());
-  append(module, spv::OpFunction, nothing, main, spv::FunctionControlMaskNone, signature);
-  append(module, spv::OpLabel, next_id);
-  module.insert(module.end(), body.begin(), body.end());
-  append(module, spv::OpReturn);
-  append(module, spv::OpFunctionEnd);
-  return module;
-}
 
 bytes vertices(const std::vector<varying>& varyings) {
   constexpr std::array<std::array<float, 4>, 3> positions{{{-1, -1, 0.5F, 1}, {3, -1, 0.5F, 1}, {-1, 3, 0.5F, 1}}};
@@ -163,7 +108,7 @@ void job::draw(VkCommandBuffer commands, const program& shader, VkPipelineLayout
   const std::vector overwrites(blend.attachmentCount, overwrite);
   blend.pAttachments = overwrites.data();
 
-  const std::array stages{make_stage(vertex_shader(shader.varyings), VK_SHADER_STAGE_VERTEX_BIT, "main"), stage};
+  const std::array stages{make_stage(vertex_shader(shader), VK_SHADER_STAGE_VERTEX_BIT, "main"), stage};
   info.stageCount = stages.size();
   info.pStages = stages.data();
   info.pVertexInputState = &input;

@@ -21,10 +21,30 @@ void require_capabilities(const device& on, std::span<const std::uint32_t> words
   if (const auto& error = module.error()) throw std::runtime_error(error->reason);
   module.for_each_in(spirv::header_words, module.layout().capabilities_end,
                      [&](spirv::instruction each, std::uint32_t /*position*/) {
-                       if (!on.offers(each[1]))
-                         throw unsupported("it needs SPIR-V capability " + std::to_string(each[1]) +
-                                           ", which is not available on " + on.properties().deviceName);
+                       const std::optional<bool> is_offered = on.find_capability(each[1]);
+                       const std::string need = "it needs SPIR-V capability " + std::to_string(each[1]);
+                       if (!is_offered) throw unsupported(need + ", which shlower-verify cannot enable");
+                       if (!*is_offered)
+                         throw unsupported(need + ", which is not available on " + on.properties().deviceName);
                      });
+}
+
+void require_limits(const VkPhysicalDeviceLimits& limits, std::span<const VkDescriptorPoolSize> bound) {
+  const auto require = [&](const char* name, std::uint32_t limit, std::initializer_list<VkDescriptorType> types) {
+    std::uint64_t count = 0;
+    for (const VkDescriptorPoolSize& each : bound)
+      count += std::ranges::count(types, each.type) != 0 ? each.descriptorCount : 0;
+    if (count > limit) throw unsupported(std::string("it binds more ") + name + " than the device allows");
+  };
+  require("UBOs", limits.maxPerStageDescriptorUniformBuffers, {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER});
+  require("SSBOs", limits.maxPerStageDescriptorStorageBuffers, {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER});
+  require("samplers", limits.maxPerStageDescriptorSamplers,
+          {VK_DESCRIPTOR_TYPE_SAMPLER, VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER});
+  require("sampled images", limits.maxPerStageDescriptorSampledImages,
+          {VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE, VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER,
+           VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER});
+  require("storage images", limits.maxPerStageDescriptorStorageImages,
+          {VK_DESCRIPTOR_TYPE_STORAGE_IMAGE, VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER});
 }
 
 std::uint32_t count_of(const auto& items) { return static_cast<std::uint32_t>(items.size()); }
@@ -52,6 +72,7 @@ VkPipelineLayout job::bind_descriptors(VkCommandBuffer commands, const program& 
                              VkDescriptorSetLayoutCreateInfo{VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
                                                              nullptr, 0, count_of(bindings), bindings.data()}));
   }
+  require_limits(device_.properties().limits, std::span(pool_sizes).subspan(1));
   VkDescriptorPool pool = create(vkCreateDescriptorPool, vkDestroyDescriptorPool,
                                  VkDescriptorPoolCreateInfo{VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO, nullptr, 0,
                                                             set_count, count_of(pool_sizes), pool_sizes.data()});

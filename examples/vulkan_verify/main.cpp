@@ -3,10 +3,12 @@
 #include <exception>
 #include <iostream>
 #include <map>
+#include <shlower/adapters/spirv/module_reader.hpp>
 #include <string>
 #include <vector>
 
 #include "files.hpp"
+#include "interface.hpp"
 #include "isolate.hpp"
 #include "manifest_json.hpp"
 #include "options.hpp"
@@ -36,13 +38,35 @@ verify::verdict check_module(const request& wanted, const std::string& path,
     if (!result) return {outcome::failed, "refused: " + result.diagnostics.front().text()};
   }
   const std::vector<std::uint32_t> original = wanted.reference.empty() ? input : tool::read_module(wanted.reference);
-  verify::verdict found = verify::compare(gpu::device(wanted.device), original, lowered, wanted.run, on_lowered);
+  const bool has_matrices = shlower::spirv::detail::module_reader::read(original).has_capability(
+      static_cast<spv::Capability>(gpu::cooperative_matrix_features::capability));
+  verify::verdict found =
+      verify::compare(gpu::device(wanted.device, has_matrices), original, lowered, wanted.run, on_lowered);
   if (found.outcome == outcome::matched && lowered.words == input) found.detail = "it has nothing to lower";
   return found;
 } catch (const gpu::unsupported& reason) {
   return {outcome::not_compared, reason.what()};
 } catch (const std::exception& error) {
   return {outcome::failed, error.what()};
+}
+
+// Where a seeded integer may have led the original out of an array of resources, it runs again with smaller ones.
+verify::verdict check_isolated(request wanted, const std::string& path) {
+  const auto check = [&] {
+    return verify::isolated(wanted.timeout,
+                            [&](const auto& on_lowered) { return check_module(wanted, path, on_lowered); });
+  };
+  verify::verdict found = check();
+  if (!found.original_crashed) return found;
+  const std::uint32_t shortest =
+      verify::read_interface(tool::read_module(wanted.reference.empty() ? path : wanted.reference), wanted.run)
+          .shortest_array;
+  if (shortest > wanted.run.max_integer) return found;
+  wanted.run.max_integer = shortest - 1;
+  found = check();
+  found.detail += (found.detail.empty() ? "" : "; ") + ("with --max-integer " + std::to_string(shortest - 1)) +
+                  ", to stay within its arrays";
+  return found;
 }
 
 // "7", "-1" and "0x10" are integers; "1.0" is a float.
@@ -119,8 +143,7 @@ int check_all(const request& wanted) {
   const std::map<outcome, const char*> names{
       {outcome::matched, "matched"}, {outcome::failed, "FAILED"}, {outcome::not_compared, "not compared"}};
   for (const std::string& path : wanted.inputs) {
-    const verify::verdict found = verify::isolated(
-        wanted.timeout, [&](const auto& on_lowered) { return check_module(wanted, path, on_lowered); });
+    const verify::verdict found = check_isolated(wanted, path);
     ++counts[found.outcome];
     std::cout << path << ": " << names.at(found.outcome) << (found.detail.empty() ? "" : ": ") << found.detail << '\n'
               << std::flush;

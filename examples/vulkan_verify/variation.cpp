@@ -123,8 +123,6 @@ class varier {
   void vary_sampler(gpu::resource& sampler) {
     const gpu::features& features = device_.features();
     sampler_state state;
-    sampler.compares =
-        wanted_.compares && every_image(sampler, [](const auto& image) { return image.format->is_depth(); });
     sampler.has_integer_border = sampler.image.format ? sampler.image.format->is_integer() : wanted_.samples_integers;
     state.compare = static_cast<compare_op>(sweeps_ ? below(8) : 1 + below(6));
     for (wrap& each : state.wraps)

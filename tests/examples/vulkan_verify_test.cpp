@@ -24,6 +24,29 @@ void check_not_compared(const finished& done, const char* reason) {
   CHECK_CONTAINS(done.out, reason);
 }
 
+// With Vulkan's validation layer, which must have loaded and must have nothing to say.
+finished verify_validated(const spirv_module& input, const std::string& arguments = "") {
+  const folder work;
+  work.write("in.spv", tool::bytes_of(input.words));
+  finished done = work.run(
+      "VK_LOADER_DEBUG=layer VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation shlower-verify in.spv " + arguments);
+  CHECK_CONTAINS(done.err, "Insert instance layer \"VK_LAYER_KHRONOS_validation\"");
+  INFO(done.out);
+  CHECK_FALSE(contains(done.out + done.err, "Validation Error"));
+  return done;
+}
+
+void check_matched(const finished& done) {
+  CHECK(done.status == 0);
+  CHECK_CONTAINS(done.out, "in.spv: matched");
+}
+
+const std::string shaded = R"(
+  layout(local_size_x = 8) in;
+  layout(binding = 0) buffer Shades { vec4 shades[8]; uint choice; };
+  #define shade shades[gl_LocalInvocationIndex]
+)";
+
 }  // namespace
 
 TEST_CASE("shlower-verify passes a correct lowering") {
@@ -62,7 +85,7 @@ TEST_CASE("what cannot be compared is not a pass") {
   check_not_compared(verify_body("v[i] += n;", "--device 'no such device'"), "no Vulkan 1.3 device");
   check_not_compared(verify_body("v[i] += clock2x32EXT().x;", "",
                                  "#extension GL_ARB_shader_clock : enable\n#define clock2x32EXT clock2x32ARB\n"),
-                     "capability 5055");
+                     "capability 5055, which shlower-verify cannot enable");
   check_not_compared(
       verify_body("uint x = i; for (uint k = 0; k < 60000 + n; ++k) x = x * x + v[x & 255]; if (x == 1) n = 0;",
                   "--timeout 1 --groups 65535,64"),
@@ -79,4 +102,77 @@ TEST_CASE("push constants, specialization constants and the dispatch size can be
     check_not_compared(verify_body(body, partly, declarations), "writes nothing");
   }
   CHECK(verify_body(body, "--push one", declarations).status == 2);
+}
+
+TEST_CASE("shlower-verify uses Vulkan as its validation layer wants") {
+  const spirv_module fragment = compile(R"(
+    struct Pair { vec2 at; mat2 turn; };
+    layout(location = 0) in Inputs { vec3 tint; float weights[2]; };
+    layout(location = 3) in Pair pair;
+    layout(location = 6, component = 1) flat in uint index;
+    layout(location = 0) out vec4 colour;
+    layout(binding = 0) uniform sampler2D image;
+    layout(binding = 1) readonly buffer B { vec4 palette[]; };
+    void main() { colour = textureLod(image, pair.turn * pair.at, 0) * weights[1] + palette[index] + tint.xyzx; })",
+                                        {.stage = "frag"});
+  check_matched(verify_validated(fragment));
+  check_matched(verify_validated(
+      compile(shaded +
+              "layout(binding = 1, r32f) uniform image2D i; void main() { shade += imageLoad(i, ivec2(choice)); }"),
+      "--push-table 0"));
+}
+
+TEST_CASE("shlower-verify gives a comparison to the samplers and images that meet a reference") {
+  check_matched(verify_validated(compile(shaded + R"(
+    layout(binding = 1) uniform texture2D shadows;
+    layout(binding = 4) uniform texture2D tints;
+    layout(binding = 2) uniform samplerShadow tester;
+    layout(binding = 3) uniform sampler blender;
+    float test(texture2D map, samplerShadow with) { return textureLod(sampler2DShadow(map, with), shade.xyz, 0); }
+    void main() { shade = test(shadows, tester) + textureLod(sampler2D(tints, blender), shade.zw, 0); })")));
+
+  std::string text = disassemble(
+      compile(
+          shaded +
+          "layout(binding = 1) uniform sampler2DShadow map; void main() { shade.w = textureLod(map, shade.xyz, 0); }")
+          .words);
+  text.replace(text.find("2D 1 0 0"), 4, GENERATE("2D 0", "2D 2"));
+  check_matched(verify_validated(assemble(text)));
+}
+
+TEST_CASE("shlower-verify binds nothing that contradicts a declaration") {
+  const auto with_two = [](const std::string& second, const std::string& use) {
+    return verify_validated(
+        compile(shaded + "layout(binding = 1) uniform sampler2D first; layout(binding = 1) uniform " + second +
+                " second; void main() { shade = choice == 99 ? textureLod(first, shade.xy, 0) : vec4(" + use + "); }"));
+  };
+  check_matched(with_two("sampler2D", "textureLod(second, shade.yx, 0)"));
+  check_not_compared(with_two("samplerCube", "textureLod(second, shade.xyz, 0)"), "differ in shape or format");
+  check_not_compared(with_two("usampler2D", "textureLod(second, shade.xy, 0)"), "differ in shape or format");
+  check_not_compared(with_two("sampler2DShadow", "textureLod(second, shade.xyz, 0)"), "with and without a comparison");
+}
+
+TEST_CASE("shlower-verify combines an array of images with the one sampler on its binding") {
+  check_matched(verify_validated(compile(shaded + R"(
+    layout(binding = 1) uniform texture2D images[3];
+    layout(binding = 1) uniform sampler one;
+    void main() { shade = textureLod(sampler2D(images[2], one), shade.xy, 0); })")));
+}
+
+TEST_CASE("shlower-verify makes an array as long as it is specialized") {
+  check_matched(verify_validated(compile(shaded + R"(
+    layout(constant_id = 0) const int count = 2;
+    layout(binding = 1) buffer A { vec4 v; } a[count];
+    void main() { shade = a[count - 1].v; })"),
+                                 "--spec 0=7"));
+}
+
+TEST_CASE("shlower-verify gives the true reason for not comparing") {
+  check_not_compared(verify_body("f[i] = sqrt(-1 - abs(f[i]));", "", "layout(binding = 1) buffer F { float f[]; };"),
+                     "other than NaNs");
+  check_not_compared(
+      verify_validated(compile("layout(binding = 0) readonly buffer B { float z; }; void main() { gl_FragDepth = z; }",
+                               {.stage = "frag"})),
+      "its depth");
+  check_not_compared(verify_body("v[i] += n;", "--set 99"), "after lowering, it uses more descriptor sets");
 }
