@@ -29,14 +29,14 @@ bool has_leftovers(const words& lowered, const tool::settings& chosen) {
       module.layout().functions, lowered.size(),
       [&](spirv::instruction each, std::uint32_t /*position*/) { samples |= spirv::is_sampling(each.opcode()); });
   if (samples && (all || chosen.images)) return true;
-  return std::ranges::any_of(
-      spirv::variable_list(module, chosen.module_options).all(), [&](const spirv::variable& each) {
-        if (each.kind == resource_kind::ubo) return all || chosen.references;
-        if (each.kind == resource_kind::ssbo) return all || chosen.ssbo;
-        if (each.kind == resource_kind::uniform || each.kind == resource_kind::counter) return all || chosen.uniforms;
-        // A uniform struct that stays keeps its type, and in that its unused samplers.
-        return each.is_opaque() && each.origin == spirv::origin::declared && (all || chosen.images);
-      });
+  return std::ranges::any_of(spirv::variable_list(module, chosen.module_options).all(),
+                             [&](const spirv::variable& each) {
+                               if (each.kind == resource_kind::ubo) return all || chosen.references;
+                               if (each.kind == resource_kind::ssbo) return all || chosen.ssbo;
+                               if (each.kind == resource_kind::uniform || each.kind == resource_kind::counter)
+                                 return all || chosen.uniforms;
+                               return each.is_opaque() && (all || chosen.images);
+                             });
 }
 
 // The validator throws on some of the broken debug information that compilers write.

@@ -97,6 +97,18 @@ TEST_CASE("an address in a buffer is kept whole, and a second run leaves it alon
   CHECK(numbers_in(after[0].content) == words{2, 0, 3, 4, 5, 6, 3, 4});
 }
 
+TEST_CASE("a uniform struct that stays loses its samplers, so a second run finds none") {
+  const spirv_module input = compile(R"(
+    struct Layer { sampler2D maps[2]; float gain; };
+    struct Stack { Layer layers[2]; isampler2D mask; vec2 at; };
+    layout(location = 0) uniform Stack stack;
+    layout(binding = 0) buffer B { vec4 sum; int i; };
+    vec4 first(sampler2D maps[2]) { return textureLod(maps[0], stack.at, 0); }
+    void main() { sum = first(stack.layers[i].maps) * stack.layers[1].gain + texelFetch(stack.mask, ivec2(0), 0); })",
+                                     {"opengl"});
+  CHECK(lower_settled({input.words, "--target-env spv1.0"}, {.images = true}).manifest.images.size() == 2);
+}
+
 TEST_CASE("a chain of pointers may have any length") {
   constexpr std::uint32_t steps = 3000;
   std::string body = "%p0 = OpAccessChain %b_uint %b %2 %0\n";

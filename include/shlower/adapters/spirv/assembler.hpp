@@ -10,6 +10,7 @@
 #include "shlower/adapters/spirv/capabilities.hpp"
 #include "shlower/adapters/spirv/memory_model.hpp"
 #include "shlower/adapters/spirv/pointer_values.hpp"
+#include "shlower/adapters/spirv/uniform_structs.hpp"
 
 namespace shlower::spirv::detail {
 
@@ -20,8 +21,9 @@ class assembler {
   words assemble() {
     c_.branches.finish(c_.views.form_of(resource_kind::image) == representation::unchanged);
     for (const dependent& each : c_.uses.dependents()) {
-      if (!each.is_value && c_.views.is_replaced(c_.variables[each.variable])) erase_definition(each.where.position);
+      if (!each.is_value && goes(each)) erase_definition(each.where.position);
     }
+    remove_images_from_structs(c_);
     if (c_.shifts_ubos) shift_ubos();
     if (!c_.settings.keep.empty()) forget_counter_buffers();
     for (std::uint32_t index = 0; index < c_.variables.all().size(); ++index) replace_variable(index);
@@ -52,6 +54,13 @@ class assembler {
   std::span<const view> views_of(std::uint32_t index) const {
     return {std::ranges::lower_bound(views_, index, {}, &view::variable),
             std::ranges::upper_bound(views_, index, {}, &view::variable)};
+  }
+
+  // A pointer to an array of images in a loose uniform goes with either.
+  bool goes(const dependent& each) const {
+    if (c_.views.is_replaced(c_.variables[each.variable])) return true;
+    return c_.variables[each.variable].splits != 0 && each.where.path != 0 &&
+           c_.views.is_replaced(c_.variables[c_.uses.path_at(each.where.path).variable]);
   }
 
   // The index of the variable that this id names, if it is going.
