@@ -38,6 +38,7 @@ add_bundle(library-tests library
   data/descriptor_test.cpp
   data/packing_test.cpp
   examples/translator_test.cpp
+  passes/exact_offsets_test.cpp
   passes/lower_alu_test.cpp
   passes/lower_images_test.cpp
   passes/lower_references_test.cpp

@@ -35,13 +35,13 @@ TEST_CASE("a scaled index is shared, also with the index plus a constant") {
   rich_shader s;
   const ref i = s.input(5);
   const ref before_i = s.make({.of = u32, .bits = {4}, .terms = sum<ref>{i, UINT32_MAX}});
-  const ref first = load_cell(s, resource_kind::ubo, i, s.literal(0));
-  const ref second = load_cell(s, resource_kind::ubo, before_i, s.literal(1));
-  REQUIRE(run(s) == no_problems);
+  const ref first = load_cell(s, resource_kind::ssbo, i, s.literal(0));
+  const ref second = load_cell(s, resource_kind::ssbo, before_i, s.literal(1));
+  REQUIRE(run(s, {.ssbo = lower_ssbo{bounds_check::unchecked}}) == no_problems);
   CHECK(s.words(first) == words{60});
   CHECK(s.words(second) == words{52});
   CHECK(s.count("imul") == 1);
-  CHECK(s.count("alu") == 2);
+  CHECK(s.count("iadd") == 1);
 }
 
 TEST_CASE("a value is reused only where it is visible") {

@@ -42,7 +42,9 @@ class workload_shader : public rich_shader {
 
  private:
   ref plus_invocation(std::uint32_t constant) {
-    return make({.of = u32, .bits = {constant}, .terms = sum<ref>{i_, constant}});
+    const auto [known, is_new] = sums_.try_emplace(constant);
+    if (is_new) known->second = make({.of = u32, .bits = {constant}, .terms = sum<ref>{i_, constant}});
+    return known->second;
   }
 
   reference<ref> member(const bench::access& each, resource_kind kind, const layout& block) {
@@ -73,6 +75,7 @@ class workload_shader : public rich_shader {
     }
   }
 
+  std::map<std::uint32_t, ref> sums_;
   ref i_ = input(0);
   ref parity_ = input(0);
   ref sum_ = input(vec4, {});
@@ -98,7 +101,9 @@ TEST_CASE("each workload gets no more ALU ops than from Mesa at its best") {
   const bounds_check bounds = shape.kind == workload::ssbo ? bounds_check::unchecked : bounds_check::select_page;
   REQUIRE(run(shader, {.ssbo = lower_ssbo{bounds}, .images = lower_images{cdna_images}}) == no_problems);
   const double per_access = expected.in_input + static_cast<double>(shader.count("alu")) / shape.accesses;
-  if (!shape.always_branches) CHECK(per_access < expected.after_mesa + 0.01);  // the figures are rounded
+  // Mesa lets an index into a UBO wrap. Here each is clamped, and one access in ten has a new one.
+  const double clamps = shape.kind == workload::references ? 0.1 : 0;
+  if (!shape.always_branches) CHECK(per_access < expected.after_mesa + clamps + 0.01);  // the figures are rounded
   // Descriptors are read once, even if every access is in a branch.
   CHECK(shader.count("read_ssbo_address") + shader.count("read_texel_buffer") <= 8);
 }

@@ -274,7 +274,7 @@ class eager_traits {
 
   static type operand_type(const alu<ref>& op, std::size_t index) {
     if (index == 0) return op.source;
-    if (op.op == alu_op::ishl || op.op == alu_op::ushr || op.op == alu_op::offset_address)
+    if (op.op == alu_op::ishl || op.op == alu_op::ushr || op.op == alu_op::sshr || op.op == alu_op::offset_address)
       return u32.with_lanes(op.type.lanes);
     return op.op == alu_op::select ? op.type : op.source;
   }

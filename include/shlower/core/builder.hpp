@@ -33,6 +33,7 @@ class builder {
   using value = detail::value<Host>;
   using handle = value_t<Host>;
   static constexpr bool is_survey = false;
+  static constexpr bool has_poison = shlower::has_poison<Host>;
 
   builder(Host& host, enum_set<alu_op> lacking) : host_(host), lacking_(lacking) {}
 
@@ -117,7 +118,7 @@ class builder {
 
   // For what a bounds check looks at. Were it undefined, the check and the access could each see another number.
   SHLOWER_INLINE value frozen(const value& operand) {
-    if constexpr (has_poison<Host>) {
+    if constexpr (has_poison) {
       if (operand.literal()) return operand;
       const auto make = [&] { return adopt(host_.freeze(materialize(operand)), operand.type()); };
       return operand.reach() == reuse::none

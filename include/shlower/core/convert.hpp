@@ -49,9 +49,10 @@ class lifter {
 
   // An array of arrays of resources is one flat array.
   target flat_index(std::span<const outer_index<handle>> outer, handle last) {
-    target flat = b_.lift(last, u32);
-    for (const outer_index<handle>& each : outer) flat = flat + b_.share(b_.lift(each.index, u32)) * each.stride;
-    return flat;
+    offset_t<target> flat;
+    for (const outer_index<handle>& each : outer) flat.add_index(b_.lift(each.index, u32), each.stride);
+    flat.add_index(b_.lift(last, u32), 1);
+    return flat.evaluate(b_);
   }
 
   auto path(std::span<const path_step<handle>> steps) { return paths_.convert(steps, *this); }

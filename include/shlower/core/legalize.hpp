@@ -10,6 +10,23 @@
 
 namespace shlower::detail {
 
+// The same access at an offset that fits 32 bits, and that is out of any range if its own is.
+template <class Op>
+Op without_overflow(auto& b, Op op) {
+  if (!op.offset.can_overflow()) return op;
+  bool is_small = true;
+  if constexpr (requires { op.kind; }) is_small = op.kind != resource_kind::ssbo;
+  if (const auto clamped = is_small ? op.offset.clamped() : std::nullopt) {
+    op.offset = *clamped;
+    return op;
+  }
+  alignment known = stronger(op.offset.align(), {op.type.scalar_bytes()});
+  if constexpr (requires { op.align; }) known = alignment_of(op);
+  op.offset = op.offset.saturated(b, op.type.bytes(), std::min(known.bytes(), row_bytes));
+  if constexpr (requires { op.align; }) op.align = {std::min(known.bytes(), row_bytes)};
+  return op;
+}
+
 template <class Host>
 class legalize {
   static constexpr bool is_limited = has_access_limits<Host>;
@@ -23,7 +40,8 @@ class legalize {
   explicit legalize(Host& host) : host_(&host) {}
 
   template <class V>
-  V rewrite(auto& b, const load_ubo<V>& load) const requires(reads_rows || is_limited) {
+  V rewrite(auto& b, const load_ubo<V>& given) const {
+    const load_ubo<V> load = without_overflow(b, given);
     if constexpr (reads_rows) {
       return row_reader<V>(load, limits(memory_space::ubo).whole_rows).read(b);
     } else {
@@ -32,16 +50,16 @@ class legalize {
   }
 
   template <class V>
-  V rewrite(auto& b, const load_ssbo<V>& op) const requires is_limited {
-    return access_fitter(b, limits(op.kind)).load(op);
+  V rewrite(auto& b, const load_ssbo<V>& op) const {
+    return access_fitter(b, limits(op.kind)).load(without_overflow(b, op));
   }
   template <class V>
-  void rewrite(auto& b, const store_ssbo<V>& op) const requires is_limited {
-    access_fitter(b, limits(op.kind)).store(op);
+  void rewrite(auto& b, const store_ssbo<V>& op) const {
+    access_fitter(b, limits(op.kind)).store(without_overflow(b, op));
   }
   template <class V>
-  V rewrite(auto& b, const atomic_ssbo<V>& op) const requires is_limited {
-    return access_fitter(b, limits(op.kind)).atomic(op);
+  V rewrite(auto& b, const atomic_ssbo<V>& op) const {
+    return access_fitter(b, limits(op.kind)).atomic(without_overflow(b, op));
   }
   template <class V>
   V rewrite(auto& b, const load_global<V>& op) const requires is_limited {

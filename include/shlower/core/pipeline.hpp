@@ -37,6 +37,7 @@ class rule_builder {
 
  public:
   using value = typename base::value;
+  static constexpr bool has_poison = base::has_poison;
   static constexpr bool can_branch = has_branches<typename base::host_type>;
   static constexpr bool can_call = has_functions<typename base::host_type>;
   static constexpr bool can_loop = has_loops<typename base::host_type>;
@@ -273,11 +274,25 @@ class pipeline {
     }
   }
 
+  // Such a stage lets no op of its own pass, so this one was emitted after it.
+  template <class Op, std::size_t... Stage>
+  bool comes_too_late(const Op& op, std::index_sequence<Stage...> /*all*/) const {
+    constexpr bool is_stranded = !emits<typename Builder::host_type, rebind_t<Op, handle>>;
+    return (
+        (Stage + 1 < stage_count && (is_stranded || requires { stage_t<Stage>::leaves_none; }) && matches<Stage>(op)) ||
+        ...);
+  }
+
   template <class Op>
   typename Op::result leave([[maybe_unused]] const Op& op) {
     using host_op = rebind_t<Op, handle>;
     if constexpr (Builder::is_survey) {
-      b_.template require<host_op>();
+      if (comes_too_late(op, std::make_index_sequence<stage_count>{})) {
+        b_.refuse({error_code::missing_pass, "a pass emits " + std::string(Op::name) + " after the pass that lowers it",
+                   "give the passes in the order of the manual"});
+      } else {
+        b_.template require<host_op>();
+      }
       b_.count_op();
       if constexpr (yields_value<Op>) return b_.placeholder(result_type(op));
     } else if constexpr (!emits<typename Builder::host_type, host_op>) {

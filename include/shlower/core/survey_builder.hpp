@@ -26,6 +26,7 @@ class survey_builder {
   using host_type = Host;
   using handle = value_t<Host>;
   static constexpr bool is_survey = true;
+  static constexpr bool has_poison = false;
 
   class value : with_operators {
    public:

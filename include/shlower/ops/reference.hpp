@@ -17,13 +17,17 @@ namespace shlower {
 template <class V>
 struct path_step {
   std::uint32_t constant = 0;
-  std::optional<V> index{};  // signed; added to the constant
+  std::optional<V> index{};  // added to the constant, in its own width
   std::uint8_t index_bits = 32;
   const layout* cast = nullptr;  // what to take the current place for, before the step
+  bool is_offset = false;        // the step has a cast, but counts up from the buffer's start
+
+  // A step of a pointer may go back. In an array, a negative index is out of range.
+  constexpr bool is_signed() const { return cast && !is_offset; }
 
   template <class To>
   SHLOWER_INLINE path_step<target_t<To>> convert(To& to) const {
-    return {constant, convert_optional(to, index, i32.with_bits(index_bits)), index_bits, cast};
+    return {constant, convert_optional(to, index, i32.with_bits(index_bits)), index_bits, cast, is_offset};
   }
 };
 

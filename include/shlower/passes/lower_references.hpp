@@ -94,7 +94,12 @@ struct lower_references {
     if (!at.follow(b, pointer.place)) return b.constant(pointer.type, 0);
     V slot = at.buffer.index.value_or(b.constant(u32, 0)) + pointer.first_slot;
     if (detail::needs_index_check(at.buffer)) slot = select(*at.buffer.index < at.buffer.count, slot, UINT32_MAX);
-    return b.vector(2, [&](unsigned i) { return i == 0 ? slot : at.offset.evaluate(b); });
+    if (at.offset.can_overflow() && !b.facts().ssbos_are_unchecked) {
+      const auto [offset, fits] = at.offset.check(b, b.constant(u32, UINT32_MAX), 1);
+      slot = select(fits, slot, UINT32_MAX);
+      at.offset = offset;
+    }
+    return b.vector(2, [&](unsigned i) { return i == 0 ? slot : at.offset.wrapped().evaluate(b); });
   }
 
   template <class V>

@@ -31,6 +31,7 @@ enum class bounds_check : std::uint8_t {
 
 struct lower_ssbo {
   static constexpr std::string_view name = "lower_ssbo";
+  static constexpr bool leaves_none = true;
 
   bounds_check bounds = bounds_check::select_page;
   std::uint32_t base_alignment = default_buffer_alignment;  // of every buffer and of both pages
@@ -108,7 +109,8 @@ struct lower_ssbo {
   template <class V>
   V rewrite(auto& b, const tile_ssbo<V>& tile) const {
     const detail::checked_resource<V> buffer(b, tile.buffer, checks());
-    const target<V, resource<V>> at{buffer.safe(), tile.offset.evaluate(b), b.constant(boolean, 1), address_type()};
+    const target<V, resource<V>> at{buffer.safe(), (checks() ? tile.offset : tile.offset.wrapped()).evaluate(b),
+                                    b.constant(boolean, 1), address_type()};
     const auto access = [&] {
       return b.emit(tile_global<V>{at.address(b), tile.align.capped(base_alignment), tile.access});
     };
@@ -212,15 +214,14 @@ struct lower_ssbo {
     return buffer.or_zero(b.emit(read_ssbo_size<V>{buffer.safe()}));
   }
 
-  // The subtraction saturates and the offset is not added to, so nothing can wrap.
   template <template <class> class Op, class V>
   target<V, resource<V>> locate(auto& b, const Op<V>& op, extent whole, std::uint32_t bytes) const {
     const detail::checked_resource<V> buffer(b, op.buffer, checks());
-    if (!checks()) return {buffer.safe(), op.offset.evaluate(b), b.constant(boolean, 1), address_type()};
+    if (!checks()) return {buffer.safe(), op.offset.wrapped().evaluate(b), b.constant(boolean, 1), address_type()};
 
-    const V limit = usub_sat(size_of(b, buffer), (whole.size != 0 ? whole.size : bytes) - 1);
-    const V start = b.frozen(whole.size != 0 ? (op.offset - whole.before).evaluate_shared(b) : op.offset.evaluate(b));
-    return {buffer.safe(), b.unshare(start) + whole.before, start < limit, address_type()};
+    const auto [start, fits] =
+        (op.offset - whole.before).check(b, size_of(b, buffer), whole.size != 0 ? whole.size : bytes);
+    return {buffer.safe(), (start + whole.before).evaluate(b), fits, address_type()};
   }
 
   template <template <class> class Op, class V>

@@ -16,6 +16,7 @@ namespace shlower {
 
 struct lower_texels {
   static constexpr std::string_view name = "lower_texels";
+  static constexpr bool leaves_none = true;
 
   lower_texels start(auto& plan) const {
     plan.facts.texels_are_plain = true;

@@ -10,6 +10,7 @@
 #include <optional>
 #include <string_view>
 
+#include "shlower/core/legalize.hpp"
 #include "shlower/core/plan.hpp"
 #include "shlower/core/ubo_rows.hpp"
 #include "shlower/data/packing.hpp"
@@ -108,13 +109,13 @@ class lower_uniforms::stage {
     content_.reach(start + reach);
 
     load_ubo<V> moved{.buffer = {block_}, .offset = {}, .type = load.type, .access = {qualifiers::reorderable}};
-    moved.offset.add_constant(load.base, unit);
-    if (load.offset) moved.offset.add(*load.offset, unit);
+    moved.offset += start;
+    if (load.offset) moved.offset.add_index(*load.offset, unit, true);
     moved.align = moved.offset.align();
     const std::optional<std::uint32_t> fixed = moved.offset.as_constant();
     moved.range_start = fixed.value_or(static_cast<std::uint32_t>(start));
     if (fixed || load.range != 0) moved.range_size = fixed ? load.type.bytes() : static_cast<std::uint32_t>(reach);
-    return options_.loads_rows ? detail::row_reader<V>(moved).read(b) : b.emit(moved);
+    return options_.loads_rows ? detail::row_reader<V>(detail::without_overflow(b, moved)).read(b) : b.emit(moved);
   }
 
   template <class V>

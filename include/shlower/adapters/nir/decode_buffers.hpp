@@ -94,7 +94,7 @@ class buffer_decoder {
   }
 
   SHLOWER_INLINE static void index_by(path_step<value>& step, nir_scalar index) {
-    if (nir_scalar_is_const(index)) {
+    if (nir_scalar_is_const(index) && (index.def->bit_size <= 32 || nir_scalar_as_uint(index) <= INT32_MAX)) {
       step.constant = static_cast<std::uint32_t>(nir_scalar_as_int(index));
     } else {
       step.index.emplace(index.def, index.comp);
@@ -170,6 +170,7 @@ class buffer_decoder {
     const nir_scalar offset = lane(1);
     number_buffer(place.buffer, value(number.def, number.comp), place.access.host_bits);
     index_by(start, offset);
+    start.is_offset = true;
     if (start.index || start.constant != 0) start.cast = layouts_.array(*place.root, 1);
     return true;
   }

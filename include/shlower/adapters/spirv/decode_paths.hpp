@@ -111,7 +111,7 @@ class path_decoder {
     path_step<id>& step = steps_[side].emplace_back();
     const type of = checked_type(module_.type_of(index));
     if (!of.is_integer() || of.lanes != 1) obstacle = "an index is not an integer";
-    if (const auto bits = module_.constant(index)) {
+    if (const auto bits = module_.constant(index); bits && (of.bits <= 32 || *bits <= INT32_MAX)) {
       step.constant = static_cast<std::uint32_t>(sign_extended(*bits, of.bits));
     } else {
       step.index = index;
@@ -130,7 +130,7 @@ class path_decoder {
 
   void start_at_value(const path& how, resource<id>& element, unsigned side) {
     element = {how.variable, lane_of(how.base, pointer_lane::slot), variables_[how.variable].count, true};
-    steps_[side].push_back({0, lane_of(how.base, pointer_lane::offset), 32, array_behind(how.base, 1)});
+    steps_[side].push_back({0, lane_of(how.base, pointer_lane::offset), 32, array_behind(how.base, 1), true});
   }
 
   void follow(instruction chain, resource<id>& element, std::size_t& level, unsigned side) {

@@ -28,11 +28,13 @@ class copier {
     } else if (shape_->kind != layout_kind::array || shape_->stride == 0 || (to && from && !same_shape(*to, *from))) {
       b.refuse({error_code::invalid_access, "only arrays can be copied by length", "validate the shader", guide.name});
     } else if (guide.part(0).holds_whole_value(b, true)) {
-      copy_elements(b, to, from, uresize(*copy_.bytes, u32) / shape_->stride);
+      copy_elements(b, to, from, uresize(at_most_a_word(*copy_.bytes), u32) / shape_->stride);
     }
   }
 
  private:
+  static V at_most_a_word(const V& bytes) { return bytes.type().bits > 32 ? umin(bytes, UINT32_MAX) : bytes; }
+
   void copy(auto& b, const maybe_location<V>& to, const maybe_location<V>& from) {
     const location<V>& guide = to ? *to : *from;
     if (to && from && !same_shape(*to, *from)) {

@@ -46,14 +46,14 @@ struct location {
   SHLOWER_INLINE void enter(std::uint32_t index) {
     if (is_vector()) {
       is_lane = true;
-      offset += index * node->stride;
+      offset += std::uint64_t{index} * node->stride;
     } else if (node->kind == layout_kind::structure) {
       const member_layout& member = node->members[index];
       offset += member.offset;
       access.flags |= member.flags;
       node = member.content;
     } else {
-      offset.add_constant(index, node->stride);
+      offset += std::uint64_t{index} * node->stride;
       node = node->element;
     }
   }
@@ -85,8 +85,11 @@ struct location {
         b.refuse({error_code::invalid_access, "the path does not fit the block's type", "validate the shader", name});
         return false;
       }
-      if (step.index) add_index(sresize(*step.index, u32));
-      enter(step.constant);
+      if (!is_member) {
+        const V index = step.index ? sresize(*step.index, step.index_bits > 32 ? u64 : u32) : b.constant(u32, 0);
+        add_index(index + sign_extended(step.constant, 32), step.is_signed());
+      }
+      enter(is_member ? step.constant : 0);
     }
     given = place.align;
     return true;
@@ -109,7 +112,7 @@ struct location {
   }
 
  private:
-  void add_index(const V& index) {
+  void add_index(const V& index, bool is_signed = false) {
     if (!is_dynamic && !index.literal()) {
       is_dynamic = true;
       range_start = offset.as_constant().value_or(0);
@@ -118,7 +121,7 @@ struct location {
           is_vector() ? std::uint64_t{node->count - 1} * node->stride + node->type.scalar_bytes() : node->size;
       if (node->has_fixed_size()) range_size = static_cast<std::uint32_t>(std::min<std::uint64_t>(reach, UINT32_MAX));
     }
-    offset.add(index, node->stride);
+    offset.add_index(index, node->stride, is_signed);
   }
 };
 
