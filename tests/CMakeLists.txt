@@ -64,6 +64,7 @@ add_bundle(spirv-tests spirv
   adapters/spirv/images_test.cpp
   adapters/spirv/module_test.cpp
   adapters/spirv/narrow_test.cpp
+  adapters/spirv/placement_test.cpp
   adapters/spirv/pointers_test.cpp
   adapters/spirv/program_test.cpp
   adapters/spirv/random_blocks_test.cpp
@@ -73,6 +74,7 @@ add_bundle(spirv-tests spirv
   adapters/spirv/uniforms_test.cpp
   adapters/spirv/validity_test.cpp
   adapters/spirv/whole_values_test.cpp
+  data/release_1_0_test.cpp
   examples/spirv_tool_test.cpp
   examples/vulkan_verify_test.cpp)
 target_link_libraries(spirv-tests PRIVATE test_textures vulkan_runner nlohmann_json::nlohmann_json)

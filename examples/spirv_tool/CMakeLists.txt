@@ -8,7 +8,7 @@ target_include_directories(spirv_tool PUBLIC .)
 target_link_libraries(spirv_tool
   PUBLIC shlower::shlower SPIRV-Headers::SPIRV-Headers CLI11::CLI11 nlohmann_json::nlohmann_json)
 
-add_executable(shlower-spirv main.cpp)
+add_executable(shlower-spirv earlier_manifest.cpp main.cpp)
 target_link_libraries(shlower-spirv PRIVATE spirv_tool Threads::Threads)
 if(SHLOWER_INSTALL)
   install(TARGETS shlower-spirv)

@@ -1,15 +1,20 @@
 // shlower-spirv: lowers the resources of SPIR-V modules, each alone or as the stages of one pipeline.
 #include <atomic>
 #include <exception>
+#include <future>
 #include <iostream>
 #include <list>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <set>
+#include <shlower/adapters/spirv/program.hpp>
 #include <sstream>
 #include <string>
 #include <thread>
 #include <vector>
 
+#include "earlier_manifest.hpp"
 #include "files.hpp"
 #include "manifest_json.hpp"
 #include "options.hpp"
@@ -26,18 +31,31 @@ struct request {
   unsigned jobs = std::max(std::thread::hardware_concurrency(), 1U);
   bool is_program = false;
   bool trace = false;
+  std::map<std::string, std::shared_future<std::vector<std::uint32_t>>> streams{};  // inputs that can be read only once
 };
 
-shlower::spirv::shader read_shader(const std::string& path) try {
-  return {tool::read_module(path)};
+shlower::spirv::shader read_shader(const request& wanted, const std::string& path) try {
+  return {wanted.streams.contains(path) ? wanted.streams.at(path).get() : tool::read_module(path)};
 } catch (const std::exception& error) {
   throw std::runtime_error(path + ": " + error.what());
+}
+
+std::string resolved(const std::string& path) {
+  return path == "-" ? path : std::filesystem::weakly_canonical(std::filesystem::absolute(path)).string();
+}
+
+bool is_in_place(const request& wanted) {
+  return !std::ranges::equal(wanted.inputs, wanted.outputs, [](const std::string& input, const std::string& output) {
+    return input == "-" || resolved(input) != resolved(output);
+  });
 }
 
 // Writes all of the files or none.
 bool lower_together(const request& wanted, std::ostream& messages) try {
   std::vector<shlower::spirv::shader> stages;
-  std::ranges::transform(wanted.inputs, std::back_inserter(stages), read_shader);
+  std::ranges::transform(wanted.inputs, std::back_inserter(stages),
+                         [&](const std::string& path) { return read_shader(wanted, path); });
+  const std::vector inputs = wanted.manifest.empty() ? decltype(stages)() : stages;
   const auto print_trace = [&](const shlower::trace_event& event) {
     if (event.depth == 0) messages << event.instruction << '\n';
     messages << std::string(std::size_t{2} * (event.depth + 1), ' ') << event.stage << ": " << event.op << '\n';
@@ -57,7 +75,8 @@ bool lower_together(const request& wanted, std::ostream& messages) try {
   // All are written in full before any takes its place.
   const std::string json = wanted.manifest.empty() ? "" : tool::to_json(stages[0].manifest);
   std::list<tool::pending_file> files;
-  if (!wanted.manifest.empty()) files.emplace_back(wanted.manifest, json);
+  if (!wanted.manifest.empty() && !tool::keeps_earlier_manifest(wanted.manifest, inputs, stages, is_in_place(wanted)))
+    files.emplace_back(wanted.manifest, json);
   for (std::size_t index = 0; index < stages.size(); ++index)
     files.emplace_back(wanted.outputs[index], tool::bytes_of(stages[index].words));
   for (tool::pending_file& file : files) file.commit();
@@ -71,26 +90,52 @@ std::string manifest_of(const request& wanted, std::size_t index) {
   return wanted.writes_manifests ? wanted.outputs[index] + ".json" : wanted.manifest;
 }
 
-// One that fails does not stop the others. Messages keep the order of the inputs.
-bool lower_each(const request& wanted) {
-  std::vector<std::string> messages(wanted.inputs.size());
+void for_each_input(const request& wanted, auto&& action) {
   std::atomic<std::size_t> next = 0;
-  std::atomic<bool> succeeded = true;
   const auto work = [&] {
-    request one{.settings = wanted.settings, .trace = wanted.trace};
-    for (std::size_t index = 0; (index = next++) < messages.size();) {
-      one.inputs = {wanted.inputs[index]};
-      one.outputs = {wanted.outputs[index]};
-      one.manifest = manifest_of(wanted, index);
-      std::ostringstream said;
-      if (!lower_together(one, said)) succeeded = false;
-      messages[index] = said.str();
-    }
+    for (std::size_t index = 0; (index = next++) < wanted.inputs.size();) action(index);
   };
   std::vector<std::thread> helpers;
-  while (helpers.size() + 1 < std::min<std::size_t>(wanted.jobs, messages.size())) helpers.emplace_back(work);
+  while (helpers.size() + 1 < std::min<std::size_t>(wanted.jobs, wanted.inputs.size())) helpers.emplace_back(work);
   work();
   for (std::thread& each : helpers) each.join();
+}
+
+// Any of the inputs may meet in a pipeline, so none gains a binding that another uses.
+void reserve_bindings(request& wanted) {
+  for (const std::string& path : wanted.inputs) {
+    if (std::error_code unknown; path == "-" || !std::filesystem::is_regular_file(path, unknown))
+      wanted.streams[path] = std::async(std::launch::deferred, tool::read_module, path);
+  }
+  std::set<std::array<std::uint32_t, 3>> used;
+  std::mutex guard;
+  for_each_input(wanted, [&](std::size_t index) {
+    try {
+      const auto own = shlower::spirv::used_bindings(read_shader(wanted, wanted.inputs[index]).words);
+      const std::scoped_lock lock(guard);
+      for (const auto& [first, count] : own) used.insert({first.set, first.binding, count});
+    } catch (const std::exception&) {
+      return;  // it is reported when it is lowered
+    }
+  });
+  for (const auto& [set, binding, count] : used)
+    wanted.settings.module_options.reserved.push_back({{set, binding}, count});
+}
+
+// One that fails does not stop the others. Messages keep the order of the inputs.
+bool lower_each(request& wanted) {
+  if (wanted.inputs.size() > 1) reserve_bindings(wanted);
+  std::vector<std::string> messages(wanted.inputs.size());
+  std::atomic<bool> succeeded = true;
+  for_each_input(wanted, [&](std::size_t index) {
+    request one{wanted.settings, {wanted.inputs[index]}, {wanted.outputs[index]}, manifest_of(wanted, index)};
+    one.trace = wanted.trace;
+    if (const auto stream = wanted.streams.find(one.inputs[0]); stream != wanted.streams.end())
+      one.streams.insert(*stream);
+    std::ostringstream said;
+    if (!lower_together(one, said)) succeeded = false;
+    messages[index] = said.str();
+  });
   for (const std::string& each : messages) std::cerr << each;
   return succeeded;
 }
@@ -106,9 +151,6 @@ void name_outputs(request& wanted) {
 
 // No file is written twice, and none that another module is read from.
 void check_paths(const request& wanted) {
-  const auto resolved = [](const std::string& path) {
-    return path == "-" ? path : std::filesystem::weakly_canonical(std::filesystem::absolute(path)).string();
-  };
   std::multiset<std::string> read;
   for (const std::string& input : wanted.inputs) {
     if (input != "-") read.insert(resolved(input));

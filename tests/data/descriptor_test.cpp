@@ -1,4 +1,5 @@
 #include <shlower/data/buffer_descriptor.hpp>
+#include <shlower/data/heap_descriptor.hpp>
 #include <shlower/data/image_descriptor.hpp>
 
 #include "support/catch.hpp"
@@ -124,4 +125,18 @@ TEST_CASE("sampler state that the CDNA descriptor cannot hold is refused") {
                                        sampler_state{.reduce = reduction::minimum}, sampler_state{.max_anisotropy = 2},
                                        sampler_state{.compare = compare_op::less}, sampler_state{.unnormalized = true});
   CHECK_FALSE(make_sampler_descriptor(state, cdna_images));
+}
+
+TEST_CASE("a heap's descriptor refuses what a shader could not index") {
+  using shlower::image_descriptor;
+  using shlower::make_heap_descriptor;
+  STATIC_REQUIRE(make_heap_descriptor<image_descriptor>(0x5'0000'0010, 1'000'000).words ==
+                 std::array<std::uint32_t, 4>{0x10, 5, 1'000'000, 48});
+  CHECK(make_heap_descriptor<image_descriptor>(0, 0));
+  CHECK(make_heap_descriptor<image_descriptor>(16, (1U << 26) - 1, 64));
+  CHECK_CONTAINS(std::string(make_heap_descriptor<image_descriptor>(16, 1U << 26, 64).error), "4 GiB");
+  CHECK_CONTAINS(std::string(make_heap_descriptor<image_descriptor>(16, 1, 32).error), "smaller than an entry");
+  CHECK_CONTAINS(std::string(make_heap_descriptor<image_descriptor>(16, 1, 56).error), "multiple of 16");
+  CHECK_CONTAINS(std::string(make_heap_descriptor<image_descriptor>(8, 1).error), "multiple of 16");
+  CHECK_CONTAINS(std::string(make_heap_descriptor<image_descriptor>(0, 1).error), "no address");
 }

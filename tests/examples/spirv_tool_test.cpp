@@ -202,6 +202,84 @@ TEST_CASE("a name from a shader stays text in the manifest and in messages") {
   CHECK(message.find_first_of("\x1B\xFF") == std::string::npos);
 }
 
+TEST_CASE("lowering in place again keeps the first manifest") {
+  const workspace work;
+  const std::string options = GENERATE("", "--push-table 8", "--lower-images", "--plain-memory", "--program");
+  const std::string command = "shlower-spirv in.spv -o in.spv --manifest in.json " + options;
+  REQUIRE(work.run("cp in.spv source.spv && " + command).status == 0);
+  const std::string manifest = work.read("in.json");
+  CHECK(work.run(command).status == 0);
+  CHECK(work.read("in.json") == manifest);
+  CHECK(work.run("shlower-verify source.spv --lowered in.spv --manifest in.json").status == 0);
+
+  // A module that was built afresh gets its own, even an empty one.
+  CHECK(work.run("cp source.spv in.spv && " + command).status == 0);
+  work.write("in.spv", tool::bytes_of(compile("void main() {}").words));
+  CHECK(work.run(command).status == 0);
+  CHECK(nlohmann::json::parse(work.read("in.json")) == R"({"version": 1})"_json);
+}
+
+TEST_CASE("further passes in place do not replace the manifest of the first") {
+  const workspace work;
+  const std::string command = "shlower-spirv in.spv -o in.spv --manifest in.json ";
+  REQUIRE(work.run(command + "--lower-ssbo").status == 0);
+  const std::string before = work.read("in.json") + work.read("in.spv");
+  const finished done = work.run(command + "--lower-images");
+  CHECK(done.status == 1);
+  CHECK_CONTAINS(done.err, "in.json describes an earlier lowering");
+  CHECK(work.read("in.json") + work.read("in.spv") == before);
+}
+
+TEST_CASE("a path is never taken for a list") {
+  const workspace work;
+  const std::string name = GENERATE("[a,b]", "[a]", "[]", "{}", "%%", "++");
+  work.write(name, work.read("in.spv"));
+  CHECK(work.run("shlower-spirv '" + name + "' -o '[c,d]'").status == 0);
+  CHECK(work.read("[c,d]") == work.run("shlower-spirv in.spv -o -").out);
+  CHECK(work.run("shlower-verify '" + name + "'").status == 0);
+}
+
+TEST_CASE("JSON that is nested too deeply is refused") {
+  const workspace work;
+  const std::string option = GENERATE("--known", "--layout");
+  const auto error_at = [&](std::size_t depth) {
+    work.write("deep.json",
+               "{\"images\":" + std::string(depth - 1, '[') + std::string(depth - 1, ']') + ",\"version\":1}");
+    const finished done = work.run("shlower-spirv in.spv -o out.spv " + option + " deep.json");
+    CHECK(done.status == 1);
+    return done.err;
+  };
+  CHECK_CONTAINS(error_at(1024), "images[0] is not an object");
+  CHECK_CONTAINS(error_at(1025), "deep.json: it is nested more than 1024 levels deep");
+  CHECK_CONTAINS(error_at(200'000), "deep.json: it is nested more than 1024 levels deep");
+}
+
+TEST_CASE("no input of a command gains a binding that another uses") {
+  const workspace work("layout(binding = 0) buffer B { uint x; }; void main() { x += 16; }");
+  work.write("other.spv", tool::bytes_of(compile("layout(set = 1, binding = 0) buffer A { uint a; }; layout(set = 1, "
+                                                 "binding = 1) buffer B { uint b; }; void main() { a = b; }")
+                                             .words));
+  REQUIRE(work.run("cat other.spv | shlower-spirv in.spv - -o a.spv -o b.spv --manifests").status == 0);
+  CHECK(nlohmann::json::parse(work.read("a.spv.json"))["table"] == R"({"set": 1, "binding": 2, "size": 32})"_json);
+  CHECK(work.run("shlower-verify other.spv --lowered b.spv --manifest b.spv.json").status == 0);
+}
+
+TEST_CASE("a layout can dictate a heap, or a count for an open array") {
+  const workspace work("layout(binding = 0) buffer B { uint x; } b[]; void main() { b[b[0].x].x = 1; }");
+  const auto lower_with = [&](int version, const std::string& length) {
+    work.write("layout.json", R"({"table": {"set": 1, "binding": 0, "size": 256}, "version": )" +
+                                  std::to_string(version) + R"(, "buffers": [{"set": 0, "binding": 0, "offset": 32, )" +
+                                  length + "}]}");
+    const finished done = work.run("shlower-spirv --layout layout.json in.spv -o out.spv --manifest -");
+    return done.status == 0 ? nlohmann::json::parse(done.out)["buffers"][0].dump() : done.err;
+  };
+  CHECK(lower_with(2, R"("heap": true)") == R"({"binding":0,"heap":true,"offset":32,"set":0})");
+  CHECK(lower_with(1, R"("count": 5)") == R"({"binding":0,"count":5,"offset":32,"set":0})");
+  CHECK_CONTAINS(lower_with(1, R"("heap": true)"), "needs version 2");
+  CHECK_CONTAINS(lower_with(2, R"("heap": true, "count": 5)"), "is a heap and has a");
+  CHECK_CONTAINS(lower_with(2, R"("count": 0)"), "of 0");
+}
+
 TEST_CASE("shlower-spirv explains itself") {
   const workspace work;
   for (const char* arguments :
