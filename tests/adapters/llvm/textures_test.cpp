@@ -1,4 +1,5 @@
 // The texture unit from plain memory, between pages that fault.
+#include <shlower/data/heap_descriptor.hpp>
 #include <shlower/data/image_descriptor.hpp>
 
 #include "adapters/llvm/kernel.hpp"
@@ -80,5 +81,30 @@ TEST_CASE("a kernel stores in a format, updates a texel and asks for sizes") {
     lowered.run(found.data());
     CHECK(found == std::array{8, 22});
     CHECK(numbers_in(texels.content()) == words{0, 4, 77, 12, 16, 0x33FF8000});
+  }
+}
+
+TEST_CASE("images that are chosen at run time lie in a heap, unless a capacity is given") {
+  const std::string source =
+      "int4 shlower_image_size_2d(int, int); void run(int image, int* width) { *width = shlower_image_size_2d(image, "
+      "0).x; }";
+  const auto descriptor = shlower::make_image_descriptor({.width = 7});
+  words entries(300 * descriptor.words.size());
+  std::ranges::copy(descriptor.words, &entries[299 * descriptor.words.size()]);
+  const guarded_memory heap(bytes_of(entries), true);
+  for (const toolchain& tools : toolchains()) {
+    const auto width_of = [](const kernel& lowered, int image) {
+      int width = -1;
+      lowered.run(image, &width);
+      return width;
+    };
+    const kernel open(tools, source);
+    open.write_entry("images", shlower::make_heap_descriptor<shlower::image_descriptor>(heap.address(), 300).words);
+    CHECK(std::array{width_of(open, 299), width_of(open, 298), width_of(open, 300), width_of(open, -1)} ==
+          std::array{7, 0, 0, 0});
+
+    const kernel capped(tools, source, {.pass = "shlower<image-capacity=300>"});
+    capped.write_entry("images", entries);
+    CHECK(std::array{width_of(capped, 299), width_of(capped, 300)} == std::array{7, 0});
   }
 }

@@ -31,8 +31,10 @@ class declarations {
       if (each.kind == resource_kind::uniform) found(declare_uniform(id));
     }
     count_slots();
-    if (reader_.slot_counts[0] != 0) found(resource_declaration{resource_kind::image, 0, reader_.slot_counts[0]});
-    if (reader_.slot_counts[1] != 0) found(resource_declaration{resource_kind::sampler, 0, reader_.slot_counts[1]});
+    for (const resource_kind kind : {resource_kind::image, resource_kind::sampler}) {
+      const std::uint32_t count = reader_.slot_counts[kind == resource_kind::image ? 0 : 1];
+      if (count != 0) found(resource_declaration{kind, 0, count == heap_capacity ? 0 : count});
+    }
   }
 
   // What keeps the module from being lowered, whatever the passes.
@@ -167,6 +169,7 @@ class declarations {
   }
 
   void count_slots() {
+    const std::uint32_t capacity = options_.image_capacity == 0 ? heap_capacity : options_.image_capacity;
     for (llvm::Function& function : module_) {
       for (llvm::User* user : function.users()) {
         const auto* call = llvm::dyn_cast<llvm::CallBase>(user);
@@ -174,9 +177,9 @@ class declarations {
         if (!what || what->kind == builtin_kind::buffer_size) continue;
         for (unsigned i = 0; i < (what->takes_sampler() ? 2U : 1U) && i < call->arg_size(); ++i) {
           const auto* slot = llvm::dyn_cast<llvm::ConstantInt>(call->getArgOperand(i));
-          reader_.slot_counts[i] = std::max(
-              reader_.slot_counts[i],
-              slot ? static_cast<std::uint32_t>(slot->getLimitedValue(UINT32_MAX - 1) + 1) : options_.image_capacity);
+          reader_.slot_counts[i] =
+              std::max(reader_.slot_counts[i],
+                       slot ? static_cast<std::uint32_t>(slot->getLimitedValue(heap_capacity - 2) + 1) : capacity);
         }
       }
     }

@@ -14,8 +14,8 @@ struct options {
   unsigned ubo_space = 2;  // the table and the default block go here too
   std::optional<unsigned> uniform_space{};
 
-  // The number of table entries for images, or for samplers, if one is chosen at run time.
-  std::uint32_t image_capacity = 16;
+  // If an image, or a sampler, is chosen at run time, all of them get a heap, or else this many table entries.
+  std::uint32_t image_capacity = 0;
 
   // What every SSBO's address is a multiple of. Up to this, an access may claim more than its source did.
   std::uint32_t ssbo_alignment = 1;
