@@ -8,6 +8,7 @@ namespace {
 shlower::spirv::options module_options(const settings& chosen) {
   shlower::spirv::options options = chosen.module_options;
   options.specializes_calls = chosen.runs_all() || chosen.uniforms || chosen.images;
+  options.has_half_packing = !chosen.alu;
   options.buffer_images = chosen.plain_memory;
   return options;
 }

@@ -110,3 +110,24 @@ TEST_CASE("atomics from compare-and-swap give the right totals on threads") {
     CHECK(numbers_in(cells.at("down").content()) == words{999983 - 1200000 % 999983});
   }
 }
+
+TEST_CASE("a compare-and-swap loop in a pixel shader ends in helper lanes") {
+  const std::string convention = GENERATE("amdgpu_ps", "amdgpu_cs");
+  for (const toolchain& tools : toolchains()) {
+    const folder work;
+    const finished done = lower_kernel(work, tools,
+                                       R"(
+      target triple = "amdgcn--amdpal"
+      @sum = external addrspace(1) global float
+      define )" + convention + R"( void @run() {
+        atomicrmw fadd float addrspace(1)* @sum, float 0.5 monotonic
+        ret void
+      })",
+                                       {.file = "kernel.ll", .pass = "shlower<atomics>"});
+    INFO(done.err);
+    REQUIRE(done.status == 0);
+    const std::string text = work.read("lowered.ll");
+    CHECK_CONTAINS(text, "cmpxchg");
+    CHECK(contains(text, "call i1 @llvm.amdgcn.live.mask()") == (convention == "amdgpu_ps"));
+  }
+}

@@ -45,6 +45,9 @@ TEST_CASE("a module that only stores narrow types gains no arithmetic on them") 
       b.tail[1] = float16_t(b.floats.x);
     })");
   for (const tool::settings& settings : narrow_lowerings()) check_no_arithmetic(check_match(input, settings));
+
+  const tool::settings no_packing{.references = true, .alu = true, .module_options = {.words_only = true}};
+  CHECK_FALSE(contains(disassemble(check_match(input, no_packing).words), "Half2x16"));
 }
 
 TEST_CASE("every half but a NaN comes through 32-bit words unchanged") {

@@ -3,6 +3,7 @@
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Intrinsics.h>
+#include <llvm/IR/IntrinsicsAMDGPU.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include <cstdint>
@@ -11,6 +12,7 @@
 #include "shlower/adapters/llvm/decoder.hpp"
 #include "shlower/ops/alu.hpp"
 #include "shlower/ops/composite.hpp"
+#include "shlower/ops/demote.hpp"
 #include "shlower/ops/global.hpp"
 
 namespace shlower::llvm_ir::detail {
@@ -129,6 +131,13 @@ class emitter {
                         constant(op.type, 0x01010101 & low_bits(op.type.bits)));
   }
   void emit(const store_part<value>& op) { store(pointer_to(op.part, op.type), op); }
+
+  // Only AMDGPU's pixel shaders, and the functions that they can call, run in helper lanes.
+  value emit(const is_helper<value>& /*op*/) {
+    const llvm::CallingConv::ID convention = b_.GetInsertBlock()->getParent()->getCallingConv();
+    if (convention != llvm::CallingConv::AMDGPU_PS && convention != llvm::CallingConv::AMDGPU_Gfx) return b_.getFalse();
+    return b_.CreateNot(b_.CreateIntrinsic(llvm::Intrinsic::amdgcn_live_mask, llvm::ArrayRef<llvm::Type*>{}, {}));
+  }
 
   void begin_if(value condition) {
     open_branch made{&*b_.GetInsertPoint()};

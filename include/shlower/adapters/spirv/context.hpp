@@ -26,7 +26,7 @@ struct context {
   variable_list variables{module, settings};
   use_list uses = use_finder::find(module, variables);
 
-  globals added{module, settings.allow_int64};
+  globals added{module, settings.allow_int64, settings.has_half_packing};
   view_list views{module, variables, added};
   edit_list edits;
   code_writer code{module, uses, added, edits};

@@ -56,7 +56,8 @@ inline constexpr texel_buffer storage_texels{
 
 class globals {
  public:
-  globals(module_index& module, bool allow_int64) : module_(module), allow_int64_(allow_int64) {}
+  globals(module_index& module, bool allow_int64, bool has_half_packing = true)
+      : module_(module), allow_int64_(allow_int64), has_half_packing_(has_half_packing) {}
 
   struct sections {
     words capabilities;
@@ -117,6 +118,7 @@ class globals {
     index_module();
     return has_narrow_types_;
   }
+  bool has_half_packing() const { return has_half_packing_; }
   bool declares_bytes() { return has_narrow_types() && narrow_scalars_[0] != id::none; }
 
   id vector_of(id scalar, unsigned lanes) {
@@ -333,6 +335,7 @@ class globals {
 
   module_index& module_;
   bool allow_int64_;
+  bool has_half_packing_;
   bool has_int64_ = false;
   bool casts_only_integers_ = false;  // to pointers, under the older extension
   bool has_int16_ = false;

@@ -40,12 +40,19 @@ class narrow_converter {
   // Either side may be a carrier.
   id bitcast(id operand, id actual, type to) {
     const id bits = bits_of(operand, globals_.numeric_of(actual));
-    if (!globals_.lacks_arithmetic(to)) return code_.as(bits, to);
+    if (!globals_.lacks_arithmetic(to) || (to.is_float() && !globals_.has_half_packing())) return code_.as(bits, to);
     return to.is_float() ? unpacked(bits, to.lanes) : bits;
   }
 
  private:
   using numeric = globals::numeric;
+
+  // For a narrow float. If it does not, it is cast as a lane of a vector, which counts as arithmetic.
+  bool goes_through_floats(const numeric& narrow) {
+    if (!globals_.is_storage_only(narrow)) return false;
+    if (!globals_.has_half_packing()) globals_.need_arithmetic(narrow.of);
+    return globals_.has_half_packing();
+  }
 
   // OpUConvert cannot give a signed type.
   id resized(id operand, type to, id wanted) {
@@ -58,7 +65,9 @@ class narrow_converter {
     const id word = globals_.type_id(u32);
     if (from.of.is_integer() && !from.is_encoded)
       return is_narrow(from.of) ? resized(operand, u32, globals_.vector_of(word, lanes)) : operand;
-    if (globals_.is_storage_only(from) || !is_narrow(from.of)) {
+    if (!is_narrow(from.of) && !globals_.has_half_packing())
+      return code_.as(code_.as(operand, from.of.with_bits(16)), u32.with_lanes(lanes));
+    if (!is_narrow(from.of) || goes_through_floats(from)) {
       const id single = globals_.type_id(f32);
       return by_lane(code_.as(operand, f32.with_lanes(lanes)), lanes, single, word, [&](id lane) {
         const id pair =
@@ -75,7 +84,7 @@ class narrow_converter {
 
   id from_bits(id bits, const numeric& to, id wanted) {
     if (to.of.is_integer() && !to.is_encoded) return resized(bits, to.of, wanted);
-    if (globals_.is_storage_only(to)) return code_.value(spv::OpFConvert, wanted, unpacked(bits, to.of.lanes));
+    if (goes_through_floats(to)) return code_.value(spv::OpFConvert, wanted, unpacked(bits, to.of.lanes));
     const id whole_word = globals_.vector_of(to.scalar, 32U / to.of.bits);
     return by_word(bits, to.of.lanes, to.scalar, [&](id word) {
       return code_.value(spv::OpCompositeExtract, to.scalar, code_.value(spv::OpBitcast, whole_word, word), 0);

@@ -143,6 +143,10 @@ struct options {
   // Access SSBOs in 32-bit words only.
   bool words_only = false;
 
+  // Take halves out of words with UnpackHalf2x16, and so spare shaderFloat16. Turn it off if `lower_alu`
+  // expands that instruction, or PackHalf2x16.
+  bool has_half_packing = true;
+
   std::vector<bound_state<known_image>> known_images{};
   std::vector<bound_state<known_sampler>> known_samplers{};
 
