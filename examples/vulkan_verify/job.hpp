@@ -27,7 +27,7 @@ class job {
   ~job();
 
   // Margins around each buffer show a stray write: `run` throws if one has changed.
-  buffer make_buffer(std::span<const std::uint8_t> content);
+  buffer make_buffer(std::span<const std::uint8_t> content, VkBufferUsageFlags further_usage = 0);
 
   // Binds the resource as Vulkan would. Returns the memory that holds its content after the run.
   std::span<const std::uint8_t> bind(const resource& wanted);

@@ -17,11 +17,10 @@ VkDeviceMemory job::allocate(const VkMemoryRequirements& needs, VkMemoryProperty
   return create(vkAllocateMemory, vkFreeMemory, info);
 }
 
-buffer job::make_buffer(std::span<const std::uint8_t> content) {
+buffer job::make_buffer(std::span<const std::uint8_t> content, VkBufferUsageFlags further_usage) {
   auto info = structure<VkBufferCreateInfo>(VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO);
   info.size = content.size() + std::size_t{2} * margin;
-  info.usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
-               VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT |
+  info.usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT | further_usage |
                VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
                VK_BUFFER_USAGE_VERTEX_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
   VkBuffer handle = create(vkCreateBuffer, vkDestroyBuffer, info);
@@ -44,12 +43,15 @@ buffer job::make_buffer(std::span<const std::uint8_t> content) {
 }
 
 std::span<const std::uint8_t> job::bind(const resource& wanted) {
-  const buffer memory = make_buffer(wanted.content);
+  // A view's format must suit every usage that its buffer has.
+  VkBufferUsageFlags texel_usage = 0;
+  if (wanted.type == VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER) texel_usage = VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT;
+  if (wanted.type == VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER) texel_usage = VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT;
+  const buffer memory = make_buffer(wanted.content, texel_usage);
   descriptor made{wanted.element,
                   {memory.handle, margin, memory.memory.size()},
                   {VK_NULL_HANDLE, VK_NULL_HANDLE, VK_IMAGE_LAYOUT_GENERAL}};
-  if (wanted.type == VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER ||
-      wanted.type == VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER) {
+  if (texel_usage != 0) {
     made.texels = make_texel_view(wanted, memory);
   } else if (wanted.image.format) {
     made.image.imageView = make_image(wanted, memory);

@@ -122,6 +122,13 @@ TEST_CASE("shlower-verify uses Vulkan as its validation layer wants") {
       "--push-table 0"));
 }
 
+TEST_CASE("a sweep uses Vulkan as its validation layer wants", "[sweeps]") {
+  check_matched(verify_validated(
+      compile(shaded +
+              "layout(binding = 1) uniform sampler2D t; void main() { shade = textureLod(t, shade.xy, shade.z); }"),
+      "--sweep"));
+}
+
 TEST_CASE("shlower-verify gives a comparison to the samplers and images that meet a reference") {
   check_matched(verify_validated(compile(shaded + R"(
     layout(binding = 1) uniform texture2D shadows;

@@ -98,7 +98,7 @@ TEST_CASE("a layout whose parts collide is refused, naming both") {
     return manifest{.table = {{table, 48}}, .buffers = {{{0, 0}, first_count, 16}, {{0, 1}, 1, 32}}};
   };
   CHECK_CONTAINS(refusal_of(input.words, {.module_options = {.layout = layout({0, 2}, 1)}}),
-                 "puts UBO \"constants\" (set 0, binding 2) and the table (set 0, binding 2) on one binding");
+                 "puts the table (set 0, binding 2) and UBO \"constants\" (set 0, binding 2) on one binding");
   CHECK_CONTAINS(refusal_of(input.words, {.module_options = {.layout = layout({1, 0}, 2)}}),
                  "overlaps SSBO (set 0, binding 0) at offset 16 and SSBO (set 0, binding 1) at offset 32");
 
@@ -122,7 +122,7 @@ TEST_CASE("a layout whose uniforms overlap, or whose blocks share a binding, is 
     return refusal_of(input.words, {.module_options = {.layout = layout}});
   };
   CHECK_CONTAINS(refusal_with(6, 8), "uniform \"wide\" at offset 0 and uniform \"narrow\" at offset 8");
-  CHECK_CONTAINS(refusal_with(5, 16), "the default block (set 0, binding 5) and the table (set 0, binding 5)");
+  CHECK_CONTAINS(refusal_with(5, 16), "the table (set 0, binding 5) and the default block (set 0, binding 5)");
 }
 
 TEST_CASE("the manifest names a limit whose guaranteed minimum is exceeded") {

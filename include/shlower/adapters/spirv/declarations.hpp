@@ -181,8 +181,9 @@ class declarations {
     }
     claims bytes;
     for (std::size_t i = 0; i < members.size(); ++i) {
-      bytes.add(0, members[i].offset, sizes[i],
-                "uniform \"" + printable(members[i].name) + "\" at offset " + std::to_string(members[i].offset));
+      bytes.add(0, members[i].offset, sizes[i], [&members, i] {
+        return "uniform \"" + printable(members[i].name) + "\" at offset " + std::to_string(members[i].offset);
+      });
     }
     return bytes.conflict();
   }
