@@ -83,6 +83,10 @@ TEST_CASE("a compare-and-swap loop asks whether it runs in a helper invocation")
   CHECK_CONTAINS(lowered("frag", demotes), "OpIsHelperInvocationEXT");
   CHECK_CONTAINS(lowered("frag", demotes, true), "OpLoad %bool %gl_HelperInvocation");
   CHECK_FALSE(contains(lowered("comp", ""), "Helper"));
+
+  const spirv_module recent =
+      compile(head + demotes + "atomicAdd(sum, 1.0); atomicAdd(sum, 2.0); }", {"vulkan1.3", "frag"});
+  CHECK_CONTAINS(disassemble(lower_valid(recent, {.atomics = true}).words), "OpDecorate %gl_HelperInvocation Volatile");
 }
 
 TEST_CASE("so does one in a function that a fragment and a compute shader share") {

@@ -1,6 +1,7 @@
 // Unusual but valid modules: each gives valid output that a second run leaves alone, or a refusal that
 // names the construct.
 #include "adapters/spirv/assembly.hpp"
+#include "shlower/adapters/spirv/grammar.hpp"
 #include "support/catch.hpp"
 #include "support/spirv.hpp"
 
@@ -134,6 +135,16 @@ TEST_CASE("a refusal names the instruction, once") {
                                           .words);
   CHECK_CONTAINS(text, "[unknown-use] " + name.substr(0, name.find(' ')));
   CHECK(std::ranges::count(text, '\n') == 1);
+}
+
+TEST_CASE("instructions are named as SPIRV-Headers names them") {
+  using shlower::spirv::detail::opcode_name;
+  CHECK(opcode_name(spv::OpNop) == "OpNop");
+  CHECK(opcode_name(spv::OpExtension) == "OpExtension");
+  CHECK(opcode_name(spv::OpPtrDiff) == "OpPtrDiff");
+  CHECK(opcode_name(spv::OpTerminateInvocation) == "OpTerminateInvocation");
+  CHECK(opcode_name(spv::OpGroupLogicalXorKHR) == "OpGroupLogicalXorKHR");
+  CHECK(opcode_name(9) == "an unknown instruction (number 9)");
 }
 
 TEST_CASE("a kernel is refused as one") {

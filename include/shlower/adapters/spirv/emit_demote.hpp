@@ -78,8 +78,18 @@ inline id emit(context& c, const is_helper<id>& /*op*/) {
     if (!std::ranges::all_of(entries, is_fragment)) return c.code.value(spv::OpLoad, of, helper_copy(c));
   }
   const bool may_demote = c.demoted == id::none && c.module.has_capability(spv::CapabilityDemoteToHelperInvocation);
-  return may_demote ? c.code.value(spv::OpIsHelperInvocationEXT, of)
-                    : c.code.value(spv::OpLoad, of, helper_built_in(c));
+  if (!may_demote) return c.code.value(spv::OpLoad, of, helper_built_in(c));
+  if (c.module.spirv_version() < version(1, 6)) return c.code.value(spv::OpIsHelperInvocationEXT, of);
+
+  // SPIR-V 1.6 has no such instruction. Instead the built-in is volatile.
+  const id built_in = helper_built_in(c);
+  if (!c.views.uses_vulkan_model() && !c.module.decoration(built_in, spv::DecorationVolatile)) {
+    c.added.once(globals::key_of(spv::OpDecorate, word_of(built_in)), [&] {
+      c.added.decorate(built_in, spv::DecorationVolatile);
+      return built_in;
+    });
+  }
+  return c.code.value(spv::OpLoad, of, built_in, spv::MemoryAccessVolatileMask);
 }
 
 inline void emit(context& c, const other_store<id>& /*op*/) {

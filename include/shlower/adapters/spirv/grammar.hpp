@@ -1,6 +1,7 @@
 // What the SPIR-V grammar says of an instruction: its name, and the kinds of its operands.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -27,19 +28,13 @@ enum class result_kind : std::uint8_t { unknown, none, untyped, type, value };
 
 namespace grammar {
 
-// Calls `visit(opcode, entry)`, where the entry indexes the table's lists.
-constexpr void for_each_opcode(auto&& visit) {
-  for (std::size_t run = 0, entry = 0; run < opcode_runs.size(); run += 2) {
-    for (std::uint32_t opcode = opcode_runs[run]; opcode <= opcode_runs[run + 1]; ++opcode) visit(opcode, entry++);
-  }
-}
-
 // For each opcode, one more than the index of its signature, or 0.
 inline constexpr auto signature_numbers = [] {
   std::array<std::uint8_t, opcode_runs.back() + 1> all{};
-  for_each_opcode([&](std::uint32_t opcode, std::size_t entry) {
-    all[opcode] = static_cast<std::uint8_t>(signature_indices[entry] + 1);
-  });
+  for (std::size_t run = 0, entry = 0; run < opcode_runs.size(); run += 2) {
+    for (std::size_t opcode = opcode_runs[run]; opcode <= opcode_runs[run + 1]; ++opcode)
+      all[opcode] = static_cast<std::uint8_t>(signature_indices[entry++] + 1);
+  }
   return all;
 }();
 
@@ -73,15 +68,15 @@ constexpr std::string_view signature_of(std::uint32_t opcode) {
   return number != 0 ? grammar::signatures[number - 1] : "i";
 }
 
-inline std::string opcode_name(std::uint32_t wanted) {
-  std::string found = "an unknown instruction (number " + std::to_string(wanted) + ")";
-  std::string_view rest = grammar::names;
-  grammar::for_each_opcode([&](std::uint32_t opcode, std::size_t /*entry*/) {
-    const std::size_t length = rest.find(' ');
-    if (opcode == wanted) found.assign("Op").append(rest.substr(0, length));
-    rest.remove_prefix(length + 1);
-  });
-  return found;
+inline std::string opcode_name(std::uint32_t opcode) {
+  using grammar::opcode_runs;
+  if (grammar::signature_number(opcode) == 0) return "an unknown instruction (number " + std::to_string(opcode) + ")";
+  std::size_t entry = 0;
+  for (std::size_t run = 0; run < opcode_runs.size() && opcode_runs[run] < opcode; run += 2)
+    entry += std::min<std::size_t>(opcode, opcode_runs[run + 1] + 1U) - opcode_runs[run];
+  std::string_view rest = grammar::names.substr(grammar::name_offsets[entry / 16]);
+  for (std::size_t skipped = 0; skipped < entry % 16; ++skipped) rest.remove_prefix(rest.find(' ') + 1);
+  return std::string("Op").append(rest.substr(0, rest.find(' ')));
 }
 
 }  // namespace shlower::spirv::detail

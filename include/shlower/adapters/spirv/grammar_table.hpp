@@ -272,5 +272,13 @@ inline constexpr std::string_view names =
     "ConvertHandleToImageINTEL ConvertHandleToSamplerINTEL ConvertHandleToSampledImageINTEL FDot2MixAcc32VALVE "
     "FDot2MixAcc16VALVE FDot4MixAcc32VALVE ";
 
+// Where every sixteenth name starts.
+inline constexpr std::array<std::uint16_t, 55> name_offsets{
+    0, 157, 338, 574, 796, 1057, 1359, 1572, 1693, 1870, 2028, 2252, 2495, 2676, 2884, 3059, 3270, 3615, 4017, 4329,
+    4714, 5069, 5364, 5683, 5992, 6321, 6734, 7088, 7394, 7854, 8255, 8701, 9174, 9622, 10021, 10439, 10802, 11246,
+    11604, 11859, 12273, 13063, 13745, 14436, 15328, 16031, 16726, 17261, 17648, 18042, 18352, 18825, 19357, 19775,
+    20142,
+};
+
 // clang-format on
 }  // namespace shlower::spirv::detail::grammar

@@ -14,7 +14,11 @@ namespace shlower::spirv::detail {
 
 // The index of the first mask of memory operands, or 0.
 constexpr std::uint32_t operand_mask_index(std::uint32_t opcode) {
-  return static_cast<std::uint32_t>(signature_of(opcode).find(static_cast<char>(operand_kind::memory_access)) + 1);
+  const std::string_view signature = signature_of(opcode);
+  for (std::uint32_t index = 0; index < signature.size(); ++index) {
+    if (operand_kind{signature[index]} == operand_kind::memory_access) return index + 1;
+  }
+  return 0;
 }
 
 // Calls `visit(index)` for each id, the result and its type too.
