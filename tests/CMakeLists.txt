@@ -7,7 +7,7 @@ target_include_directories(test_process PUBLIC .)
 target_compile_features(test_process PUBLIC cxx_std_20)
 target_compile_definitions(test_process PRIVATE SHLOWER_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 
-add_library(test_support STATIC support/eager_host.cpp)
+add_library(test_support STATIC support/eager_host.cpp support/index_cases.cpp)
 target_compile_definitions(test_support PUBLIC SHLOWER_CATCH_MAJOR=${Catch2_VERSION_MAJOR} SHLOWER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(test_support PUBLIC test_process shlower::shlower Catch2::Catch2)
 if(Catch2_VERSION_MAJOR EQUAL 2)
@@ -62,6 +62,7 @@ add_bundle(spirv-tests spirv
   adapters/spirv/control_flow_test.cpp
   adapters/spirv/heaps_test.cpp
   adapters/spirv/images_test.cpp
+  adapters/spirv/indices_test.cpp
   adapters/spirv/module_test.cpp
   adapters/spirv/narrow_test.cpp
   adapters/spirv/placement_test.cpp

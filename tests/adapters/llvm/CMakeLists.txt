@@ -1,5 +1,5 @@
 add_executable(llvm-tests conformance_test.cpp kernel.cpp module_test.cpp)
-add_bundle(llvm-tests llvm kernels_test.cpp pointers_test.cpp semantics_test.cpp textures_test.cpp)
+add_bundle(llvm-tests llvm indices_test.cpp kernels_test.cpp pointers_test.cpp semantics_test.cpp textures_test.cpp)
 foreach(major IN LISTS SHLOWER_LLVM_VERSIONS)
   add_dependencies(llvm-tests shlower-llvm-${major})
   list(APPEND toolchains "{\"$<TARGET_PROPERTY:shlower-llvm-${major},LLVM_BIN_DIR>\",\"$<TARGET_FILE:shlower-llvm-${major}>\"}")
