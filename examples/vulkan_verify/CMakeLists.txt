@@ -1,7 +1,7 @@
 find_package(Vulkan REQUIRED)
 
 add_library(vulkan_runner STATIC
-  compare.cpp device.cpp driver.cpp interface.cpp job_draw.cpp job_images.cpp job_resources.cpp job_run.cpp
+  compare.cpp device.cpp driver.cpp exact_levels.cpp interface.cpp job_draw.cpp job_images.cpp job_resources.cpp job_run.cpp
   locations.cpp mirror.cpp origins.cpp seeding.cpp variation.cpp vertex_shader.cpp)
 target_include_directories(vulkan_runner PUBLIC .)
 target_link_libraries(vulkan_runner PUBLIC spirv_tool Vulkan::Vulkan)

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "driver.hpp"
+#include "exact_levels.hpp"
 #include "known_json.hpp"
 #include "mirror.hpp"
 #include "seeding.hpp"
@@ -209,6 +210,8 @@ class comparison {
     const double tolerance =
         lowered_.manifest.images.empty() ? 0 : std::max(states.tolerance, has_sampled ? options_.tolerance : 0);
     run next{make_inputs(wanted, options_, seed), {}};
+    if (has_sampled && wanted.has_gradients)
+      next.before.program.words = with_exact_levels(next.before.program, next.before.resources);
     next.after = run_original(next.before);
     on_lowered_(true);
     const auto difference =

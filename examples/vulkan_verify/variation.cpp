@@ -82,16 +82,12 @@ class varier {
   }
 
   void vary_view(gpu::image_info& info, const known_image& known) {
-    // A device chooses a level from gradients only roughly.
-    const bool has_levels =
-        !is_unnormalized_ &&
-        (sweeps_ ? below(4) != 0 : round_ >= 2 && (!wanted_.has_gradients || lowered_.images.empty()));
+    const bool has_levels = !is_unnormalized_ && (sweeps_ ? below(4) != 0 : round_ >= 2);
     const auto all_levels = static_cast<std::uint32_t>(std::bit_width(info.width));
     info.levels = known.levels.value_or(has_levels ? all_levels : 1);
     if (info.levels > all_levels) info.width = 1U << (info.levels - 1);
     if (info.is_cube()) info.height = info.width;
     info.row_alignment = 4;
-    if (wanted_.has_gradients && info.levels > 1) allow(0.05 * 2);
     if (known.swizzle) info.swizzle = *known.swizzle;
     if (!sweeps_) return;
 
@@ -160,7 +156,8 @@ class varier {
     const bool blends = offers(sampler, VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT);
     const auto any_filter = [&] { return blends ? static_cast<filter>(below(2)) : filter::nearest; };
     state.magnify = state.minify = sweeps_ ? any_filter() : static_cast<filter>(blends ? round_ % 2 : 0);
-    state.lod_bias = 0.3125F * static_cast<float>(below(4)) - 0.4F;
+    // `with_exact_levels` may need one bias for all samplers.
+    state.lod_bias = 0.3125F * static_cast<float>(wanted_.has_gradients ? round_ % 4 : below(4)) - 0.4F;
     if (wanted_.has_gradients) {
       // Else a small error in the level of detail could change the result by any amount.
       state.mip_filter = blends ? filter::linear : filter::nearest;

@@ -235,11 +235,10 @@ TEST_CASE("implicit levels, biases and level queries match the device's own") {
       GENERATE("texture(t, w.xy * 2, q.x)", "textureProj(t, vec3(w.xy * 3, 2 + p.z))",
                "texture(sky, p.xyz + vec3(-0.5, 1, 0))", "textureQueryLod(t, w.xy * 4).y / 2");
   CAPTURE(expression);
-  // The tolerance is the one for a level of detail.
   check_match(
       each_point("layout(binding = 1, set = 0) uniform sampler2D t; layout(binding = 2) uniform samplerCube sky;",
                  expression, "frag"),
-      {}, {.sweeps = true, .sweep_stride = 12, .tolerance = contains(expression, "Query") ? 0.05 : 1e-4});
+      {}, {.sweeps = true, .sweep_stride = 12});
 }
 
 TEST_CASE("sparse accesses are always resident, and need no feature") {
