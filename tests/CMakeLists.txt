@@ -1,6 +1,7 @@
 find_package(Boost 1.81 REQUIRED)
 find_package(Catch2 REQUIRED)
 include(bundle.cmake)
+include(device_tests.cmake)
 
 add_library(test_process STATIC support/process.cpp)
 target_include_directories(test_process PUBLIC .)
@@ -76,20 +77,24 @@ add_bundle(spirv-tests spirv
   adapters/spirv/validity_test.cpp
   adapters/spirv/whole_values_test.cpp
   data/release_1_0_test.cpp
+  examples/exact_levels_test.cpp
   examples/spirv_tool_test.cpp
   examples/vulkan_verify_test.cpp)
 target_link_libraries(spirv-tests PRIVATE test_textures vulkan_runner nlohmann_json::nlohmann_json)
 add_dependencies(spirv-tests shlower-spirv shlower-verify)
 
+# lavapipe leaks, from stacks that name no library, so no suppression could match.
+set(ignore_leaks LSAN_OPTIONS=detect_leaks=0)
 set(SHLOWER_CONDA_PREFIX "" CACHE PATH "An environment with newer SPIRV-Tools, glslang and lavapipe, to test with as well")
 # An old lavapipe takes minutes to compile the sweeps, so a newer one runs them if it is there.
 # Old tools do not know the extensions that the tests tagged [current-tools] use.
-add_test(NAME spirv COMMAND spirv-tests ~[current-tools]$<$<BOOL:${SHLOWER_CONDA_PREFIX}>:~[sweeps]>)
 if(SHLOWER_CONDA_PREFIX)
   file(GLOB lavapipe ${SHLOWER_CONDA_PREFIX}/share/vulkan/icd.d/lvp_icd.*.json)
-  add_test(NAME spirv-with-current-tools COMMAND spirv-tests)
-  set_tests_properties(spirv-with-current-tools PROPERTIES
-    ENVIRONMENT "PATH=${SHLOWER_CONDA_PREFIX}/bin:$ENV{PATH};VK_ICD_FILENAMES=${lavapipe}")
+  add_device_tests(spirv-tests spirv ~[current-tools]~[sweeps] ${ignore_leaks})
+  add_device_tests(spirv-tests spirv-with-current-tools * PATH=${SHLOWER_CONDA_PREFIX}/bin:$ENV{PATH} VK_ICD_FILENAMES=${lavapipe})
+else()
+  add_device_tests(spirv-tests spirv ~[current-tools] ${ignore_leaks})
+  catch_discover_tests(spirv-tests TEST_SPEC [current-tools] TEST_PREFIX spirv/ PROPERTIES DISABLED TRUE)
 endif()
 
 foreach(example minimal reflected tree-ir)
@@ -97,8 +102,7 @@ foreach(example minimal reflected tree-ir)
 endforeach()
 add_test(NAME demo COMMAND shlower-demo ${PROJECT_BINARY_DIR}/filter.spv demo.png)
 add_test(NAME sheet COMMAND shlower-sheet ${PROJECT_BINARY_DIR}/sheet.spv sheet.png)
-# lavapipe leaks, from stacks that name no library, so no suppression could match.
-set_tests_properties(spirv demo sheet PROPERTIES ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)
+set_tests_properties(demo sheet PROPERTIES ENVIRONMENT ${ignore_leaks})
 
 # Older releases cannot read much of today's SPIR-V, so the newer one is preferred.
 find_package(SPIRV-Tools REQUIRED HINTS ${SHLOWER_CONDA_PREFIX})

@@ -86,8 +86,11 @@ const gpu::device& device() {
 
 bool device_offers(const std::vector<spv::Capability>& capabilities) {
   const bool offers_all = std::ranges::all_of(capabilities, [](spv::Capability each) { return device().offers(each); });
-  if (!offers_all) WARN("skipped: " << device().properties().deviceName << " lacks a feature");
-  return offers_all;
+  if (offers_all) return true;
+  // device_tests.cmake looks for this text, and for a summary that Catch2 prints only after an assertion.
+  WARN("skipped: " << device().properties().deviceName << " lacks a feature");
+  SUCCEED();
+  return false;
 }
 
 shlower::spirv::shader check_match(const spirv_module& input, const tool::settings& settings,

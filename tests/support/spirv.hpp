@@ -36,7 +36,7 @@ std::string refusal_of(const std::vector<std::uint32_t>& module, const tool::set
 
 const gpu::device& device();
 
-// Warns if the device lacks one of the capabilities.
+// If the device lacks one of the capabilities, the test shows as skipped.
 bool device_offers(const std::vector<spv::Capability>& capabilities);
 
 // Lowers the module, and requires that it computes what the original does.

@@ -122,7 +122,7 @@ TEST_CASE("out of range, loads and atomics give zero and nothing is written") {
   CHECK(numbers_in(execute(lowered, {ssbo(0, bytes_of({0, 0, 0, 0, 9, 9, 9, 9, 9, 9}))})[0].content) == words(10));
 }
 
-TEST_CASE("--unchecked leaves out the checks, and nothing else") {
+TEST_CASE("an unchecked lowering leaves out the checks, and nothing else") {
   const auto lowered = check_match(
       compile("layout(binding = 0) buffer B { uint i; vec4 v[]; } b; void main() { b.v[16] = b.v[b.i] * 2; }"),
       {.ssbo_options = {shlower::bounds_check::unchecked}});
