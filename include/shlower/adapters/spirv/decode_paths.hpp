@@ -83,10 +83,8 @@ class path_decoder {
     resource<id> element{how.variable};
     std::size_t level = 0;
     if (how.base != id::none) start_at_value(how, element, side);
-    chains_.clear();
     for (const path* part = &how; part->chain != 0; part = &uses_.path_at(part->parent)) chains_.push_back(part->chain);
-    for (auto chain = chains_.rbegin(); chain != chains_.rend(); ++chain)
-      follow(module_.at(*chain), element, level, side);
+    for (; !chains_.empty(); chains_.pop_back()) follow(module_.at(chains_.back()), element, level, side);
     element.outer = outer_[side];
     element.non_uniform = element.index && (element.non_uniform || how.non_uniform);
     return element;

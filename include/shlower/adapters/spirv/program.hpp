@@ -15,8 +15,8 @@ namespace shlower::spirv {
 namespace detail {
 
 // A module that cannot be read has none.
-void with_bindings_of(std::span<const std::uint32_t> words, const options& settings, auto&& visit) {
-  module_index module = module_reader::read(words);
+void with_bindings_of(std::span<const std::uint32_t> stage, const options& settings, auto&& visit) {
+  module_index module = module_reader::read(stage);
   variable_list variables(module, settings);
   if (!module.error()) visit(variables.bindings());
 }
