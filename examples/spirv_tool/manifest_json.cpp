@@ -61,7 +61,7 @@ std::uint32_t read_count(const object& entry) {
     if (entry.has("count")) entry.fail("is a heap and has a \"count\"");
     return 0;
   }
-  if (entry.maybe("count") == 0U) entry.fail("has a \"count\" of 0; for an array of any length, give \"heap\": true");
+  if (entry.maybe("count") == 0U) entry.fail(R"(has a "count" of 0; for an array of any length, give "heap": true)");
   return entry.maybe("count").value_or(1);
 }
 

@@ -1,6 +1,7 @@
 #include "device.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <spirv/unified1/spirv.hpp>
 #include <string_view>
@@ -151,6 +152,23 @@ VkPipeline device::compute_pipeline(const std::vector<std::uint32_t>& key,
   check(vkCreateComputePipelines(handle(), VK_NULL_HANDLE, 1, &info, nullptr, &made), "vkCreateComputePipelines");
   pipelines_[key].reset(made, [on = handle()](VkPipeline old) { vkDestroyPipeline(on, old, nullptr); });
   return made;
+}
+
+bool device::has_matrices(std::uint32_t rows, std::uint32_t columns, std::uint32_t use) const {
+  struct product {  // VkCooperativeMatrixPropertiesKHR
+    std::int32_t structure_type = cooperative_matrix_features::structure_type + 1;
+    void* next = nullptr;
+    std::uint32_t m = 0, n = 0, k = 0;
+    std::array<std::uint32_t, 6> types_and_scope{};
+  };
+  const auto list = reinterpret_cast<VkResult (*)(VkPhysicalDevice, std::uint32_t*, product*)>(
+      vkGetInstanceProcAddr(instance_.get(), "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR"));
+  return std::ranges::any_of(enumerate<product>([&](auto... to) {
+                               if (list) list(physical_, to...);
+                             }),
+                             [&](const product& each) {
+                               return rows == (use == 1 ? each.k : each.m) && columns == (use == 0 ? each.k : each.n);
+                             });
 }
 
 std::optional<bool> device::find_capability(std::uint32_t capability) const {

@@ -36,6 +36,7 @@ T structure(VkStructureType type) {
 struct cooperative_matrix_features {
   static constexpr std::int32_t structure_type = 1000506000;
   static constexpr std::uint32_t capability = 6022;
+  static constexpr std::uint32_t type_opcode = 4456;
 
   VkStructureType sType;
   void* pNext;
@@ -81,6 +82,9 @@ class device {
 
   // The same, or nothing if its feature is not one that this class asks the device for.
   std::optional<bool> find_capability(std::uint32_t capability) const;
+
+  // Whether it has cooperative matrices of this size. `use` is 0 for A, 1 for B and 2 for an accumulator.
+  bool has_matrices(std::uint32_t rows, std::uint32_t columns, std::uint32_t use) const;
 
  private:
   void choose(const std::string& name);

@@ -1,11 +1,14 @@
 // Records and submits a job.
 #include <algorithm>
+#include <cstring>
 #include <shlower/adapters/spirv/module_reader.hpp>
 
 #include "job.hpp"
 
 namespace gpu {
 namespace {
+
+namespace spirv = shlower::spirv::detail;
 
 void full_barrier(VkCommandBuffer commands) {
   const VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_MEMORY_WRITE_BIT,
@@ -15,9 +18,31 @@ void full_barrier(VkCommandBuffer commands) {
                        nullptr);
 }
 
-void require_capabilities(const device& on, std::span<const std::uint32_t> words) {
-  namespace spirv = shlower::spirv::detail;
-  const spirv::module_index module = spirv::module_reader::read(words);
+// A size that the device lacks is undefined, and may crash it.
+void require_matrices(const device& on, const spirv::module_index& module, const program& shader) {
+  const auto value_of = [&](shlower::spirv::id constant) -> std::optional<std::uint32_t> {
+    const spirv::instruction defined = module.definition(constant);
+    if (defined.opcode() != spv::OpConstant && defined.opcode() != spv::OpSpecConstant) return std::nullopt;
+    std::uint32_t value = defined[3];
+    const auto number = module.decoration(constant, spv::DecorationSpecId);
+    if (number && shader.specialization.contains(*number) && shader.specialization.at(*number).size() == sizeof(value))
+      std::memcpy(&value, shader.specialization.at(*number).data(), sizeof(value));
+    return value;
+  };
+  module.for_each_in(module.layout().globals, module.layout().functions,
+                     [&](spirv::instruction each, std::uint32_t /*position*/) {
+                       if (each.opcode() != cooperative_matrix_features::type_opcode) return;
+                       const auto rows = value_of(each.id_at(4));
+                       const auto columns = value_of(each.id_at(5));
+                       const auto use = value_of(each.id_at(6));
+                       if (rows && columns && use && !on.has_matrices(*rows, *columns, *use))
+                         throw unsupported("the device has no cooperative matrices of " + std::to_string(*rows) +
+                                           " by " + std::to_string(*columns));
+                     });
+}
+
+void require_capabilities(const device& on, const program& shader) {
+  const spirv::module_index module = spirv::module_reader::read(shader.words);
   if (const auto& error = module.error()) throw std::runtime_error(error->reason);
   module.for_each_in(spirv::header_words, module.layout().capabilities_end,
                      [&](spirv::instruction each, std::uint32_t /*position*/) {
@@ -27,6 +52,7 @@ void require_capabilities(const device& on, std::span<const std::uint32_t> words
                        if (!*is_offered)
                          throw unsupported(need + ", which is not available on " + on.properties().deviceName);
                      });
+  require_matrices(on, module, shader);
 }
 
 void require_limits(const VkPhysicalDeviceLimits& limits, std::span<const VkDescriptorPoolSize> bound) {
@@ -186,7 +212,7 @@ void job::submit(VkCommandBuffer commands) const {
 }
 
 void job::run(const program& shader) {
-  require_capabilities(device_, shader.words);
+  require_capabilities(device_, shader);
   VkCommandPool pool =
       create(vkCreateCommandPool, vkDestroyCommandPool,
              VkCommandPoolCreateInfo{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr, 0, device_.queue_family()});

@@ -183,3 +183,16 @@ TEST_CASE("shlower-verify gives the true reason for not comparing") {
       "its depth");
   check_not_compared(verify_body("v[i] += n;", "--set 99"), "after lowering, it uses more descriptor sets");
 }
+
+TEST_CASE("shlower-verify does not run a cooperative matrix of a size that the device lacks") {
+  if (!device_offers({static_cast<spv::Capability>(gpu::cooperative_matrix_features::capability)})) return;
+  const std::string declarations = R"(
+    #pragma use_vulkan_memory_model
+    #extension GL_KHR_cooperative_matrix : require
+    #extension GL_KHR_memory_scope_semantics : require
+    layout(constant_id = 0) const int rows = 8;
+  )";
+  const std::string body =
+      "coopMatStore(coopmat<float, gl_ScopeSubgroup, rows, 8, gl_MatrixUseAccumulator>(n), v, 0, 8, 0);";
+  check_not_compared(verify_body(body, "--spec 0=3", declarations), "no cooperative matrices of 3 by 8");
+}
