@@ -18,3 +18,10 @@ function(compile_shader target source module)
     DEPENDS ${source} VERBATIM)
   target_sources(${target} PRIVATE ${module})
 endfunction()
+
+# The library with its rules compiled once, for the programs that would else each compile them.
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/rules.cpp CONTENT "#define SHLOWER_IMPLEMENTATION\n#include <shlower/shlower.hpp>\n")
+add_library(shlower_rules STATIC ${PROJECT_BINARY_DIR}/rules.cpp)
+target_link_libraries(shlower_rules PUBLIC shlower::shlower)
+target_compile_definitions(shlower_rules PUBLIC SHLOWER_SEPARATE_COMPILATION)
+set_target_properties(shlower_rules PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)

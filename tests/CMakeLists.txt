@@ -10,7 +10,7 @@ target_compile_definitions(test_process PRIVATE SHLOWER_BIN_DIR="${CMAKE_RUNTIME
 
 add_library(test_support STATIC support/eager_host.cpp support/index_cases.cpp)
 target_compile_definitions(test_support PUBLIC SHLOWER_CATCH_MAJOR=${Catch2_VERSION_MAJOR} SHLOWER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(test_support PUBLIC test_process shlower::shlower Catch2::Catch2)
+target_link_libraries(test_support PUBLIC test_process shlower_rules Catch2::Catch2)
 if(Catch2_VERSION_MAJOR EQUAL 2)
   file(CONFIGURE OUTPUT catch_main.cpp CONTENT "#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>\n")
   target_sources(test_support PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/catch_main.cpp)
@@ -28,14 +28,14 @@ set_source_files_properties(support/reference_formats.cpp support/reference_samp
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU,Clang>:-O2>)
 
 add_executable(library-tests
-  core/compile_errors_test.cpp
+  engine/compile_errors_test.cpp
   examples/reflected_test.cpp
   examples/tree_ir_test.cpp
   testing/conformance_test.cpp)
 add_bundle(library-tests library
-  core/access_limits_test.cpp
-  core/builder_test.cpp
-  core/lower_test.cpp
+  engine/access_limits_test.cpp
+  engine/builder_test.cpp
+  engine/lower_test.cpp
   data/descriptor_test.cpp
   data/packing_test.cpp
   examples/translator_test.cpp
@@ -77,9 +77,9 @@ add_bundle(spirv-tests spirv
   adapters/spirv/validity_test.cpp
   adapters/spirv/whole_values_test.cpp
   data/release_1_0_test.cpp
-  examples/exact_levels_test.cpp
-  examples/spirv_tool_test.cpp
-  examples/vulkan_verify_test.cpp)
+  tools/exact_levels_test.cpp
+  tools/spirv_tool_test.cpp
+  tools/vulkan_verify_test.cpp)
 target_link_libraries(spirv-tests PRIVATE test_textures vulkan_runner nlohmann_json::nlohmann_json)
 add_dependencies(spirv-tests shlower-spirv shlower-verify)
 

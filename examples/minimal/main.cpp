@@ -48,7 +48,7 @@ template <>
 struct shlower::ir_traits<toy::Shader> {
   using instruction = std::list<toy::Inst>::iterator;
   using value = toy::Inst*;
-  static constexpr bool has_vector_alu = true;
+  static constexpr capability_set capabilities{capability::vector_alu, capability::native_alu, capability::scopes};
   static constexpr auto vec4 = f32.with_lanes(4);
 
   explicit ir_traits(toy::Shader& shader) : shader_(shader) {}

@@ -10,6 +10,8 @@ struct shlower::ir_traits<flat::Shader>
     : reflect::vector_host<flat::Instruction, flat::Id, flat::Constant, flat::Alu, flat::Variable, flat::Member,
                            flat::Element, flat::TexelLoad> {
   using value = reflect::scalars<flat::Id>;
+  static constexpr capability_set capabilities{capability::scopes, capability::numbered_ubos,
+                                               capability::instruction_text};
 
   explicit ir_traits(flat::Shader& shader) : vector_host(shader.code.instructions), shader_(shader) {}
 

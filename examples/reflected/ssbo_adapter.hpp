@@ -7,6 +7,7 @@
 
 template <>
 struct shlower::ir_traits<flat::Code> : reflect::vector_host<flat::Instruction, flat::Id> {
+  static constexpr capability_set capabilities{capability::instruction_text};
   explicit ir_traits(flat::Code& code) : vector_host(code.instructions) {}
 
   void decode(instruction at, auto&& found) const {

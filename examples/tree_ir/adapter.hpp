@@ -16,8 +16,8 @@ struct shlower::ir_traits<tree::Shader> {
   using value = tree::Expr*;
   using Kind = tree::Kind;
 
-  static constexpr bool has_vector_alu = true;
-  static constexpr bool interns_constants = true;  // a constant needs no temporary
+  static constexpr capability_set capabilities{capability::branches, capability::vector_alu,
+                                               capability::interned_constants, capability::numbered_ubos};
 
   explicit ir_traits(tree::Shader& shader) : shader_(shader) {}
 

@@ -1,8 +1,11 @@
 // shlower: resource lowerings for any shader compiler. Adapters are included on their own.
 #pragma once
 
-#include "shlower/core/lower.hpp"
 #include "shlower/data/layout_pool.hpp"
+#include "shlower/engine/lowerer.hpp"
+#include "shlower/pass/expand/half.hpp"
+#include "shlower/pass/expand/integer.hpp"
+#include "shlower/pass/expand/transcendental.hpp"
 #include "shlower/passes/lower_alu.hpp"
 #include "shlower/passes/lower_atomics.hpp"
 #include "shlower/passes/lower_barriers.hpp"

@@ -24,6 +24,79 @@ SOFTWARE.
 */
 #pragma once
 
+// ---- shlower/data/bits.hpp
+// Integer helpers that layouts, descriptors and constant folding share.
+
+#include <cstdint>
+#include <span>
+
+namespace shlower {
+
+constexpr std::uint64_t low_bits(unsigned count) {
+  return count >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << count) - 1;
+}
+
+constexpr std::uint64_t sign_extended(std::uint64_t value, unsigned bits) {
+  const std::uint64_t sign = std::uint64_t{1} << (bits - 1);
+  return ((value & low_bits(bits)) ^ sign) - sign;
+}
+
+constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t multiple) {
+  return (value + multiple - 1) / multiple * multiple;
+}
+
+// A run of bits within one 32-bit word of a descriptor.
+struct bit_field {
+  std::uint8_t word = 0;
+  std::uint8_t shift = 0;
+  std::uint8_t bits = 0;  // with none, there is no such field
+
+  friend constexpr bool operator==(bit_field, bit_field) = default;
+
+  constexpr bool exists() const { return bits != 0; }
+  constexpr std::uint32_t read(std::span<const std::uint32_t> words) const {
+    return static_cast<std::uint32_t>(words[word] >> shift & low_bits(bits));
+  }
+
+  constexpr bool holds(std::uint64_t value) const { return value <= low_bits(bits); }
+  constexpr void write(std::span<std::uint32_t> words, std::uint32_t value) const {
+    const auto mask = static_cast<std::uint32_t>(low_bits(bits) << shift);
+    words[word] = (words[word] & ~mask) | (value << shift & mask);
+  }
+};
+
+}  // namespace shlower
+
+// ---- shlower/data/qualifiers.hpp
+// Memory qualifiers, as a set of flags.
+
+#include <cstdint>
+
+namespace shlower {
+
+enum class qualifiers : std::uint16_t {
+  none = 0,
+  readonly = 1 << 0,
+  writeonly = 1 << 1,
+  coherent = 1 << 2,
+  is_volatile = 1 << 3,
+  restricted = 1 << 4,
+  reorderable = 1 << 5,  // nothing writes this memory while the shader runs
+  non_temporal = 1 << 6,
+  non_private = 1 << 7,
+};
+
+constexpr qualifiers operator|(qualifiers a, qualifiers b) {
+  return static_cast<qualifiers>(static_cast<unsigned>(a) | static_cast<unsigned>(b));
+}
+constexpr qualifiers operator&(qualifiers a, qualifiers b) {
+  return static_cast<qualifiers>(static_cast<unsigned>(a) & static_cast<unsigned>(b));
+}
+constexpr qualifiers& operator|=(qualifiers& a, qualifiers b) { return a = a | b; }
+constexpr bool has(qualifiers set, qualifiers any_of) { return (set & any_of) != qualifiers::none; }
+
+}  // namespace shlower
+
 // ---- shlower/data/type.hpp
 // The type of a scalar or vector value.
 
@@ -84,66 +157,6 @@ inline constexpr type opaque{};
 
 }  // namespace shlower
 
-// ---- shlower/core/access_limits.hpp
-// The loads and stores that a host can do in one kind of memory.
-
-#include <cstdint>
-
-namespace shlower {
-
-enum class memory_space : std::uint8_t { ubo, ssbo, global, push_constant, workgroup };
-
-struct access_limits {
-  std::uint8_t lanes = max_lanes;
-  bool narrow_scalars = true;          // of 8 and 16 bits; without them, a word is loaded and a store is atomic
-  bool wide_scalars = true;            // of 64 bits; without them, two words are accessed
-  bool aligned_vectors = false;        // a vector has 2, 4, 8 or 16 lanes, and is aligned to its size
-  bool offset_counts_scalars = false;  // the host indexes an array of the accessed scalar
-  bool whole_rows = false;             // for `load_ubo_row`: always all four lanes
-  bool float_atomics = true;
-  bool narrow_integer_atomics = true;
-  bool short_addresses = true;   // of 32 bits
-  bool aligned_scalars = false;  // a scalar must be aligned to its size
-};
-
-// For a target that has nothing but 32-bit words.
-inline constexpr access_limits words_only{.lanes = 1, .narrow_scalars = false, .wide_scalars = false};
-
-// For a target that reads a UBO as vec4 registers.
-inline constexpr access_limits vec4_rows{.whole_rows = true};
-
-}  // namespace shlower
-
-// ---- shlower/data/qualifiers.hpp
-// Memory qualifiers, as a set of flags.
-
-#include <cstdint>
-
-namespace shlower {
-
-enum class qualifiers : std::uint16_t {
-  none = 0,
-  readonly = 1 << 0,
-  writeonly = 1 << 1,
-  coherent = 1 << 2,
-  is_volatile = 1 << 3,
-  restricted = 1 << 4,
-  reorderable = 1 << 5,  // nothing writes this memory while the shader runs
-  non_temporal = 1 << 6,
-  non_private = 1 << 7,
-};
-
-constexpr qualifiers operator|(qualifiers a, qualifiers b) {
-  return static_cast<qualifiers>(static_cast<unsigned>(a) | static_cast<unsigned>(b));
-}
-constexpr qualifiers operator&(qualifiers a, qualifiers b) {
-  return static_cast<qualifiers>(static_cast<unsigned>(a) & static_cast<unsigned>(b));
-}
-constexpr qualifiers& operator|=(qualifiers& a, qualifiers b) { return a = a | b; }
-constexpr bool has(qualifiers set, qualifiers any_of) { return (set & any_of) != qualifiers::none; }
-
-}  // namespace shlower
-
 // ---- shlower/data/layout.hpp
 // Where each part of a block lies in memory.
 //
@@ -194,6 +207,14 @@ struct layout {
     return kind == layout_kind::array && (count > 1 || host_length) && vectors > unroll_limit;
   }
 
+  // The bytes that an index into it can reach, or all ones. A row-major column lies across its matrix, and its
+  // own size says nothing of that.
+  constexpr std::uint32_t reach() const {
+    const std::uint64_t bytes =
+        kind == layout_kind::vector ? std::uint64_t{count - 1} * stride + type.scalar_bytes() : size;
+    return has_fixed_size() && bytes < UINT32_MAX ? static_cast<std::uint32_t>(bytes) : UINT32_MAX;
+  }
+
   constexpr member_layout part(std::uint32_t index) const {
     return kind == layout_kind::structure ? members[index] : member_layout{element, index * stride};
   }
@@ -212,1435 +233,6 @@ constexpr void for_each_scalar(const layout& node, std::uint32_t offset, auto&& 
 }
 
 }  // namespace shlower
-
-// ---- shlower/data/inlining.hpp
-// For the few small functions that every op passes through. At -O2 compilers leave them as calls, though
-// their opcode is a constant in each caller.
-
-#if defined(__GNUC__) && defined(__OPTIMIZE__)
-#define SHLOWER_INLINE __attribute__((always_inline))
-#else
-#define SHLOWER_INLINE
-#endif
-
-// ---- shlower/ops/operand.hpp
-// What all ops have in common.
-//
-// An op is an aggregate, and a template over its operand type `V`: the host's value where it enters
-// or leaves the pipeline, and the builder's value in between. It has
-//   - `name`, for diagnostics and traces;
-//   - `result`, which is `V` or `void`;
-//   - `convert(to)`, which makes the same op over another operand type. `to(operand, type)` converts
-//     one operand, and is told its type because some hosts cannot report it.
-
-#include <optional>
-#include <type_traits>
-
-namespace shlower {
-
-namespace detail {
-
-template <class V>
-struct offset_type {
-  using type = V;
-};
-template <class V>
-requires requires { typename V::symbolic_offset; }
-struct offset_type<V> {
-  using type = typename V::symbolic_offset;
-};
-
-}  // namespace detail
-
-// A byte offset: to a host, a 32-bit value like any other; to a rule, a constant plus scaled terms.
-template <class V>
-using offset_t = typename detail::offset_type<V>::type;
-
-template <class Converter>
-using target_t = typename Converter::target;
-
-template <class To, class V>
-SHLOWER_INLINE inline std::optional<target_t<To>> convert_optional(To& to, const std::optional<V>& operand, type of) {
-  if (!operand) return std::nullopt;
-  return to(*operand, of);
-}
-
-template <class Op>
-concept yields_value = !std::is_void_v<typename Op::result>;
-
-}  // namespace shlower
-
-// ---- shlower/ops/resource.hpp
-// Resources, and what a host says about them outside any one access.
-
-#include <array>
-#include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <span>
-#include <string_view>
-
-namespace shlower {
-
-enum class resource_kind : std::uint8_t { ubo, ssbo, uniform, image, sampler, counter, push_constant, workgroup };
-inline constexpr std::size_t resource_kind_count = 8;
-
-constexpr std::string_view name_of(resource_kind kind) {
-  constexpr std::array<std::string_view, resource_kind_count> names{
-      "UBO", "SSBO", "uniform", "image", "sampler", "atomic counter", "push constants", "workgroup variable"};
-  return names[static_cast<std::size_t>(kind)];
-}
-
-template <class V>
-struct outer_index {
-  V index;
-  std::uint32_t stride;  // in resources
-};
-
-template <class V>
-struct resource {
-  std::uint32_t id = 0;      // the host's choice; unique within a kind
-  std::optional<V> index{};  // into an array of resources
-  std::uint32_t count = 0;   // that array's length; with 0 the index is not checked
-  bool non_uniform = false;
-  bool index_is_handle = false;             // the index is a bindless handle, or anything else but a number
-  std::span<const outer_index<V>> outer{};  // for an array of arrays; rules see them added to `index`
-
-  template <class To>
-  SHLOWER_INLINE resource<target_t<To>> convert(To& to) const {
-    if (!index) return {id, std::nullopt, count};
-    return convert_indexed(to);
-  }
-
-  template <class To>
-  resource<target_t<To>> convert_indexed(To& to) const {
-    if (!outer.empty()) return {id, to.flat_index(outer, *index), count, non_uniform};
-    return {id, convert_optional(to, index, index_is_handle ? opaque : u32), count, non_uniform, index_is_handle};
-  }
-};
-
-// Names a resource in a diagnostic.
-struct resource_name {
-  resource_kind kind = resource_kind::ubo;
-  std::uint32_t id = 0;
-};
-
-struct resource_declaration {
-  resource_kind kind = resource_kind::ubo;
-  std::uint32_t id = 0;
-  std::uint32_t count = 1;
-  std::optional<std::uint32_t> alias_of{};  // the first resource of this kind on the same binding
-
-  // For a loose uniform: its std140 layout, and its initializer's scalars in `for_each_scalar` order.
-  const layout* content = nullptr;
-  std::span<const std::uint64_t> initial{};
-
-  std::optional<std::uint32_t> fixed_offset{};  // in the table or the default block, if the caller chose it
-  bool lacks_place = false;                     // the caller's layout has none that fits it
-};
-
-// A use of a resource that no op describes. It refuses the shader if a pass changes that kind.
-struct escape {
-  resource_name resource{};
-  std::string_view reason = "the resource is used in a way that the adapter does not describe";
-  std::string_view remedy = "remove that use, or leave out the pass";
-};
-
-// How the resources of one kind appear once the pipeline has run.
-enum class representation : std::uint8_t {
-  unchanged,
-  bytes,          // still bound, but read by offset and not by path
-  address,        // no longer bound
-  default_block,  // a member of the default block
-  texel_buffer,   // bound as a texel buffer, with a descriptor beside it
-  ssbo,           // an atomic counter that has moved into one
-  descriptor,     // nothing but descriptor words
-};
-
-}  // namespace shlower
-
-// ---- shlower/core/diagnostic.hpp
-// Why a shader was refused.
-
-#include <array>
-#include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
-namespace shlower {
-
-// Codes and their names are stable.
-enum class error_code : std::uint8_t {
-  malformed_input,
-  unsupported_input,
-  unknown_use,
-  missing_emitter,
-  missing_capability,
-  invalid_access,
-  unsupported_image_op,
-  limit_exceeded,
-  invalid_option,
-  missing_pass,
-};
-
-constexpr std::string_view name_of(error_code code) {
-  constexpr auto names = std::to_array<std::string_view>(
-      {"malformed-input", "unsupported-input", "unknown-use", "missing-emitter", "missing-capability", "invalid-access",
-       "unsupported-image-op", "limit-exceeded", "invalid-option", "missing-pass"});
-  static_assert(names.size() == static_cast<std::size_t>(error_code::missing_pass) + 1);
-  return names[static_cast<std::size_t>(code)];
-}
-
-// What a rule or a host says; the pipeline adds where.
-struct refusal {
-  error_code code = error_code::unsupported_input;
-  std::string_view reason{};
-  std::string_view remedy{};
-  std::optional<resource_name> resource{};
-};
-
-constexpr refusal lacks_place(resource_name resource) {
-  return {error_code::invalid_option, "the given layout, or another stage, has no place that fits it",
-          "make the declarations agree", resource};
-}
-
-struct diagnostic {
-  error_code code = error_code::unsupported_input;
-  std::optional<std::size_t> position{};  // of the instruction, in the order that the host visits them
-  std::string instruction{};
-  std::string resource{};
-  std::string reason{};
-  std::string remedy{};
-
-  // All of it on one line.
-  std::string text() const {
-    std::string line = "[" + std::string(name_of(code)) + "] ";
-    if (!instruction.empty()) line += instruction + ": ";
-    if (!resource.empty()) line += resource + ": ";
-    return line + reason + "; " + remedy;
-  }
-};
-
-inline constexpr std::size_t diagnostic_limit = 256;
-
-struct [[nodiscard]] result {
-  std::vector<diagnostic> diagnostics{};  // if there are any, the shader is as it was
-  std::size_t rewritten = 0;              // instructions
-  bool changed = false;
-
-  explicit operator bool() const { return diagnostics.empty(); }
-};
-
-}  // namespace shlower
-
-// ---- shlower/ops/alu.hpp
-// Arithmetic. Unless noted, it works lane by lane on operands of the result's width.
-
-#include <array>
-#include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <span>
-#include <string_view>
-
-namespace shlower {
-
-enum class alu_op : std::uint8_t {
-  iadd,
-  isub,
-  imul,
-  udiv,
-  iand,  // also of booleans
-  ior,   // also of booleans
-  ixor,
-  ishl,  // the count has 32 bits, and is less than the width
-  ushr,
-  sshr,
-  ieq,  // also of booleans
-  ine,  // also of booleans
-  ult,
-  slt,
-  select,   // condition, if true, if false
-  uresize,  // truncates or zero-extends
-  sresize,  // truncates or sign-extends
-  bitcast,  // keeps the total number of bits; lane 0 holds the lowest
-
-  fadd,
-  fsub,
-  fmul,
-  fdiv,
-  fsqrt,
-  fmin,  // if one operand is NaN, gives the other
-  fmax,
-  feq,  // false if an operand is NaN
-  flt,
-  floor,
-  round_even,
-  fresize,
-  u2f,
-  s2f,
-  f2u,  // of a value in range; rounds toward zero
-
-  // Only a host that `supports` one of these is asked for it.
-  umin,
-  umax,
-  usub_sat,
-  ceil,
-  fabs,
-  ffma,            // a * b + c, fused or not
-  flog2,           // of a positive, normal 32-bit number
-  fexp2,           // of a 32-bit number from -126 to 127
-  offset_address,  // an address plus an unsigned 32-bit offset
-
-  clz,        // the width, for zero
-  ctz,        // likewise
-  ufind_msb,  // all ones, for zero
-  sfind_msb,  // the highest bit that differs from the sign; all ones if none does
-  uadd_sat,
-  sadd_sat,
-  ssub_sat,
-  uabs_diff,
-  sabs_diff,  // the result is unsigned
-  uhadd,      // the average, rounded down
-  shadd,
-  urhadd,  // the average, rounded up
-  srhadd,
-  umul_32x16,  // takes only the low 16 bits of the second operand
-  smul_32x16,
-  half_to_float,     // from the low 16 bits of an integer, to 32 bits
-  float_to_half,     // the reverse; rounds to nearest even
-  unpack_half_2x16,  // one word to two floats
-  pack_half_2x16,
-  atan,
-  atan2,  // y, x
-};
-
-inline constexpr std::size_t alu_op_count = static_cast<std::size_t>(alu_op::atan2) + 1;
-
-constexpr bool is_optional(alu_op op) { return op >= alu_op::umin; }
-
-// clang-format off
-inline constexpr std::array<std::string_view, alu_op_count> alu_op_names{
-    "iadd", "isub", "imul", "udiv", "iand", "ior", "ixor", "ishl", "ushr", "sshr", "ieq", "ine", "ult", "slt", "select",
-    "uresize", "sresize", "bitcast", "fadd", "fsub", "fmul", "fdiv", "fsqrt", "fmin", "fmax", "feq", "flt", "floor",
-    "round_even", "fresize", "u2f", "s2f", "f2u", "umin", "umax", "usub_sat", "ceil", "fabs", "ffma", "flog2", "fexp2",
-    "offset_address", "clz", "ctz", "ufind_msb", "sfind_msb", "uadd_sat", "sadd_sat", "ssub_sat", "uabs_diff", "sabs_diff",
-    "uhadd", "shadd", "urhadd", "srhadd", "umul_32x16", "smul_32x16", "half_to_float", "float_to_half",
-    "unpack_half_2x16", "pack_half_2x16", "atan", "atan2"};
-// clang-format on
-static_assert(alu_op_names.back() == "atan2");
-
-constexpr std::string_view name_of(alu_op op) { return alu_op_names[static_cast<std::size_t>(op)]; }
-
-template <class V>
-struct alu {
-  static constexpr std::string_view name = "alu";
-  using result = V;
-
-  alu_op op;
-  shlower::type type;
-  std::span<const V> operands;
-  shlower::type source;  // the first operand's type, which conversions and comparisons need
-};
-
-// An optional op in the host's own code, for `lower_alu`.
-template <class V>
-struct arithmetic {
-  static constexpr std::string_view name = "arithmetic";
-  using result = V;
-
-  alu_op op;
-  shlower::type type;
-  shlower::type source;  // of the operands
-  V first;
-  std::optional<V> second{};
-
-  template <class To>
-  arithmetic<target_t<To>> convert(To& to) const {
-    return {op, type, source, to(first, source), convert_optional(to, second, source)};
-  }
-};
-
-}  // namespace shlower
-
-// ---- shlower/core/traits.hpp
-// The contract between shlower and a host. docs/contract.md explains each part with examples.
-
-#include <concepts>
-#include <cstdint>
-#include <optional>
-#include <span>
-#include <string>
-#include <type_traits>
-
-namespace shlower {
-
-// A host specializes this for its shader type. One is constructed from the shader for each run.
-template <class Shader>
-struct ir_traits;
-
-// Where an instruction stands. A value emitted in scope `a` is reused in scope `b` of the same
-// function if `a`'s interval holds `b`'s. A host without dominators gives each block one number, as
-// both `enter` and `leave`; one with dominators gives the block's interval in the dominator tree.
-struct scope {
-  std::uint32_t function = 0;
-  std::uint32_t enter = 0;
-  std::uint32_t leave = UINT32_MAX;
-};
-
-// A host value that is `value + constant`, in 32 bits.
-template <class V>
-struct sum {
-  V value;
-  std::uint32_t constant;
-};
-
-template <class Host>
-using value_t = typename Host::value;
-template <class Host>
-using instruction_t = typename Host::instruction;
-
-namespace detail {
-
-struct any_callback {
-  void operator()(const auto&... /*arguments*/) const {}
-};
-
-}  // namespace detail
-
-template <class Host, class Op>
-concept emits = requires(Host& host, const Op& op) {
-  { host.emit(op) } -> std::convertible_to<typename Op::result>;
-};
-
-// Optional capabilities. Each comment gives what happens without it.
-
-// Guarded code is computed on both sides and selected; what cannot be is refused.
-template <class Host>
-concept has_branches = requires(Host& host, value_t<Host> value) {
-  host.begin_if(value);
-  host.begin_else();
-  host.end_if();
-  { host.phi(type{}, value, value) } -> std::convertible_to<value_t<Host>>;
-};
-
-// Long arrays and a filter's taps are unrolled; what has no bound is refused.
-template <class Host>
-concept has_loops = has_branches<Host> && requires(Host& host, std::span<value_t<Host>> carried) {
-  host.begin_loop(std::span<const type>(), carried);  // takes the first values, and gives each round's
-  host.end_loop(carried, carried[0]);                 // the next values, and whether to go round again
-};
-
-// Each sample gets its own copy of the code.
-template <class Host>
-concept has_functions = requires(Host& host, std::span<value_t<Host>> operands) {
-  host.begin_function(std::span<const type>(), operands, type{});  // takes one call's arguments, and gives parameters
-  { host.end_function(operands[0]) } -> std::convertible_to<value_t<Host>>;  // takes the result, and gives the function
-  { host.call(operands[0], operands, type{}) } -> std::convertible_to<value_t<Host>>;
-};
-
-// Arithmetic is done lane by lane.
-template <class Host>
-concept has_vector_alu = Host::has_vector_alu;
-
-// The optional ALU ops are built from the others.
-template <class Host>
-concept has_native_alu = requires(Host& host) {
-  { host.supports(alu_op::umax, type{}) } -> std::convertible_to<bool>;
-};
-
-// The builder remembers the constants that it has asked for.
-template <class Host>
-concept interns_constants = Host::interns_constants;
-
-// Any vector is loaded and stored whole.
-template <class Host>
-concept has_access_limits = requires(Host& host) {
-  { host.limits(memory_space::ssbo) } -> std::convertible_to<access_limits>;
-};
-
-// A texel of floats can be compared and swapped as an integer.
-template <class Host>
-concept has_typed_texels = Host::has_typed_texels;
-
-// A value is the same at each of its uses.
-template <class Host>
-concept has_poison = requires(Host& host, value_t<Host> value) {
-  { host.freeze(value) } -> std::convertible_to<value_t<Host>>;
-};
-
-// Values are reused only within the code for one instruction.
-template <class Host>
-concept has_scopes = requires(Host& host, instruction_t<Host> at) {
-  { host.scope_of(at) } -> std::convertible_to<scope>;
-};
-
-// Constants and descriptor reads stay where they are first needed.
-template <class Host>
-concept has_entry_cursor = has_scopes<Host> && requires(Host& host) {
-  host.at_entry(detail::any_callback{});
-};
-
-// `a[i + 1]` scales `i + 1` instead of sharing the scaled `i`.
-template <class Host>
-concept has_sums = requires(Host& host, value_t<Host> value) {
-  { host.as_sum(value) } -> std::convertible_to<std::optional<sum<value_t<Host>>>>;
-};
-
-// A diagnostic gives the instruction's position.
-template <class Host>
-concept describes_instructions = requires(Host& host, instruction_t<Host> at) {
-  { host.describe(at) } -> std::convertible_to<std::string>;
-};
-
-// A diagnostic gives the resource's kind and id.
-template <class Host>
-concept describes_resources = requires(Host& host) {
-  { host.describe(resource_name{}) } -> std::convertible_to<std::string>;
-};
-
-// Loose uniforms cannot be placed, and there can be no descriptor table.
-template <class Host>
-concept lists_resources = requires(Host& host) {
-  host.for_each_resource(detail::any_callback{});
-};
-
-// Declarations stay as they are.
-template <class Host>
-concept changes_declarations = requires(Host& host) {
-  { host.represent(resource_kind::ssbo, representation::address) } -> std::convertible_to<bool>;
-};
-
-// The shader is taken to be well formed.
-template <class Host>
-concept checks_input = requires(Host& host) {
-  host.check(detail::any_callback{});
-};
-
-// Put `static_assert(shlower::check_traits<Shader>());` under an adapter to hear of a mistake there.
-// `lower` does so in any case. The checks are chained so that one mistake gives one error.
-template <class Shader>
-consteval bool check_traits() {
-  using host = ir_traits<Shader>;
-  // Depends on `Shader`, so that only the branch taken fires.
-  constexpr bool missing = std::is_void_v<Shader>;
-
-  if constexpr (!requires { sizeof(host); }) {
-    static_assert(missing, "shlower: specialize ir_traits for this shader type");
-  } else if constexpr (!requires { typename host::instruction; }) {
-    static_assert(missing, "shlower: ir_traits needs the type `instruction`");
-  } else if constexpr (!requires { typename host::value; }) {
-    static_assert(missing, "shlower: ir_traits needs the type `value`");
-  } else if constexpr (!std::has_unique_object_representations_v<value_t<host>>) {
-    static_assert(missing, "shlower: ir_traits::value must be a trivially copyable handle with no padding");
-  } else if constexpr (!std::constructible_from<host, Shader&>) {
-    static_assert(missing, "shlower: ir_traits needs a constructor from `Shader&`");
-  } else if constexpr (!requires(host & h) { h.for_each_instruction(detail::any_callback{}); }) {
-    static_assert(missing, "shlower: ir_traits needs `void for_each_instruction(auto&& visit)`");
-  } else if constexpr (!requires(host & h, instruction_t<host> at) { h.decode(at, detail::any_callback{}); }) {
-    static_assert(missing, "shlower: ir_traits needs `void decode(instruction, auto&& found)`");
-  } else if constexpr (!requires(host & h, value_t<host> v) { std::optional<std::uint64_t>(h.as_constant(v)); }) {
-    static_assert(missing, "shlower: ir_traits needs `std::optional<std::uint64_t> as_constant(value)`");
-  } else if constexpr (!requires(host & h, instruction_t<host> at) { h.insert_before(at); }) {
-    static_assert(missing, "shlower: ir_traits needs `void insert_before(instruction)`");
-  } else if constexpr (!requires(host & h) { value_t<host>(h.constant(type{}, std::uint64_t{})); }) {
-    static_assert(missing, "shlower: ir_traits needs `value constant(type, std::uint64_t bits)`");
-  } else if constexpr (!emits<host, alu<value_t<host>>>) {
-    static_assert(missing, "shlower: ir_traits needs `value emit(const alu<value>&)`");
-  } else if constexpr (!requires(host & h, instruction_t<host> at, value_t<host> v) { h.replace(at, v); }) {
-    static_assert(missing, "shlower: ir_traits needs `void replace(instruction, value)`");
-  } else if constexpr (!requires(host & h, instruction_t<host> at) { h.remove(at); }) {
-    static_assert(missing, "shlower: ir_traits needs `void remove(instruction)`");
-  } else if constexpr (!requires(host & h) { h.finish(); }) {
-    static_assert(missing, "shlower: ir_traits needs `void finish()`");
-  } else {
-    return true;
-  }
-  return false;
-}
-
-}  // namespace shlower
-
-// ---- shlower/core/math.hpp
-// Arithmetic on the builder's values, so that a rule reads like its formula.
-//
-// Operators choose their op by the left operand's type, and treat integers as unsigned. A number
-// takes the type of the value beside it, and a scalar is repeated to match a vector.
-//
-// C++ evaluates operands in no fixed order. Where both emit code, name one first, so that the output
-// is the same with every compiler.
-
-#include <algorithm>
-#include <bit>
-#include <concepts>
-#include <cstdint>
-
-namespace shlower {
-
-// A base of the builders' values, by which a rule in any namespace finds these functions.
-struct with_operators {};
-
-template <class V>
-concept builder_value = requires {
-  typename V::symbolic_offset;
-};
-
-template <class T, class V>
-concept operand_for = std::same_as<T, V> || std::integral<T> || std::floating_point<T>;
-
-// For 16 bits, `number` must be zero or a normal half; extra precision is cut off.
-constexpr std::uint64_t float_bits(double number, unsigned bits) {
-  if (bits == 64) return std::bit_cast<std::uint64_t>(number);
-  const auto single = std::bit_cast<std::uint32_t>(static_cast<float>(number));
-  if (bits == 32) return single;
-  const std::uint32_t magnitude = single & 0x7FFFFFFF;
-  return (single >> 31 << 15) | (magnitude == 0 ? 0 : (magnitude >> 13) - ((127 - 15) << 10));
-}
-
-// The number as a constant of type `of`.
-template <class Number>
-SHLOWER_INLINE inline auto number(auto& b, type of, Number n) {
-  return b.constant(of, of.is_float() ? float_bits(static_cast<double>(n), of.bits) : static_cast<std::uint64_t>(n));
-}
-
-namespace detail {
-
-template <builder_value V, class T>
-SHLOWER_INLINE inline decltype(auto) as_value(const V& beside, type of, const T& operand) {
-  if constexpr (std::same_as<T, V>) {
-    return (operand);
-  } else {
-    return number(beside.builder(), of.scalar(), operand);
-  }
-}
-
-template <builder_value V>
-SHLOWER_INLINE inline V apply(alu_op op, type of, const V& a, const V& b) {
-  return a.builder().alu(op, of.with_lanes(std::max(a.type().lanes, b.type().lanes)), a, b);
-}
-
-template <builder_value V>
-SHLOWER_INLINE inline V binary(alu_op op, const V& a, const auto& b) {
-  return apply(op, a.type(), a, as_value(a, a.type(), b));
-}
-
-template <builder_value V>
-SHLOWER_INLINE inline V compare(alu_op op, const V& a, const auto& b) {
-  return apply(op, boolean, a, as_value(a, a.type(), b));
-}
-
-template <builder_value V>
-SHLOWER_INLINE inline V convert(alu_op op, type to, const V& a) {
-  return a.builder().alu(op, to.with_lanes(a.type().lanes), a);
-}
-
-// An optional op. Its expansion stands where it is used, so that a pipeline holds only those it needs.
-template <builder_value V>
-V native_or(alu_op op, type to, auto&& expansion, const V& a, const std::same_as<V> auto&... more) {
-  if (!a.builder().supports(op, a.type())) return expansion();
-  return a.builder().alu(op, to.with_lanes(std::max({to.lanes, more.type().lanes...})), a, more...);
-}
-
-}  // namespace detail
-
-// The number as a scalar constant of the same type as `beside`.
-template <builder_value V, class Number>
-V like(const V& beside, Number n) {
-  return number(beside.builder(), beside.type().scalar(), n);
-}
-
-template <builder_value V>
-V operator+(const V& a, const operand_for<V> auto& b) {
-  if (a.type().kind == scalar_kind::address) {
-    const V offset = detail::as_value(a, u32, b);
-    const auto widened = [&] {
-      return detail::apply(alu_op::iadd, a.type(), a, detail::convert(alu_op::uresize, a.type(), offset));
-    };
-    return detail::native_or(alu_op::offset_address, a.type(), widened, a, offset);
-  }
-  return detail::binary(a.type().is_float() ? alu_op::fadd : alu_op::iadd, a, b);
-}
-template <builder_value V>
-V operator-(const V& a, const operand_for<V> auto& b) {
-  return detail::binary(a.type().is_float() ? alu_op::fsub : alu_op::isub, a, b);
-}
-template <builder_value V>
-V operator-(double a, const V& b) {
-  return like(b, a) - b;
-}
-template <builder_value V>
-V operator*(const V& a, const operand_for<V> auto& b) {
-  return detail::binary(a.type().is_float() ? alu_op::fmul : alu_op::imul, a, b);
-}
-template <builder_value V>
-V operator/(const V& a, const operand_for<V> auto& b) {
-  return detail::binary(a.type().is_float() ? alu_op::fdiv : alu_op::udiv, a, b);
-}
-template <builder_value V>
-V operator&(const V& a, const operand_for<V> auto& b) {
-  return detail::binary(alu_op::iand, a, b);
-}
-template <builder_value V>
-V operator|(const V& a, const operand_for<V> auto& b) {
-  return detail::binary(alu_op::ior, a, b);
-}
-template <builder_value V>
-V operator^(const V& a, const operand_for<V> auto& b) {
-  return detail::binary(alu_op::ixor, a, b);
-}
-
-template <builder_value V>
-V operator!(const V& condition) {
-  return detail::compare(alu_op::ieq, condition, 0);
-}
-
-template <builder_value V>
-V operator<<(const V& a, const operand_for<V> auto& count) {
-  return detail::apply(alu_op::ishl, a.type(), a, detail::as_value(a, u32, count));
-}
-template <builder_value V>
-V operator>>(const V& a, const operand_for<V> auto& count) {
-  return detail::apply(alu_op::ushr, a.type(), a, detail::as_value(a, u32, count));
-}
-
-template <builder_value V>
-V sshr(const V& a, const operand_for<V> auto& count) {
-  return detail::apply(alu_op::sshr, a.type(), a, detail::as_value(a, u32, count));
-}
-
-template <builder_value V>
-V operator<(const V& a, const operand_for<V> auto& b) {
-  return detail::compare(a.type().is_float() ? alu_op::flt : alu_op::ult, a, b);
-}
-
-template <builder_value V>
-V operator>(const V& a, const operand_for<V> auto& b) {
-  return detail::as_value(a, a.type(), b) < a;
-}
-
-template <builder_value V>
-V slt(const V& a, const operand_for<V> auto& b) {
-  return detail::compare(alu_op::slt, a, b);
-}
-template <builder_value V>
-V equal(const V& a, const operand_for<V> auto& b) {
-  return detail::compare(a.type().is_float() ? alu_op::feq : alu_op::ieq, a, b);
-}
-template <builder_value V>
-V is_nonzero(const V& a) {
-  return detail::compare(alu_op::ine, a, 0);
-}
-
-template <builder_value V>
-V select(const V& condition, const V& if_true, const operand_for<V> auto& if_false) {
-  const V& other = detail::as_value(if_true, if_true.type(), if_false);
-  const unsigned lanes = std::max({condition.type().lanes, if_true.type().lanes, other.type().lanes});
-  return condition.builder().alu(alu_op::select, if_true.type().with_lanes(lanes), condition, if_true, other);
-}
-
-// For alternatives that are cheap and harmless. Unless the condition is known, both are computed.
-template <builder_value V>
-V either(const V& condition, auto&& if_true, auto&& if_false) {
-  if (const auto known = condition.literal()) return *known != 0 ? if_true() : if_false();
-  const V first = if_true();
-  return select(condition, first, if_false());
-}
-
-// `value`, or where the condition holds, what `make` gives.
-template <builder_value V>
-V replaced(const V& value, const V& condition, auto&& make) {
-  return either(condition, make, [&] { return value; });
-}
-
-// Both conditions. The second is not computed if the first is known to be false.
-template <builder_value V>
-V and_then(const V& condition, auto&& make) {
-  return condition.literal() == 0U ? condition : condition & make();
-}
-
-template <builder_value V>
-V umin(const V& a, const operand_for<V> auto& other) {
-  const V b = detail::as_value(a, a.type(), other);
-  return detail::native_or(
-      alu_op::umin, a.type(), [&] { return select(a < b, a, b); }, a, b);
-}
-
-template <builder_value V>
-V umax(const V& a, const operand_for<V> auto& other) {
-  const V b = detail::as_value(a, a.type(), other);
-  return detail::native_or(
-      alu_op::umax, a.type(), [&] { return select(a < b, b, a); }, a, b);
-}
-
-template <builder_value V>
-V usub_sat(const V& a, const operand_for<V> auto& other) {
-  const V b = detail::as_value(a, a.type(), other);
-  return detail::native_or(
-      alu_op::usub_sat, a.type(), [&] { return umax(a, b) - b; }, a, b);
-}
-
-template <builder_value V>
-V fmin(const V& a, const operand_for<V> auto& b) {
-  return detail::binary(alu_op::fmin, a, b);
-}
-template <builder_value V>
-V fmax(const V& a, const operand_for<V> auto& b) {
-  return detail::binary(alu_op::fmax, a, b);
-}
-
-// `a` has the result's type.
-template <builder_value V>
-V ffma(const V& a, const V& b, const V& c) {
-  return detail::native_or(
-      alu_op::ffma, a.type(), [&] { return a * b + c; }, a, b, c);
-}
-
-template <builder_value V>
-V floor(const V& a) {
-  return detail::convert(alu_op::floor, a.type(), a);
-}
-template <builder_value V>
-V ceil(const V& a) {
-  return detail::native_or(
-      alu_op::ceil, a.type(), [&] { return -0.0 - floor(-0.0 - a); }, a);
-}
-
-template <builder_value V>
-V fclamp(const V& a, const operand_for<V> auto& low, const operand_for<V> auto& high) {
-  return fmin(fmax(a, low), high);
-}
-
-template <builder_value V>
-V fsqrt(const V& a) {
-  return detail::convert(alu_op::fsqrt, a.type(), a);
-}
-
-template <builder_value V>
-V nan_to_zero(const V& a) {
-  return select(equal(a, a), a, 0);
-}
-template <builder_value V>
-V round_even(const V& a) {
-  return detail::convert(alu_op::round_even, a.type(), a);
-}
-
-template <builder_value V>
-V uresize(const V& a, type to) {
-  return detail::convert(alu_op::uresize, to, a);
-}
-template <builder_value V>
-V sresize(const V& a, type to) {
-  return detail::convert(alu_op::sresize, to, a);
-}
-template <builder_value V>
-V fresize(const V& a, type to) {
-  return detail::convert(alu_op::fresize, to, a);
-}
-template <builder_value V>
-V u2f(const V& a) {
-  return detail::convert(alu_op::u2f, f32, a);
-}
-template <builder_value V>
-V s2f(const V& a) {
-  return detail::convert(alu_op::s2f, f32, a);
-}
-template <builder_value V>
-V f2u(const V& a) {
-  return detail::convert(alu_op::f2u, u32, a);
-}
-template <builder_value V>
-V bitcast(const V& a, type to) {
-  return a.builder().alu(alu_op::bitcast, to, a);
-}
-
-template <builder_value V>
-V as_bits(const V& a) {
-  return bitcast(a, a.type().with_kind(scalar_kind::uint));
-}
-
-template <builder_value V>
-V as_float(const V& a) {
-  return bitcast(a, a.type().with_kind(scalar_kind::floating));
-}
-
-template <builder_value V>
-V fabs(const V& a) {
-  const auto masked = [&] { return as_float(as_bits(a) & ~std::uint64_t{0} >> (65 - a.type().bits)); };
-  return detail::native_or(alu_op::fabs, a.type(), masked, a);
-}
-
-template <builder_value V>
-V lane(const V& vector, unsigned index) {
-  return vector.builder().lane(vector, index);
-}
-
-}  // namespace shlower
-
-// ---- shlower/data/bits.hpp
-// Integer helpers that layouts, descriptors and constant folding share.
-
-#include <cstdint>
-#include <span>
-
-namespace shlower {
-
-constexpr std::uint64_t low_bits(unsigned count) {
-  return count >= 64 ? ~std::uint64_t{0} : (std::uint64_t{1} << count) - 1;
-}
-
-constexpr std::uint64_t sign_extended(std::uint64_t value, unsigned bits) {
-  const std::uint64_t sign = std::uint64_t{1} << (bits - 1);
-  return ((value & low_bits(bits)) ^ sign) - sign;
-}
-
-constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t multiple) {
-  return (value + multiple - 1) / multiple * multiple;
-}
-
-// A run of bits within one 32-bit word of a descriptor.
-struct bit_field {
-  std::uint8_t word = 0;
-  std::uint8_t shift = 0;
-  std::uint8_t bits = 0;  // with none, there is no such field
-
-  friend constexpr bool operator==(bit_field, bit_field) = default;
-
-  constexpr bool exists() const { return bits != 0; }
-  constexpr std::uint32_t read(std::span<const std::uint32_t> words) const {
-    return static_cast<std::uint32_t>(words[word] >> shift & low_bits(bits));
-  }
-
-  constexpr bool holds(std::uint64_t value) const { return value <= low_bits(bits); }
-  constexpr void write(std::span<std::uint32_t> words, std::uint32_t value) const {
-    const auto mask = static_cast<std::uint32_t>(low_bits(bits) << shift);
-    words[word] = (words[word] & ~mask) | (value << shift & mask);
-  }
-};
-
-}  // namespace shlower
-
-// ---- shlower/ops/access.hpp
-// What a memory op carries besides its location.
-
-#include <algorithm>
-#include <cstdint>
-#include <optional>
-
-namespace shlower {
-
-enum class memory_scope : std::uint8_t { invocation, subgroup, workgroup, shader_call, queue_family, device, system };
-
-// A load or store with any ordering but `none` is atomic.
-enum class ordering : std::uint8_t { none, relaxed, acquire, release, acquire_release, sequential };
-
-struct memory_access {
-  qualifiers flags = qualifiers::none;
-  memory_scope scope = memory_scope::device;  // of an atomic or a coherent access
-  ordering order = ordering::none;
-  ordering failure_order = ordering::none;  // of a compare-exchange
-  std::uint32_t host_bits = 0;              // carried along untouched
-
-  constexpr memory_access with(qualifiers more) const {
-    memory_access copy = *this;
-    copy.flags |= more;
-    return copy;
-  }
-};
-
-// The location is `offset` past a multiple of `multiple`, which is a power of two.
-struct alignment {
-  std::uint32_t multiple = 1;
-  std::uint32_t offset = 0;
-
-  friend constexpr bool operator==(alignment, alignment) = default;
-
-  // The largest power of two that divides the location.
-  constexpr std::uint32_t bytes() const { return offset == 0 ? multiple : offset & (0 - offset); }
-  constexpr alignment operator+(std::uint32_t distance) const {
-    return {multiple, (offset + distance) & (multiple - 1)};
-  }
-  constexpr alignment capped(std::uint32_t limit) const { return alignment{std::min(multiple, limit), 0} + offset; }
-};
-
-// Both describe the same location; the one with the larger multiple says more.
-constexpr alignment stronger(alignment a, alignment b) { return a.multiple >= b.multiple ? a : b; }
-
-// The source's access that an op is a piece of: it starts `before` bytes earlier and spans `size`
-// bytes, and is in or out of range as a whole. With a size of 0 the op stands alone.
-struct extent {
-  std::uint32_t before = 0;
-  std::uint32_t size = 0;
-};
-
-inline constexpr std::uint16_t all_lanes = 0xFFFF;
-
-enum class atomic_op : std::uint8_t {
-  add,
-  sub,
-  increment,  // has no data
-  decrement,  // has no data
-  smin,
-  umin,
-  smax,
-  umax,
-  bit_and,
-  bit_or,
-  bit_xor,
-  exchange,
-  compare_exchange,
-  fadd,
-  fmin,
-  fmax,
-  increment_wrap,  // old >= data ? 0 : old + 1
-  decrement_wrap,  // old == 0 || old > data ? data : old - 1
-  min,             // of whatever kind the op's type is; for `lower_atomics`
-  max,
-};
-
-template <class V>
-struct atomic_update {
-  atomic_op op = atomic_op::add;
-  std::optional<V> data{};
-  std::optional<V> expected{};  // of a compare-exchange
-
-  template <class To>
-  atomic_update<target_t<To>> convert(To& to, type of) const {
-    return {op, convert_optional(to, data, of), convert_optional(to, expected, of)};
-  }
-};
-
-}  // namespace shlower
-
-// ---- shlower/ops/buffer.hpp
-// Accesses to a bound buffer at a byte offset.
-
-#include <cstdint>
-#include <optional>
-#include <string_view>
-
-namespace shlower {
-
-template <class V>
-struct load_ubo {
-  static constexpr std::string_view name = "load_ubo";
-  using result = V;
-
-  resource<V> buffer;
-  offset_t<V> offset;
-  shlower::type type;
-  alignment align{};
-  memory_access access{};
-
-  // The bytes that the load can reach.
-  std::uint32_t range_start = 0;
-  std::uint32_t range_size = UINT32_MAX;
-
-  template <class To>
-  load_ubo<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), to.offset(offset), type, align, access, range_start, range_size};
-  }
-};
-
-// Loads 32-bit lanes from one 16-byte row.
-template <class V>
-struct load_ubo_row {
-  static constexpr std::string_view name = "load_ubo_row";
-  using result = V;
-
-  resource<V> buffer;
-  V row;
-  shlower::type type;
-  std::uint32_t first_lane = 0;
-  std::optional<V> dynamic_lane{};  // in place of `first_lane`, for a scalar
-  memory_access access{};
-  std::uint32_t first_row = 0;  // added to `row`; only a host sets it
-
-  template <class To>
-  load_ubo_row<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), to(row, u32), type, first_lane, convert_optional(to, dynamic_lane, u32), access,
-            first_row};
-  }
-};
-
-template <class V>
-struct ubo_size {
-  static constexpr std::string_view name = "ubo_size";
-  static constexpr shlower::type type = u32;
-  using result = V;
-
-  resource<V> buffer;
-
-  template <class To>
-  ubo_size<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to)};
-  }
-};
-
-// The next three also reach push constants and workgroup memory, if the caller has those lowered.
-template <class V>
-struct load_ssbo {
-  static constexpr std::string_view name = "load_ssbo";
-  using result = V;
-
-  resource<V> buffer;
-  offset_t<V> offset;
-  shlower::type type;
-  alignment align{};
-  memory_access access{};
-  extent whole{};
-  resource_kind kind = resource_kind::ssbo;
-
-  template <class To>
-  load_ssbo<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), to.offset(offset), type, align, access, whole, kind};
-  }
-};
-
-template <class V>
-struct store_ssbo {
-  static constexpr std::string_view name = "store_ssbo";
-  using result = void;
-
-  resource<V> buffer;
-  offset_t<V> offset;
-  V data;
-  shlower::type type;
-  alignment align{};
-  memory_access access{};
-  std::uint16_t write_mask = all_lanes;
-  extent whole{};
-  resource_kind kind = resource_kind::ssbo;
-
-  template <class To>
-  store_ssbo<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), to.offset(offset), to(data, type), type, align, access, write_mask, whole, kind};
-  }
-};
-
-template <class V>
-struct atomic_ssbo {
-  static constexpr std::string_view name = "atomic_ssbo";
-  using result = V;
-
-  resource<V> buffer;
-  offset_t<V> offset;
-  atomic_update<V> update;
-  shlower::type type;
-  memory_access access{};
-  resource_kind kind = resource_kind::ssbo;
-
-  template <class To>
-  atomic_ssbo<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), to.offset(offset), update.convert(to, type), type, access, kind};
-  }
-};
-
-// The bound size in bytes.
-template <class V>
-struct ssbo_size {
-  static constexpr std::string_view name = "ssbo_size";
-  static constexpr shlower::type type = u32;
-  using result = V;
-
-  resource<V> buffer;
-  std::uint32_t granule = 1;  // the answer may be rounded down to a multiple of this: 1, 2 or 4
-  memory_access access{};
-
-  template <class To>
-  ssbo_size<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), granule, access};
-  }
-};
-
-}  // namespace shlower
-
-// ---- shlower/ops/global.hpp
-// Accesses by address.
-
-#include <cstdint>
-#include <string_view>
-
-namespace shlower {
-
-template <class V>
-struct load_global {
-  static constexpr std::string_view name = "load_global";
-  using result = V;
-
-  V address;
-  shlower::type type;
-  alignment align{};
-  memory_access access{};
-
-  template <class To>
-  load_global<target_t<To>> convert(To& to) const {
-    return {to(address, address64), type, align, access};
-  }
-};
-
-template <class V>
-struct store_global {
-  static constexpr std::string_view name = "store_global";
-  using result = void;
-
-  V address;
-  V data;
-  shlower::type type;
-  alignment align{};
-  memory_access access{};
-  std::uint16_t write_mask = all_lanes;
-
-  template <class To>
-  store_global<target_t<To>> convert(To& to) const {
-    return {to(address, address64), to(data, type), type, align, access, write_mask};
-  }
-};
-
-template <class V>
-struct atomic_global {
-  static constexpr std::string_view name = "atomic_global";
-  using result = V;
-
-  V address;
-  atomic_update<V> update;
-  shlower::type type;
-  memory_access access{};
-
-  template <class To>
-  atomic_global<target_t<To>> convert(To& to) const {
-    return {to(address, address64), update.convert(to, type), type, access};
-  }
-};
-
-}  // namespace shlower
-
-// ---- shlower/core/access_fitter.hpp
-// Splits and widens one load or store into those that a host can do.
-
-#include <algorithm>
-#include <bit>
-#include <cstdint>
-#include <optional>
-
-namespace shlower::detail {
-
-template <class Op>
-concept by_address = requires(Op op) {
-  op.address;
-};
-
-template <class Op>
-constexpr alignment alignment_of(const Op& op) {
-  if constexpr (by_address<Op>) {
-    return op.align;
-  } else {
-    return stronger(op.offset.align(), op.align);
-  }
-}
-
-inline constexpr refusal misaligned_scalar{error_code::invalid_access,
-                                           "the host cannot reach a scalar that is not aligned to its size",
-                                           "correct the block's offsets and strides"};
-
-template <class Builder>
-class access_fitter {
-  using V = typename Builder::value;
-
- public:
-  access_fitter(Builder& b, const access_limits& limits) : b_(b), limits_(limits) {}
-
-  template <class Op>
-  V load(const Op& op) {
-    if (!accepts(op)) return b_.constant(op.type, 0);
-    if (is_too_narrow(op.type)) return load_narrow(op);
-    if (is_too_wide(op.type)) {
-      return b_.vector(op.type.lanes,
-                       [&](unsigned i) { return bitcast(load(piece(op, 8 * i, word_pair)), op.type.scalar()); });
-    }
-    if (lanes_at(op, 0) == op.type.lanes) return emit(op);
-    V loaded{};
-    unsigned first = 0;
-    return b_.vector(op.type.lanes, [&](unsigned i) {
-      if (i == 0 || i == first + loaded.type().lanes) {
-        first = i;
-        loaded = emit(piece(op, i * op.type.scalar_bytes(), op.type.with_lanes(lanes_at(op, i))));
-      }
-      return lane(loaded, i - first);
-    });
-  }
-
-  template <class Op>
-  void store(const Op& op) {
-    if (!accepts(op)) return;
-    if (is_too_narrow(op.type)) return store_narrow(op);
-    if (!is_too_wide(op.type) && lanes_at(op, 0) == op.type.lanes) return emit(op);
-    for (unsigned first = 0, count = 0; first < op.type.lanes; first += count) {
-      count = is_too_wide(op.type) ? 1 : lanes_at(op, first);
-      const auto mask = static_cast<std::uint16_t>(op.write_mask >> first & low_bits(count));
-      if (mask == 0) continue;
-      Op part = piece(op, first * op.type.scalar_bytes(), is_too_wide(op.type) ? word_pair : op.type.with_lanes(count));
-      part.write_mask = is_too_wide(op.type) ? all_lanes : mask;
-      part.data = bitcast(b_.vector(count, [&](unsigned i) { return lane(op.data, first + i); }), part.type);
-      store(part);
-    }
-  }
-
-  template <class Op>
-  V atomic(const Op& op) {
-    return accepts(op) ? emit(op) : b_.constant(op.type, 0);
-  }
-
- private:
-  static constexpr type word_pair = u32.with_lanes(2);
-
-  bool is_too_narrow(type of) const { return of.bits < 32 && !limits_.narrow_scalars; }
-  bool is_too_wide(type of) const { return of.bits > 32 && !limits_.wide_scalars; }
-
-  template <class Op>
-  bool accepts(const Op& op) {
-    const bool changes_width = is_too_narrow(op.type) || is_too_wide(op.type);
-    std::optional<refusal> why;
-    if constexpr (requires { op.align; }) {
-      const std::uint32_t needed = is_too_wide(op.type) ? 4 : op.type.scalar_bytes();
-      if ((changes_width || limits_.offset_counts_scalars || limits_.aligned_scalars) &&
-          alignment_of(op).bytes() < needed)
-        why = misaligned_scalar;
-    }
-    const bool is_atomic = op.access.order != ordering::none || requires { op.update; };
-    if (is_atomic && (changes_width || (op.type.is_float() && !limits_.float_atomics && requires { op.update; }))) {
-      why = {error_code::missing_capability, "the host has only 32-bit integer atomics in this memory",
-             "lift its access limits"};
-    }
-    if (is_atomic && op.type.is_integer() && op.type.bits < 32 && !limits_.narrow_integer_atomics)
-      why = {error_code::missing_capability, "the host has no atomics on 8- and 16-bit integers", "use 32 bits"};
-    if constexpr (by_address<Op>) {
-      if (op.address.type().bits < 64 && !limits_.short_addresses)
-        why = {error_code::invalid_option, "the host has no 32-bit addresses", "use 64 bits"};
-    }
-    if (why) b_.refuse(*why);
-    return !why;
-  }
-
-  template <class Op>
-  unsigned lanes_at(const Op& op, unsigned first) const {
-    const unsigned wanted = std::min<unsigned>(op.type.lanes - first, limits_.lanes);
-    if (!limits_.aligned_vectors) return wanted;
-    const std::uint32_t aligned = (alignment_of(op) + first * op.type.scalar_bytes()).bytes() / op.type.scalar_bytes();
-    return std::bit_floor(std::clamp(aligned, 1U, wanted));
-  }
-
-  // An access of type `of`, `distance` bytes on.
-  template <class Op>
-  static Op piece(Op op, std::uint32_t distance, type of) {
-    op.align = alignment_of(op) + distance;
-    op.type = of;
-    if constexpr (by_address<Op>) {
-      op.address = op.address + distance;
-    } else {
-      op.offset += distance;
-    }
-    return op;
-  }
-
-  template <class Op>
-  auto emit(Op op) {
-    if constexpr (!by_address<Op>) {
-      if (limits_.offset_counts_scalars) {
-        const V index = op.offset.evaluate(b_, op.type.scalar_bytes());
-        op.offset = {};
-        op.offset.add(b_.share(index), 1);
-      }
-    }
-    return b_.emit(op);
-  }
-
-  template <class Op>
-  struct word_access {
-    Op op;
-    V shift;         // of the first lane, in bits
-    unsigned lanes;  // that lie in this word
-  };
-
-  // The word that holds lane `first`.
-  template <class Op>
-  word_access<Op> word_at(const Op& op, unsigned first) {
-    Op word = piece(op, first * op.type.scalar_bytes(), u32);
-    const bool is_known = word.align.multiple >= 4;
-    const std::uint32_t known_byte = word.align.offset % 4;
-    V byte = b_.constant(u32, known_byte);
-    if constexpr (by_address<Op>) {
-      if (!is_known) byte = uresize(word.address, u32) & 3;
-      if (!is_known || known_byte != 0) word.address = word.address & ~std::uint64_t{3};
-    } else if (is_known) {
-      word.offset = word.offset - known_byte;
-    } else {
-      const V bytes = word.offset.evaluate(b_);
-      byte = bytes & 3;
-      word.offset = {};
-      word.offset.add(b_.share(bytes >> 2), 4);
-    }
-    word.align = {4};
-    return {word, byte * 8, is_known ? std::min(op.type.lanes - first, (4 - known_byte) / op.type.scalar_bytes()) : 1};
-  }
-
-  template <class Op>
-  V load_narrow(const Op& op) {
-    V word{};
-    unsigned first = 0;
-    unsigned next = 0;
-    return b_.vector(op.type.lanes, [&](unsigned i) {
-      if (i == next) {
-        const word_access<Op> at = word_at(op, i);
-        word = emit(at.op) >> at.shift;
-        first = i;
-        next = i + at.lanes;
-      }
-      return bitcast(uresize(word >> (i - first) * op.type.bits, u32.with_bits(op.type.bits)), op.type.scalar());
-    });
-  }
-
-  // Another invocation may be writing the rest of the word, so only our own bits may change.
-  template <class Op>
-  void store_narrow(const Op& op) {
-    for (unsigned first = 0; first < op.type.lanes;) {
-      word_access<Op> at = word_at(op, first);
-      V bits = b_.constant(u32, 0);
-      std::uint64_t mask = 0;
-      for (unsigned i = 0; i < at.lanes; ++i, ++first) {
-        if ((op.write_mask >> first & 1) == 0) continue;
-        bits = bits | uresize(bitcast(lane(op.data, first), u32.with_bits(op.type.bits)), u32) << i * op.type.bits;
-        mask |= low_bits(op.type.bits) << i * op.type.bits;
-      }
-      at.op.data = bits;
-      at.op.write_mask = all_lanes;
-      if (mask == UINT32_MAX) {
-        emit(at.op);
-      } else if (mask != 0) {
-        update(at.op, atomic_op::bit_and, b_.constant(u32, UINT32_MAX) - (b_.constant(u32, mask) << at.shift));
-        update(at.op, atomic_op::bit_or, bits << at.shift);
-      }
-    }
-  }
-
-  template <class Op>
-  void update(const Op& word, atomic_op op, const V& data) {
-    memory_access access{.flags = word.access.flags, .scope = memory_scope::queue_family, .order = ordering::relaxed};
-    if constexpr (by_address<Op>) {
-      emit(atomic_global<V>{word.address, {op, data}, u32, access});
-    } else {
-      if (word.kind == resource_kind::workgroup) access.scope = memory_scope::workgroup;
-      emit(atomic_ssbo<V>{word.buffer, word.offset, {op, data}, u32, access, word.kind});
-    }
-  }
-
-  Builder& b_;
-  access_limits limits_;
-};
-
-}  // namespace shlower::detail
 
 // ---- shlower/data/packing.hpp
 // The rules that turn a type into a layout.
@@ -1783,77 +375,490 @@ constexpr layout struct_layout(std::span<member_layout> members, packing rule) {
 
 }  // namespace shlower
 
-// ---- shlower/core/ubo_rows.hpp
-// Serves a UBO load by byte offset from 16-byte rows.
+// ---- shlower/util/inlining.hpp
+// How the library's functions are compiled.
+
+// For the few small functions that every op passes through, and that compilers would leave as calls.
+#if defined(__GNUC__) && defined(__OPTIMIZE__)
+#define SHLOWER_INLINE __attribute__((always_inline))
+#define SHLOWER_NOINLINE __attribute__((noinline))
+#else
+#define SHLOWER_INLINE
+#define SHLOWER_NOINLINE
+#endif
+
+// With SHLOWER_SEPARATE_COMPILATION, the recorder and the rules are only declared, and the one file that
+// also defines SHLOWER_IMPLEMENTATION compiles them.
+#ifdef SHLOWER_SEPARATE_COMPILATION
+#define SHLOWER_FUNCTION
+#else
+#define SHLOWER_FUNCTION inline
+#endif
+#if !defined(SHLOWER_SEPARATE_COMPILATION) || defined(SHLOWER_IMPLEMENTATION)
+#define SHLOWER_DEFINES_FUNCTIONS
+#endif
+
+// ---- shlower/util/arena.hpp
+// Memory for objects that need no destructor, and that are all given up at once.
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <new>
+#include <span>
+#include <type_traits>
+#include <vector>
 
 namespace shlower::detail {
 
-template <class V>
-class row_reader {
+class arena {
  public:
-  explicit row_reader(const load_ubo<V>& load, bool whole_rows = false)
-      : load_(load), align_(alignment_of(load)), whole_rows_(whole_rows) {}
+  struct position {
+    std::size_t chunks = 0;
+    std::uint64_t* next = nullptr;
+  };
 
-  V read(auto& b) const {
-    const type of = load_.type;
-    if (align_.bytes() < std::min(of.scalar_bytes(), 4U)) return b.refuse(misaligned_scalar, of);
-    if (of.bits == 32) return words(b, 0, of);
-    return b.vector(of.lanes, [&](unsigned i) {
-      const std::uint32_t at = i * of.scalar_bytes();
-      return bitcast(of.bits == 64 ? words(b, at, u32.with_lanes(2)) : narrow(b, at), of.scalar());
-    });
+  SHLOWER_INLINE std::uint64_t* words(std::size_t count) {
+    if (count > static_cast<std::size_t>(end_ - next_)) next_chunk(count);
+    next_ += count;
+    return next_ - count;
   }
+
+  template <class T>
+  std::span<T> copy(std::span<const T> items) {
+    static_assert(std::is_trivially_destructible_v<T> && alignof(T) <= sizeof(std::uint64_t));
+    T* first = reinterpret_cast<T*>(words((items.size_bytes() + 7) / 8));
+    std::uninitialized_copy(items.begin(), items.end(), first);
+    return {first, items.size()};
+  }
+  template <class T>
+  std::span<T> copy(const std::vector<T>& items) {
+    return copy(std::span<const T>(items));
+  }
+  template <class T>
+  T& keep(const T& item) {
+    static_assert(std::is_trivially_destructible_v<T> && alignof(T) <= sizeof(std::uint64_t));
+    return *new (words((sizeof(T) + 7) / 8)) T(item);
+  }
+
+  // Gives up all that came after a position. The memory is used again.
+  position here() const { return {used_, next_}; }
+  void rewind(position to) {
+    used_ = to.chunks;
+    next_ = to.next;
+    end_ = used_ == 0 ? nullptr : chunks_[used_ - 1].words.get() + chunks_[used_ - 1].size;
+  }
+
+  std::size_t bytes() const { return words_ * sizeof(std::uint64_t); }
 
  private:
-  // 32-bit lanes, starting at the word that holds byte `at` of the load.
-  V words(auto& b, std::uint32_t at, type of) const {
-    if (align_.multiple < row_bytes)
-      return b.vector(of.lanes, [&](unsigned i) { return any_word(b, at + 4 * i, of.scalar()); });
-    const std::uint32_t first = (align_ + at).offset % row_bytes / 4;
-    const auto from_row = [&](unsigned i) {
-      const std::uint32_t start = whole_rows_ ? 0 : (first + i) % 4;
-      const unsigned count = whole_rows_ ? 4 : std::min(4 - start, of.lanes - i);
-      const V row = (load_.offset + (at + 4 * i)).evaluate_shared(b, row_bytes);
-      return b.emit(load_ubo_row<V>{load_.buffer, row, of.with_lanes(count), start, {}, load_.access});
-    };
-    V part = from_row(0);
-    if (part.type().lanes == of.lanes && first + of.lanes <= 4) return part;
-    return b.vector(of.lanes, [&](unsigned i) {
-      if (i != 0 && (first + i) % 4 == 0) part = from_row(i);
-      return lane(part, whole_rows_ || first + i >= 4 ? (first + i) % 4 : i);
-    });
-  }
+  struct chunk {
+    std::unique_ptr<std::uint64_t[]> words;  // NOLINT(modernize-avoid-c-arrays)
+    std::size_t size;
+  };
 
-  V any_word(auto& b, std::uint32_t at, type of) const {
-    const V word = (load_.offset + at).evaluate(b, 4);
-    const V row = word >> 2;
-    const V index = word & 3;
-    if (!whole_rows_) return b.emit(load_ubo_row<V>{load_.buffer, row, of, 0, index, load_.access});
-    const V all = b.emit(load_ubo_row<V>{load_.buffer, row, of.with_lanes(4), 0, {}, load_.access});
-    V chosen = lane(all, 0);
-    for (unsigned i = 1; i < 4; ++i) {
-      const V candidate = lane(all, i);
-      chosen = select(equal(index, i), candidate, chosen);
+  SHLOWER_NOINLINE void next_chunk(std::size_t count) {
+    while (used_ < chunks_.size() && chunks_[used_].size < count) ++used_;
+    if (used_ == chunks_.size()) {
+      const std::size_t size = std::max(count, std::clamp<std::size_t>(words_, 1024, 1 << 15));
+      chunks_.push_back({decltype(chunk::words)(new std::uint64_t[size]), size});
+      words_ += size;
     }
-    return chosen;
+    rewind({used_ + 1, chunks_[used_].words.get()});
   }
 
-  V narrow(auto& b, std::uint32_t at) const {
-    const alignment align = align_ + at;
-    const V byte = align.multiple >= 4 ? b.constant(u32, align.offset % 4) : (load_.offset + at).evaluate(b) & 3;
-    const V shift = byte * 8;
-    return uresize(words(b, at, u32) >> shift, u32.with_bits(load_.type.bits));
-  }
-
-  const load_ubo<V>& load_;
-  alignment align_;
-  bool whole_rows_;
+  std::vector<chunk> chunks_;
+  std::size_t used_ = 0;  // of the chunks
+  std::size_t words_ = 0;
+  std::uint64_t* next_ = nullptr;
+  std::uint64_t* end_ = nullptr;
 };
 
 }  // namespace shlower::detail
+
+// ---- shlower/data/layout_pool.hpp
+// Storage for layouts that are built at run time. What it returns lives as long as the pool.
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+namespace shlower {
+
+class layout_pool {
+ public:
+  layout& vector(type vector, packing rule) { return keep(vector_layout(vector, rule)); }
+
+  layout& matrix(type column, std::uint32_t columns, matrix_order order, packing rule,
+                 std::optional<std::uint32_t> stride = {}) {
+    return keep(matrix_layout(keep(column_layout(column, columns, order, rule, stride)), columns, order, rule, stride));
+  }
+
+  layout& array(const layout& element, std::uint32_t count, packing rule, std::optional<std::uint32_t> stride = {}) {
+    return keep(array_layout(element, count, rule, stride));
+  }
+
+  // An array whose length only the host knows. It counts as very long.
+  layout& host_sized_array(const layout& element, packing rule, std::optional<std::uint32_t> stride = {}) {
+    layout& made = array(element, 0, rule, stride);
+    made.host_length = true;
+    made.vectors = element.vectors != 0 ? layout_size_limit : 0;
+    made.loop_vectors = element.loop_vectors;
+    return made;
+  }
+
+  // The rule places the members.
+  layout& structure(std::span<const member_layout> members, packing rule) {
+    return keep(struct_layout(memory_.copy(members), rule));
+  }
+
+  // The members keep the offsets that the host gave them.
+  layout& placed_structure(std::span<const member_layout> members) {
+    return keep(placed_struct_layout(memory_.copy(members), packing::scalar));
+  }
+
+ private:
+  layout& keep(const layout& node) { return memory_.keep(node); }
+
+  detail::arena memory_;
+};
+
+}  // namespace shlower
+
+// ---- shlower/data/enum_set.hpp
+// A set of enumerators, each of which is below 64.
+
+#include <cstdint>
+#include <initializer_list>
+
+namespace shlower {
+
+template <class Enum>
+class enum_set {
+ public:
+  constexpr enum_set() = default;
+  constexpr enum_set(std::initializer_list<Enum> members) {
+    for (const Enum each : members) insert(each);
+  }
+
+  // All from `first` to `last`.
+  static constexpr enum_set range(Enum first, Enum last) {
+    enum_set made;
+    made.bits_ = (bit(last) - bit(first)) | bit(last);
+    return made;
+  }
+
+  constexpr bool contains(Enum member) const { return (bits_ & bit(member)) != 0; }
+  constexpr void insert(Enum member) { bits_ |= bit(member); }
+  constexpr void erase(Enum member) { bits_ &= ~bit(member); }
+
+  friend constexpr bool operator==(enum_set, enum_set) = default;
+
+ private:
+  static constexpr std::uint64_t bit(Enum member) { return std::uint64_t{1} << static_cast<unsigned>(member); }
+
+  std::uint64_t bits_ = 0;
+};
+
+}  // namespace shlower
+
+// ---- shlower/host/access_limits.hpp
+// The loads and stores that a host can do in one kind of memory.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace shlower {
+
+enum class memory_space : std::uint8_t { ubo, ssbo, global, push_constant, workgroup };
+inline constexpr std::size_t memory_space_count = 5;
+
+struct access_limits {
+  std::uint8_t lanes = max_lanes;
+  bool narrow_scalars = true;          // of 8 and 16 bits; without them, a word is loaded and a store is atomic
+  bool wide_scalars = true;            // of 64 bits; without them, two words are accessed
+  bool aligned_vectors = false;        // a vector has 2, 4, 8 or 16 lanes, and is aligned to its size
+  bool offset_counts_scalars = false;  // the host indexes an array of the accessed scalar
+  bool whole_rows = false;             // for `load_ubo_row`: always all four lanes
+  bool float_atomics = true;
+  bool narrow_integer_atomics = true;
+  bool short_addresses = true;   // of 32 bits
+  bool aligned_scalars = false;  // a scalar must be aligned to its size
+
+  friend constexpr bool operator==(const access_limits&, const access_limits&) = default;
+};
+
+// For a target that has nothing but 32-bit words.
+inline constexpr access_limits words_only{.lanes = 1, .narrow_scalars = false, .wide_scalars = false};
+
+// For a target that reads a UBO as vec4 registers.
+inline constexpr access_limits vec4_rows{.whole_rows = true};
+
+}  // namespace shlower
+
+// ---- shlower/ops/operand.hpp
+// What all ops have in common.
+//
+// An op is an aggregate, and a template over its operand type `V`: the host's value where it enters
+// or leaves the pipeline, and `shlower::value` in between. It has
+//   - `name`, for diagnostics and traces;
+//   - `result`, which is `V` or `void`;
+//   - `convert(to)`, which makes the same op over another operand type. It lists every field once, and
+//     the key of the op's shape comes from that same list.
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <type_traits>
+
+namespace shlower {
+
+// What `decode` may use in place of the host's value, if an operand can be a literal or one lane of a value.
+template <class Value>
+struct operand {
+  std::optional<Value> value{};
+  std::uint64_t bits = 0;  // without a value: those of each lane
+  std::optional<std::uint8_t> lane{};
+
+  operand(Value whole) : value(whole) {}
+  static operand literal(std::uint64_t bits) { return {std::nullopt, bits, std::nullopt}; }
+  static operand lane_of(Value vector, std::uint8_t lane) { return {vector, 0, lane}; }
+
+ private:
+  operand(std::optional<Value> whole, std::uint64_t number, std::optional<std::uint8_t> which)
+      : value(whole), bits(number), lane(which) {}
+};
+
+// The types of the fields that are not operands to a host, but that differ among the ops of one shape.
+template <class V>
+struct field_types {
+  using offset = V;
+  using immediate = std::uint32_t;
+  using layout = const shlower::layout*;
+};
+
+// A byte offset: to a host, a 32-bit value like any other; to a rule, a constant plus scaled terms.
+template <class V>
+using offset_t = typename field_types<V>::offset;
+
+// A number, such as a resource's id. To a rule it may be a hole, which each replay fills.
+template <class V>
+using immediate_t = typename field_types<V>::immediate;
+
+template <class V>
+using layout_t = typename field_types<V>::layout;
+
+template <class Op>
+concept yields_value = !std::is_void_v<typename Op::result>;
+
+// How `convert` marks the fields whose type does not say what they are.
+namespace field {
+
+// A value, or an optional one. It comes with its type, because some hosts cannot report that.
+template <class T>
+struct operand_ref {
+  const T& given;
+  type of;
+  bool steers;  // rules may do better if they know that it is a constant
+};
+template <class T>
+struct offset_ref {
+  const T& given;
+};
+template <class T>
+struct immediate_ref {
+  const T& given;
+};
+template <class T>
+struct layout_ref {
+  const T& given;
+};
+
+// clang-format off
+template <class T> SHLOWER_INLINE inline operand_ref<T> input(const T& given, type of) { return {given, of, true}; }
+template <class T> SHLOWER_INLINE inline operand_ref<T> data(const T& given, type of) { return {given, of, false}; }
+template <class T> SHLOWER_INLINE inline offset_ref<T> bytes(const T& given) { return {given}; }
+template <class T> SHLOWER_INLINE inline immediate_ref<T> number(const T& given) { return {given}; }
+template <class T> SHLOWER_INLINE inline layout_ref<T> node(const T& given) { return {given}; }
+// clang-format on
+
+// A part of an op whose `convert` needs to be told more.
+template <class T, class More>
+struct part_ref {
+  const T& given;
+  More more;
+
+  SHLOWER_INLINE auto convert(auto& to) const { return given.convert(to, more); }
+};
+template <class T, class More>
+SHLOWER_INLINE inline part_ref<T, More> part(const T& given, More more) {
+  return {given, more};
+}
+
+// A converter takes operands and the other marked fields, lists, and whole parts if it wants to. It
+// is shown all the rest as `plain`.
+template <class T>
+SHLOWER_INLINE inline auto converted(auto& to, const T& given) {
+  if constexpr (requires { to.take(given); }) {
+    return to.take(given);
+  } else if constexpr (requires { given.convert(to); }) {
+    return given.convert(to);
+  } else {
+    to.plain(given);
+    return given;
+  }
+}
+template <class T>
+SHLOWER_INLINE inline auto converted(auto& to, const std::optional<T>& given) {
+  to.plain(given.has_value());
+  const auto inner = [&](auto& part) SHLOWER_INLINE { return converted(part, *given); };
+  return given ? std::optional(to.apart(inner)) : std::nullopt;
+}
+template <class T>
+SHLOWER_INLINE inline auto converted(auto& to, const operand_ref<std::optional<T>>& optional) {
+  const auto& [given, of, steers] = optional;
+  return to.take_optional(given ? &*given : nullptr, of, steers);
+}
+
+}  // namespace field
+
+// `Op` over the converter's operand type. Braces keep the fields in order.
+template <template <class> class Op, class To>
+SHLOWER_INLINE inline auto remake([[maybe_unused]] To& to, const auto&... fields) {
+  return Op<typename To::target>{field::converted(to, fields)...};
+}
+
+}  // namespace shlower
+
+// ---- shlower/ops/alu.hpp
+// Arithmetic. Unless noted, it works lane by lane on operands of the result's width.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+namespace shlower {
+
+enum class alu_op : std::uint8_t {
+  iadd,
+  isub,
+  imul,
+  udiv,
+  iand,  // also of booleans
+  ior,   // also of booleans
+  ixor,
+  ishl,  // the count has 32 bits, and is less than the width
+  ushr,
+  sshr,
+  ieq,  // also of booleans
+  ine,  // also of booleans
+  ult,
+  slt,
+  select,   // condition, if true, if false
+  uresize,  // truncates or zero-extends
+  sresize,  // truncates or sign-extends
+  bitcast,  // keeps the total number of bits; lane 0 holds the lowest
+
+  fadd,
+  fsub,
+  fmul,
+  fdiv,
+  fsqrt,
+  fmin,  // if one operand is NaN, gives the other
+  fmax,
+  feq,  // false if an operand is NaN
+  flt,
+  floor,
+  round_even,
+  fresize,
+  u2f,
+  s2f,
+  f2u,  // of a value in range; rounds toward zero
+
+  // Only a host that `supports` one of these is asked for it.
+  umin,
+  umax,
+  usub_sat,
+  ceil,
+  fabs,
+  ffma,            // a * b + c, fused or not
+  flog2,           // of a positive, normal 32-bit number
+  fexp2,           // of a 32-bit number from -126 to 127
+  offset_address,  // an address plus an unsigned 32-bit offset
+
+  clz,        // the width, for zero
+  ctz,        // likewise
+  ufind_msb,  // all ones, for zero
+  sfind_msb,  // the highest bit that differs from the sign; all ones if none does
+  uadd_sat,
+  sadd_sat,
+  ssub_sat,
+  uabs_diff,
+  sabs_diff,  // the result is unsigned
+  uhadd,      // the average, rounded down
+  shadd,
+  urhadd,  // the average, rounded up
+  srhadd,
+  umul_32x16,  // takes only the low 16 bits of the second operand
+  smul_32x16,
+  half_to_float,     // from the low 16 bits of an integer, to 32 bits
+  float_to_half,     // the reverse; rounds to nearest even
+  unpack_half_2x16,  // one word to two floats
+  pack_half_2x16,
+  atan,
+  atan2,  // y, x
+};
+
+inline constexpr std::size_t alu_op_count = static_cast<std::size_t>(alu_op::atan2) + 1;
+
+constexpr bool is_optional(alu_op op) { return op >= alu_op::umin; }
+
+// clang-format off
+inline constexpr std::array<std::string_view, alu_op_count> alu_op_names{
+    "iadd", "isub", "imul", "udiv", "iand", "ior", "ixor", "ishl", "ushr", "sshr", "ieq", "ine", "ult", "slt", "select",
+    "uresize", "sresize", "bitcast", "fadd", "fsub", "fmul", "fdiv", "fsqrt", "fmin", "fmax", "feq", "flt", "floor",
+    "round_even", "fresize", "u2f", "s2f", "f2u", "umin", "umax", "usub_sat", "ceil", "fabs", "ffma", "flog2", "fexp2",
+    "offset_address", "clz", "ctz", "ufind_msb", "sfind_msb", "uadd_sat", "sadd_sat", "ssub_sat", "uabs_diff", "sabs_diff",
+    "uhadd", "shadd", "urhadd", "srhadd", "umul_32x16", "smul_32x16", "half_to_float", "float_to_half",
+    "unpack_half_2x16", "pack_half_2x16", "atan", "atan2"};
+// clang-format on
+static_assert(alu_op_names.back() == "atan2");
+
+constexpr std::string_view name_of(alu_op op) { return alu_op_names[static_cast<std::size_t>(op)]; }
+
+template <class V>
+struct alu {
+  static constexpr std::string_view name = "alu";
+  using result = V;
+
+  alu_op op;
+  shlower::type type;
+  std::span<const V> operands;
+  shlower::type source;  // the first operand's type, which conversions and comparisons need
+};
+
+// An optional op in the host's own code, for `lower_alu`.
+template <class V>
+struct arithmetic {
+  static constexpr std::string_view name = "arithmetic";
+  using result = V;
+
+  alu_op op;
+  shlower::type type;
+  shlower::type source;  // of the operands
+  V first;
+  std::optional<V> second{};
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<arithmetic>(to, op, type, source, field::input(first, source), field::input(second, source));
+  }
+};
+
+}  // namespace shlower
 
 // ---- shlower/data/descriptor.hpp
 // What the functions that fill descriptors return.
@@ -1880,6 +885,876 @@ struct [[nodiscard]] descriptor {
     words[word] = static_cast<std::uint32_t>(address);
     words[word + 1] = static_cast<std::uint32_t>(address >> 32);
   }
+};
+
+}  // namespace shlower
+
+// ---- shlower/data/heap_descriptor.hpp
+// The table's entry for an array of resources with no constant length. It leads to the array's own
+// entries, which have the usual form and lie anywhere in device memory.
+
+#include <cstdint>
+
+namespace shlower {
+
+using heap_descriptor = descriptor<4>;
+
+inline constexpr std::uint32_t heap_address_word = 0;
+inline constexpr std::uint32_t heap_count_word = 2;
+inline constexpr std::uint32_t heap_stride_word = 3;
+
+inline constexpr std::uint32_t heap_alignment = 16;
+
+// No heap has this many entries, since it is smaller than 4 GiB.
+inline constexpr std::uint32_t heap_capacity = 1U << 28;
+
+// `Entry` is `buffer_descriptor`, `image_descriptor` or `sampler_descriptor`.
+template <class Entry>
+constexpr heap_descriptor make_heap_descriptor(std::uint64_t address, std::uint64_t count,
+                                               std::uint32_t stride = Entry::bytes) {
+  if (stride < Entry::bytes) return {.error = "the heap's stride is smaller than an entry"};
+  if (count > UINT32_MAX / stride) return {.error = "the heap is 4 GiB or larger"};
+  if (address == 0 && count != 0) return {.error = "the heap has entries but no address"};
+  if ((address | stride) % heap_alignment != 0)
+    return {.error = "the heap's address or stride is not a multiple of 16"};
+  heap_descriptor entry;
+  entry.write_address(heap_address_word, address);
+  entry.words[heap_count_word] = static_cast<std::uint32_t>(count);
+  entry.words[heap_stride_word] = stride;
+  return entry;
+}
+
+}  // namespace shlower
+
+// ---- shlower/ops/resource.hpp
+// Resources, and what a host says about them outside any one access.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+namespace shlower {
+
+enum class resource_kind : std::uint8_t { ubo, ssbo, uniform, image, sampler, counter, push_constant, workgroup };
+inline constexpr std::size_t resource_kind_count = 8;
+
+constexpr std::string_view name_of(resource_kind kind) {
+  constexpr std::array<std::string_view, resource_kind_count> names{
+      "UBO", "SSBO", "uniform", "image", "sampler", "atomic counter", "push constants", "workgroup variable"};
+  return names[static_cast<std::size_t>(kind)];
+}
+
+template <class V>
+struct outer_index {
+  V index;
+  std::uint32_t stride;  // in resources
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<outer_index>(to, field::input(index, u32), stride); }
+};
+
+template <class V>
+struct resource {
+  immediate_t<V> id{};       // the host's choice; unique within a kind
+  std::optional<V> index{};  // into an array of resources
+  std::uint32_t count = 0;   // that array's length, or `heap_capacity` for a heap; with 0 no pass checks the index
+  bool non_uniform = false;
+  bool index_is_handle = false;             // the index is a bindless handle, or anything else but a number
+  std::span<const outer_index<V>> outer{};  // for an array of arrays; rules see them added to `index`
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<resource>(to, field::number(id), field::input(index, index_is_handle ? opaque : u32), count,
+                            non_uniform, index_is_handle, outer);
+  }
+};
+
+// Names a resource in a diagnostic.
+struct resource_name {
+  resource_kind kind = resource_kind::ubo;
+  std::uint32_t id = 0;
+};
+
+struct resource_declaration {
+  resource_kind kind = resource_kind::ubo;
+  std::uint32_t id = 0;
+  std::uint32_t count = 1;                  // 0 for an array with no constant length, which gets a heap
+  std::optional<std::uint32_t> alias_of{};  // the first resource of this kind on the same binding
+
+  // For a loose uniform: its std140 layout, and its initializer's scalars in `for_each_scalar` order.
+  const layout* content = nullptr;
+  std::span<const std::uint64_t> initial{};
+
+  std::optional<std::uint32_t> fixed_offset{};  // in the table or the default block, if the caller chose it
+  bool lacks_place = false;                     // the caller's layout has none that fits it
+
+  // Stands for whichever SSBO its index names, as a pointer that is a value does. See `table_entry::first_slot`.
+  bool takes_slots = false;
+};
+
+// A use of a resource that no op describes. It refuses the shader if a pass changes that kind.
+struct escape {
+  resource_name resource{};
+  std::string_view reason = "the resource is used in a way that the adapter does not describe";
+  std::string_view remedy = "remove that use, or leave out the pass";
+};
+
+// How the resources of one kind appear once the pipeline has run.
+enum class representation : std::uint8_t {
+  unchanged,
+  bytes,          // still bound, but read by offset and not by path
+  address,        // no longer bound
+  default_block,  // a member of the default block
+  texel_buffer,   // bound as a texel buffer, with a descriptor beside it
+  ssbo,           // an atomic counter that has moved into one
+  descriptor,     // nothing but descriptor words
+};
+
+}  // namespace shlower
+
+// ---- shlower/util/member_names.hpp
+// Tells whether a class has any member of some name, whatever its signature.
+
+#include <type_traits>
+
+namespace shlower::detail {
+
+template <class First, class Second>
+struct both_bases : First, Second {};
+
+}  // namespace shlower::detail
+
+// Defines `names_NAME<Class>`. Beside a second base that has the name too, looking it up is ambiguous.
+#define SHLOWER_MEMBER_NAME(NAME)                               \
+  struct with_##NAME {                                          \
+    int NAME;                                                   \
+  };                                                            \
+  template <class Class>                                        \
+  concept names_##NAME = !std::is_final_v<Class> && !requires { \
+    &both_bases<Class, with_##NAME>::NAME;                      \
+  }
+
+// ---- shlower/host/capabilities.hpp
+// What an adapter may offer beyond the required traits. It lists them in one line,
+//
+//   static constexpr capability_set capabilities{capability::branches, capability::scopes};
+//
+// and each claim is checked against its members. Each comment gives the members, and then what happens
+// without them. What a host can emit needs no claim: a missing emitter is a diagnostic.
+
+#include <concepts>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+namespace shlower {
+
+enum class capability : std::uint8_t {
+  // begin_if(condition), begin_else(), end_if(), phi(type, if_true, if_false).
+  // Guarded code is computed on both sides and selected; what cannot be is refused.
+  branches,
+  // With branches: begin_loop(types, carried) takes the first values and gives each round's, and
+  // end_loop(next, again) ends a round. Long arrays and a filter's taps are unrolled; what has no bound is refused.
+  loops,
+  // begin_function(types, operands, result) turns one call's arguments into parameters, end_function(result)
+  // gives the function, call(function, arguments, result). Each sample gets its own copy of the code.
+  functions,
+  // With functions: opaque_type_of(value), a number. One function serves handles of every type.
+  typed_handles,
+  // No member: ALU ops take vectors. Arithmetic is done lane by lane.
+  vector_alu,
+  // supports(alu_op, type). The optional ALU ops are built from the others.
+  native_alu,
+  // No member: asking for a constant twice costs nothing. The engine remembers the constants that it asked for.
+  interned_constants,
+  // No member: an atomic on a texel has its format's type. A texel of floats can be swapped as an integer.
+  typed_texels,
+  // limits(memory_space). Any vector is loaded and stored whole.
+  access_limits,
+  // freeze(value). A value is taken to be the same at each of its uses.
+  poison,
+  // scope_of(instruction), called while that one is visited. Values are reused only within one instruction's code.
+  scopes,
+  // With scopes: at_entry(write). Constants and descriptor reads stay where they are first needed.
+  entry_cursor,
+  // as_sum(value). `a[i + 1]` scales `i + 1` instead of sharing the scaled `i`.
+  sums,
+  // shift_ubos(), which takes effect in `finish`. The default block goes wherever the host puts it.
+  numbered_ubos,
+  // for_each_resource(found). Loose uniforms cannot be placed, and there can be no descriptor table.
+  declarations,
+  // represent(kind, form), which says whether there were any. Declarations stay as they are.
+  representations,
+  // is_represented(kind, form). A lowered form that is a path again is rewritten on each run.
+  lowered_forms,
+  // reserved_table_bytes(). New entries follow this shader's own.
+  shared_table,
+  // check(refuse). The shader is taken to be well formed.
+  input_checks,
+  // describe(instruction). A diagnostic gives the instruction's position.
+  instruction_text,
+  // describe(resource_name). A diagnostic gives the resource's kind and id.
+  resource_text,
+  // prepare(op) makes a model of an instruction from all but the op's operands and holes, once for each step of a
+  // tape; stamp(model, op) emits a copy. The model must hold nothing of one shader. `emit` serves every op.
+  prepared_steps,
+  // With prepared steps: overwrite(instruction, model, op) turns the instruction into a tape's last step, or returns
+  // false. retain(value) is told of each operand that is decoded. The instruction is replaced.
+  overwriting,
+};
+
+using capability_set = enum_set<capability>;
+
+template <class Host>
+using value_t = typename Host::value;
+template <class Host>
+using instruction_t = typename Host::instruction;
+
+template <class Host>
+constexpr bool offers(capability wanted) {
+  return Host::capabilities.contains(wanted);
+}
+
+// Where an instruction stands. A value emitted in scope `a` is reused in scope `b` of the same
+// function if `a`'s interval holds `b`'s. A host without dominators gives each block one number, as
+// both `enter` and `leave`; one with dominators gives the block's interval in the dominator tree.
+struct scope {
+  std::uint32_t function = 0;
+  std::uint32_t enter = 0;
+  std::uint32_t leave = UINT32_MAX;
+};
+
+// A host value that is `value + constant`, in 32 bits.
+template <class V>
+struct sum {
+  V value;
+  std::uint32_t constant;
+};
+
+namespace detail {
+
+struct any_callback {
+  void operator()(const auto&... /*arguments*/) const {}
+};
+
+template <class From, class To>
+concept gives = std::convertible_to<From, To>;
+
+SHLOWER_MEMBER_NAME(overwrite);
+
+// One mistake gives one error. A claim must be backed by its members, and members must be claimed, since a
+// capability that is silently lost may be a guarantee.
+// clang-format off
+#define SHLOWER_CAPABILITY(NAME, MEMBERS, ...)                                                                  \
+  if constexpr (offers<Host>(capability::NAME) && !(__VA_ARGS__)) {                                             \
+    static_assert(never, "shlower: capability::" #NAME " needs " MEMBERS " in ir_traits");                      \
+  } else if constexpr (!offers<Host>(capability::NAME) && (__VA_ARGS__)) {                                      \
+    static_assert(never, "shlower: ir_traits has " MEMBERS ", so add capability::" #NAME " to `capabilities`"); \
+  } else
+#define SHLOWER_CAPABILITY_FLAG(NAME, FLAG)                                                                     \
+  if constexpr (!offers<Host>(capability::NAME) && requires { requires Host::FLAG; }) {                         \
+    static_assert(never, "shlower: in place of `" #FLAG "`, add capability::" #NAME " to `capabilities`");      \
+  } else
+#define SHLOWER_CAPABILITY_NEEDS(NAME, OTHER)                                                                   \
+  if constexpr (offers<Host>(capability::NAME) && !offers<Host>(capability::OTHER)) {                           \
+    static_assert(never, "shlower: capability::" #NAME " needs capability::" #OTHER);                           \
+  } else
+
+template <class Host, class V = value_t<Host>, class Instruction = instruction_t<Host>>
+consteval bool check_capabilities() {
+  constexpr bool never = std::is_void_v<Host>;
+  SHLOWER_CAPABILITY(branches, "begin_if, begin_else, end_if and phi", requires(Host& h, V v) {
+    h.begin_if(v); h.begin_else(); h.end_if(); { h.phi(type{}, v, v) } -> gives<V>; })
+  SHLOWER_CAPABILITY(loops, "begin_loop and end_loop", requires(Host& h, std::span<V> all) {
+    h.begin_loop(std::span<const type>(), all); h.end_loop(all, all[0]); })
+  SHLOWER_CAPABILITY(functions, "begin_function, end_function and call", requires(Host& h, std::span<V> all) {
+    h.begin_function(std::span<const type>(), all, type{});
+    { h.end_function(all[0]) } -> gives<V>; { h.call(all[0], all, type{}) } -> gives<V>; })
+  SHLOWER_CAPABILITY(typed_handles, "opaque_type_of", requires(Host& h, V v) { { h.opaque_type_of(v) } -> gives<std::uint32_t>; })
+  SHLOWER_CAPABILITY(native_alu, "supports", requires(Host& h) { { h.supports(alu_op::umax, type{}) } -> gives<bool>; })
+  SHLOWER_CAPABILITY(access_limits, "limits", requires(Host& h) { { h.limits(memory_space::ssbo) } -> gives<access_limits>; })
+  SHLOWER_CAPABILITY(poison, "freeze", requires(Host& h, V v) { { h.freeze(v) } -> gives<V>; })
+  SHLOWER_CAPABILITY(scopes, "scope_of", requires(Host& h, Instruction at) { { h.scope_of(at) } -> gives<scope>; })
+  SHLOWER_CAPABILITY(entry_cursor, "at_entry", requires(Host& h) { h.at_entry(any_callback{}); })
+  SHLOWER_CAPABILITY(sums, "as_sum", requires(Host& h, V v) { { h.as_sum(v) } -> gives<std::optional<sum<V>>>; })
+  SHLOWER_CAPABILITY(numbered_ubos, "shift_ubos", requires(Host& h) { h.shift_ubos(); })
+  SHLOWER_CAPABILITY(declarations, "for_each_resource", requires(Host& h) { h.for_each_resource(any_callback{}); })
+  SHLOWER_CAPABILITY(representations, "represent", requires(Host& h) { { h.represent(resource_kind{}, representation{}) } -> gives<bool>; })
+  SHLOWER_CAPABILITY(lowered_forms, "is_represented", requires(Host& h) { { h.is_represented(resource_kind{}, representation{}) } -> gives<bool>; })
+  SHLOWER_CAPABILITY(shared_table, "reserved_table_bytes", requires(Host& h) { { h.reserved_table_bytes() } -> gives<std::uint32_t>; })
+  SHLOWER_CAPABILITY(input_checks, "check", requires(Host& h) { h.check(any_callback{}); })
+  SHLOWER_CAPABILITY(instruction_text, "describe(instruction)", requires(Host& h, Instruction at) { { h.describe(at) } -> gives<std::string>; })
+  SHLOWER_CAPABILITY(resource_text, "describe(resource_name)", requires(Host& h) { { h.describe(resource_name{}) } -> gives<std::string>; })
+  SHLOWER_CAPABILITY(prepared_steps, "prepare and stamp for alu", requires(Host& h, alu<V> op) { { h.stamp(h.prepare(op), op) } -> gives<V>; })
+  SHLOWER_CAPABILITY(overwriting, "overwrite and retain", names_overwrite<Host> && requires(Host& h, V v) { h.retain(v); })
+  SHLOWER_CAPABILITY_FLAG(vector_alu, has_vector_alu)
+  SHLOWER_CAPABILITY_FLAG(interned_constants, interns_constants)
+  SHLOWER_CAPABILITY_FLAG(typed_texels, has_typed_texels)
+  SHLOWER_CAPABILITY_NEEDS(loops, branches)
+  SHLOWER_CAPABILITY_NEEDS(typed_handles, functions)
+  SHLOWER_CAPABILITY_NEEDS(entry_cursor, scopes)
+  SHLOWER_CAPABILITY_NEEDS(overwriting, prepared_steps)
+  { return true; }
+  return false;
+}
+// clang-format on
+#undef SHLOWER_CAPABILITY
+#undef SHLOWER_CAPABILITY_FLAG
+#undef SHLOWER_CAPABILITY_NEEDS
+
+}  // namespace detail
+}  // namespace shlower
+
+// ---- shlower/host/diagnostic.hpp
+// Why a shader was refused.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace shlower {
+
+// Codes and their names are stable.
+enum class error_code : std::uint8_t {
+  malformed_input,
+  unsupported_input,
+  unknown_use,
+  missing_emitter,
+  missing_capability,
+  invalid_access,
+  unsupported_image_op,
+  limit_exceeded,
+  invalid_option,
+  missing_pass,
+};
+
+constexpr std::string_view name_of(error_code code) {
+  constexpr auto names = std::to_array<std::string_view>(
+      {"malformed-input", "unsupported-input", "unknown-use", "missing-emitter", "missing-capability", "invalid-access",
+       "unsupported-image-op", "limit-exceeded", "invalid-option", "missing-pass"});
+  static_assert(names.size() == static_cast<std::size_t>(error_code::missing_pass) + 1);
+  return names[static_cast<std::size_t>(code)];
+}
+
+// What a rule or a host says; the pipeline adds where.
+struct refusal {
+  error_code code = error_code::unsupported_input;
+  std::string_view reason{};
+  std::string_view remedy{};
+  std::optional<resource_name> resource{};
+};
+
+constexpr refusal lacks_place(resource_name resource) {
+  return {error_code::invalid_option, "the given layout, or another stage, has no place that fits it",
+          "make the declarations agree", resource};
+}
+
+struct diagnostic {
+  error_code code = error_code::unsupported_input;
+  std::optional<std::size_t> position{};  // of the instruction, in the order that the host visits them
+  std::string instruction{};
+  std::string resource{};
+  std::string reason{};
+  std::string remedy{};
+
+  // All of it on one line.
+  std::string text() const {
+    std::string line = "[" + std::string(name_of(code)) + "] ";
+    if (!instruction.empty()) line += instruction + ": ";
+    if (!resource.empty()) line += resource + ": ";
+    return line + reason + "; " + remedy;
+  }
+};
+
+inline constexpr std::size_t diagnostic_limit = 256;
+
+struct [[nodiscard]] result {
+  std::vector<diagnostic> diagnostics{};  // if there are any, the shader is as it was
+  std::size_t rewritten = 0;              // instructions
+  bool changed = false;
+
+  explicit operator bool() const { return diagnostics.empty(); }
+};
+
+}  // namespace shlower
+
+// ---- shlower/ops/composite.hpp
+// Building vectors and whole structs, arrays and matrices, and taking them apart.
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace shlower {
+
+template <class V>
+struct compose_vector {
+  static constexpr std::string_view name = "compose_vector";
+  using result = V;
+
+  std::span<const V> lanes;
+  shlower::type type;
+};
+
+template <class V>
+struct extract_lane {
+  static constexpr std::string_view name = "extract_lane";
+  using result = V;
+
+  V vector;
+  std::uint32_t lane;
+  shlower::type type;
+};
+
+template <class V>
+struct compose_aggregate {
+  static constexpr std::string_view name = "compose_aggregate";
+  using result = V;
+
+  std::span<const V> parts;
+  const layout* shape;
+};
+
+template <class V>
+struct extract_part {
+  static constexpr std::string_view name = "extract_part";
+  using result = V;
+
+  V aggregate;
+  std::uint32_t index;
+  const layout* shape;  // of the aggregate
+};
+
+}  // namespace shlower
+
+// ---- shlower/ops/barrier.hpp
+// Barriers.
+
+#include <cstdint>
+#include <string_view>
+
+namespace shlower {
+
+// GLSL's `barrier()`, whose meaning depends on the stage.
+template <class V>
+struct barrier {
+  static constexpr std::string_view name = "barrier";
+  using result = void;
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<barrier>(to); }
+};
+
+enum class barrier_memory : std::uint8_t { shared, patch_outputs };
+
+// Orders this invocation's accesses to that memory, for its workgroup or patch.
+template <class V>
+struct memory_barrier {
+  static constexpr std::string_view name = "memory_barrier";
+  using result = void;
+
+  barrier_memory memory;
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<memory_barrier>(to, memory); }
+};
+
+// Waits for the other invocations of the workgroup or patch.
+template <class V>
+struct control_barrier {
+  static constexpr std::string_view name = "control_barrier";
+  using result = void;
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<control_barrier>(to); }
+};
+
+}  // namespace shlower
+
+// ---- shlower/ops/access.hpp
+// What a memory op carries besides its location.
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+namespace shlower {
+
+enum class memory_scope : std::uint8_t { invocation, subgroup, workgroup, shader_call, queue_family, device, system };
+
+// A load or store with any ordering but `none` is atomic.
+enum class ordering : std::uint8_t { none, relaxed, acquire, release, acquire_release, sequential };
+
+struct memory_access {
+  qualifiers flags = qualifiers::none;
+  memory_scope scope = memory_scope::device;  // of an atomic or a coherent access
+  ordering order = ordering::none;
+  ordering failure_order = ordering::none;  // of a compare-exchange
+  std::uint32_t host_bits = 0;              // carried along untouched
+
+  constexpr memory_access with(qualifiers more) const {
+    memory_access copy = *this;
+    copy.flags |= more;
+    return copy;
+  }
+};
+
+// The location is `offset` past a multiple of `multiple`, which is a power of two.
+struct alignment {
+  std::uint32_t multiple = 1;
+  std::uint32_t offset = 0;
+
+  friend constexpr bool operator==(alignment, alignment) = default;
+
+  // The largest power of two that divides the location.
+  constexpr std::uint32_t bytes() const { return offset == 0 ? multiple : offset & (0 - offset); }
+  constexpr alignment operator+(std::uint32_t distance) const {
+    return {multiple, (offset + distance) & (multiple - 1)};
+  }
+  constexpr alignment capped(std::uint32_t limit) const { return alignment{std::min(multiple, limit), 0} + offset; }
+};
+
+// Both describe the same location; the one with the larger multiple says more.
+constexpr alignment stronger(alignment a, alignment b) { return a.multiple >= b.multiple ? a : b; }
+
+// The source's access that an op is a piece of: it starts `before` bytes earlier and spans `size`
+// bytes, and is in or out of range as a whole. With a size of 0 the op stands alone.
+struct extent {
+  std::uint32_t before = 0;
+  std::uint32_t size = 0;
+};
+
+inline constexpr std::uint16_t all_lanes = 0xFFFF;
+
+enum class atomic_op : std::uint8_t {
+  add,
+  sub,
+  increment,  // has no data
+  decrement,  // has no data
+  smin,
+  umin,
+  smax,
+  umax,
+  bit_and,
+  bit_or,
+  bit_xor,
+  exchange,
+  compare_exchange,
+  fadd,
+  fmin,
+  fmax,
+  increment_wrap,  // old >= data ? 0 : old + 1
+  decrement_wrap,  // old == 0 || old > data ? data : old - 1
+  min,             // of whatever kind the op's type is; for `lower_atomics`
+  max,
+};
+
+template <class V>
+struct atomic_update {
+  atomic_op op = atomic_op::add;
+  std::optional<V> data{};
+  std::optional<V> expected{};  // of a compare-exchange
+
+  SHLOWER_INLINE auto convert(auto& to, type of) const {
+    return remake<atomic_update>(to, op, field::data(data, of), field::data(expected, of));
+  }
+};
+
+}  // namespace shlower
+
+// ---- shlower/ops/bounded.hpp
+// Accesses to a buffer that is known by its address and its size, and not by a binding.
+// `lower_texels` emits them, and `lower_ssbo` checks them as it does an SSBO's.
+
+#include <string_view>
+
+namespace shlower {
+
+template <class V>
+struct bounded_memory {
+  V address;
+  V bytes;
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<bounded_memory>(to, field::data(address, address64), field::data(bytes, u32));
+  }
+};
+
+template <class V>
+struct load_bounded {
+  static constexpr std::string_view name = "load_bounded";
+  using result = V;
+
+  bounded_memory<V> buffer;
+  offset_t<V> offset;
+  shlower::type type;
+  memory_access access{};
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<load_bounded>(to, buffer, field::bytes(offset), type, access);
+  }
+};
+
+template <class V>
+struct store_bounded {
+  static constexpr std::string_view name = "store_bounded";
+  using result = void;
+
+  bounded_memory<V> buffer;
+  offset_t<V> offset;
+  V data;
+  shlower::type type;
+  memory_access access{};
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<store_bounded>(to, buffer, field::bytes(offset), field::data(data, type), type, access);
+  }
+};
+
+template <class V>
+struct atomic_bounded {
+  static constexpr std::string_view name = "atomic_bounded";
+  using result = V;
+
+  bounded_memory<V> buffer;
+  offset_t<V> offset;
+  atomic_update<V> update;
+  shlower::type type;
+  memory_access access{};
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<atomic_bounded>(to, buffer, field::bytes(offset), field::part(update, type), type, access);
+  }
+};
+
+}  // namespace shlower
+
+// ---- shlower/ops/buffer.hpp
+// Accesses to a bound buffer at a byte offset.
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace shlower {
+
+template <class V>
+struct load_ubo {
+  static constexpr std::string_view name = "load_ubo";
+  using result = V;
+
+  resource<V> buffer;
+  offset_t<V> offset;
+  shlower::type type;
+  alignment align{};
+  memory_access access{};
+
+  // The bytes that the load can reach.
+  immediate_t<V> range_start = 0;
+  immediate_t<V> range_size = UINT32_MAX;
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<load_ubo>(to, buffer, field::bytes(offset), type, align, access, field::number(range_start),
+                            field::number(range_size));
+  }
+};
+
+// Loads 32-bit lanes from one 16-byte row.
+template <class V>
+struct load_ubo_row {
+  static constexpr std::string_view name = "load_ubo_row";
+  using result = V;
+
+  resource<V> buffer;
+  V row;
+  shlower::type type;
+  std::uint32_t first_lane = 0;
+  std::optional<V> dynamic_lane{};  // in place of `first_lane`, for a scalar
+  memory_access access{};
+  std::uint32_t first_row = 0;  // added to `row`; only a host sets it
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<load_ubo_row>(to, buffer, field::data(row, u32), type, first_lane, field::input(dynamic_lane, u32),
+                                access, first_row);
+  }
+};
+
+template <class V>
+struct ubo_size {
+  static constexpr std::string_view name = "ubo_size";
+  static constexpr shlower::type type = u32;
+  using result = V;
+
+  resource<V> buffer;
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<ubo_size>(to, buffer); }
+};
+
+// The next three also reach push constants and workgroup memory, if the caller has those lowered.
+template <class V>
+struct load_ssbo {
+  static constexpr std::string_view name = "load_ssbo";
+  using result = V;
+
+  resource<V> buffer;
+  offset_t<V> offset;
+  shlower::type type;
+  alignment align{};
+  memory_access access{};
+  extent whole{};
+  resource_kind kind = resource_kind::ssbo;
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<load_ssbo>(to, buffer, field::bytes(offset), type, align, access, whole, kind);
+  }
+};
+
+template <class V>
+struct store_ssbo {
+  static constexpr std::string_view name = "store_ssbo";
+  using result = void;
+
+  resource<V> buffer;
+  offset_t<V> offset;
+  V data;
+  shlower::type type;
+  alignment align{};
+  memory_access access{};
+  std::uint16_t write_mask = all_lanes;
+  extent whole{};
+  resource_kind kind = resource_kind::ssbo;
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<store_ssbo>(to, buffer, field::bytes(offset), field::data(data, type), type, align, access,
+                              write_mask, whole, kind);
+  }
+};
+
+template <class V>
+struct atomic_ssbo {
+  static constexpr std::string_view name = "atomic_ssbo";
+  using result = V;
+
+  resource<V> buffer;
+  offset_t<V> offset;
+  atomic_update<V> update;
+  shlower::type type;
+  memory_access access{};
+  resource_kind kind = resource_kind::ssbo;
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<atomic_ssbo>(to, buffer, field::bytes(offset), field::part(update, type), type, access, kind);
+  }
+};
+
+// The bound size in bytes.
+template <class V>
+struct ssbo_size {
+  static constexpr std::string_view name = "ssbo_size";
+  static constexpr shlower::type type = u32;
+  using result = V;
+
+  resource<V> buffer;
+  std::uint32_t granule = 1;  // the answer may be rounded down to a multiple of this: 1, 2 or 4
+  memory_access access{};
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<ssbo_size>(to, buffer, granule, access); }
+};
+
+}  // namespace shlower
+
+// ---- shlower/ops/demote.hpp
+// Demoting a fragment to a helper invocation, and what a host that has only discard does instead.
+
+#include <optional>
+#include <string_view>
+
+namespace shlower {
+
+template <class V>
+struct demote {
+  static constexpr std::string_view name = "demote";
+  using result = void;
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<demote>(to); }
+};
+
+// Whether the invocation is a helper by now. After `lower_demote`, that is whether it began as one.
+// `lower_atomics` asks in any stage, and outside a fragment shader the answer is false.
+template <class V>
+struct is_helper {
+  static constexpr std::string_view name = "is_helper";
+  static constexpr shlower::type type = boolean;
+  using result = V;
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<is_helper>(to); }
+};
+
+// A return from a fragment shader's entry point.
+template <class V>
+struct leave_shader {
+  static constexpr std::string_view name = "leave_shader";
+  using result = void;
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<leave_shader>(to); }
+};
+
+// A write that other invocations can see, and that no other op describes. To emit one is to repeat
+// the instruction that is being rewritten.
+template <class V>
+struct other_store {
+  static constexpr std::string_view name = "other_store";
+  using result = void;
+
+  // Not if a group of invocations has to make it together, or if it also computes a result.
+  bool can_be_skipped = true;
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<other_store>(to, can_be_skipped); }
+};
+
+// The same, with a result.
+template <class V>
+struct other_atomic {
+  static constexpr std::string_view name = "other_atomic";
+  using result = V;
+
+  shlower::type type;
+  std::optional<V> expected{};  // of a compare-and-swap
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<other_atomic>(to, type, field::data(expected, type)); }
+};
+
+// Asks the host for a boolean that each invocation has to itself, and that starts as false.
+struct demoted_flag {};
+
+template <class V>
+struct read_demoted {
+  static constexpr std::string_view name = "read_demoted";
+  static constexpr shlower::type type = boolean;
+  using result = V;
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_demoted>(to); }
+};
+
+template <class V>
+struct set_demoted {
+  static constexpr std::string_view name = "set_demoted";
+  using result = void;
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<set_demoted>(to); }
+};
+
+template <class V>
+struct discard_if {
+  static constexpr std::string_view name = "discard_if";
+  using result = void;
+
+  V condition;
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<discard_if>(to, field::input(condition, boolean)); }
 };
 
 }  // namespace shlower
@@ -1963,10 +1838,7 @@ struct read_ssbo_address {
   shlower::type type = address64;
 
   constexpr std::uint32_t field() const { return 0x000; }
-  template <class To>
-  read_ssbo_address<target_t<To>> convert(To& to) const {
-    return {source.convert(to), type};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_ssbo_address>(to, source, type); }
 };
 
 template <class V>
@@ -1978,10 +1850,7 @@ struct read_ssbo_size {
   resource<V> source;
 
   constexpr std::uint32_t field() const { return 0x100; }
-  template <class To>
-  read_ssbo_size<target_t<To>> convert(To& to) const {
-    return {source.convert(to)};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_ssbo_size>(to, source); }
 };
 
 template <class V>
@@ -1994,10 +1863,7 @@ struct read_page_address {
   resource<V> source{};  // none
 
   constexpr std::uint32_t field() const { return 0x200 + page_address_word(which); }
-  template <class To>
-  read_page_address<target_t<To>> convert(To& /*to*/) const {
-    return {which, type};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_page_address>(to, which, type); }
 };
 
 template <class V>
@@ -2010,10 +1876,7 @@ struct read_image_word {
   std::uint32_t word;
 
   constexpr std::uint32_t field() const { return 0x300 + word; }
-  template <class To>
-  read_image_word<target_t<To>> convert(To& to) const {
-    return {source.convert(to), word};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_image_word>(to, source, word); }
 };
 
 template <class V>
@@ -2026,10 +1889,7 @@ struct read_sampler_word {
   std::uint32_t word;
 
   constexpr std::uint32_t field() const { return 0x400 + word; }
-  template <class To>
-  read_sampler_word<target_t<To>> convert(To& to) const {
-    return {source.convert(to), word};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_sampler_word>(to, source, word); }
 };
 
 inline constexpr std::uint32_t whole_image_words = 8;
@@ -2047,10 +1907,7 @@ struct read_descriptor {
   shlower::type type;
 
   constexpr std::uint32_t field() const { return 0x600 + static_cast<std::uint32_t>(kind); }
-  template <class To>
-  read_descriptor<target_t<To>> convert(To& to) const {
-    return {source.convert(to), kind, type};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_descriptor>(to, source, kind, type); }
 };
 
 // Whatever the host's texel loads and stores take to name an image's texel buffer.
@@ -2063,16 +1920,16 @@ struct read_texel_buffer {
   resource<V> source;
 
   constexpr std::uint32_t field() const { return 0x500; }
-  template <class To>
-  read_texel_buffer<target_t<To>> convert(To& to) const {
-    return {source.convert(to)};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_texel_buffer>(to, source); }
 };
 
 struct table_entry {
   resource_name resource{};
   std::uint32_t offset = 0;
-  std::uint32_t count = 1;
+  std::uint32_t count = 1;       // 0 for a heap
+  std::uint32_t first_slot = 0;  // of an SSBO: the index that leads to it, in a resource that takes slots
+
+  constexpr bool is_heap() const { return count == 0; }
 };
 
 // Asks the host to declare the UBO that holds the descriptors, or the push constant that holds their
@@ -2086,3269 +1943,60 @@ struct descriptor_table {
 
 }  // namespace shlower
 
-// ---- shlower/core/legalize.hpp
-// The last stage of every pipeline. It fits the ops that passes emit to what the host can do, and
-// never touches an instruction that no pass wanted.
-
-#include <string_view>
-
-namespace shlower::detail {
-
-template <class Host>
-class legalize {
-  static constexpr bool is_limited = has_access_limits<Host>;
-  static constexpr bool reads_rows = !emits<Host, load_ubo<value_t<Host>>> && emits<Host, load_ubo_row<value_t<Host>>>;
-  static constexpr bool reads_descriptors = emits<Host, read_descriptor<value_t<Host>>>;
-
- public:
-  static constexpr std::string_view name = "legalize";
-  static constexpr bool only_changes_form = true;
-
-  explicit legalize(Host& host) : host_(&host) {}
-
-  template <class V>
-  V rewrite(auto& b, const load_ubo<V>& load) const requires(reads_rows || is_limited) {
-    if constexpr (reads_rows) {
-      return row_reader<V>(load, limits(memory_space::ubo).whole_rows).read(b);
-    } else {
-      return access_fitter(b, limits(memory_space::ubo)).load(load);
-    }
-  }
-
-  template <class V>
-  V rewrite(auto& b, const load_ssbo<V>& op) const requires is_limited {
-    return access_fitter(b, limits(op.kind)).load(op);
-  }
-  template <class V>
-  void rewrite(auto& b, const store_ssbo<V>& op) const requires is_limited {
-    access_fitter(b, limits(op.kind)).store(op);
-  }
-  template <class V>
-  V rewrite(auto& b, const atomic_ssbo<V>& op) const requires is_limited {
-    return access_fitter(b, limits(op.kind)).atomic(op);
-  }
-  template <class V>
-  V rewrite(auto& b, const load_global<V>& op) const requires is_limited {
-    return access_fitter(b, limits(memory_space::global)).load(op);
-  }
-  template <class V>
-  void rewrite(auto& b, const store_global<V>& op) const requires is_limited {
-    access_fitter(b, limits(memory_space::global)).store(op);
-  }
-  template <class V>
-  V rewrite(auto& b, const atomic_global<V>& op) const requires is_limited {
-    return access_fitter(b, limits(memory_space::global)).atomic(op);
-  }
-
-  template <class V>
-  V rewrite(auto& b, const read_image_word<V>& read) const requires reads_descriptors {
-    return word_of(b, read, resource_kind::image, whole_image_words);
-  }
-  template <class V>
-  V rewrite(auto& b, const read_sampler_word<V>& read) const requires reads_descriptors {
-    return word_of(b, read, resource_kind::sampler, whole_sampler_words);
-  }
-  template <class V>
-  V rewrite(auto& b, const read_texel_buffer<V>& read) const requires reads_descriptors {
-    const V descriptor =
-        b.emit(read_descriptor<V>{read.source, resource_kind::image, u32.with_lanes(whole_image_words)});
-    return b.vector(4, [&](unsigned i) { return lane(descriptor, i); });
-  }
-
- private:
-  template <template <class> class Op, class V>
-  static V word_of(auto& b, const Op<V>& read, resource_kind kind, std::uint32_t words) {
-    if (read.word < words) return lane(b.emit(read_descriptor<V>{read.source, kind, u32.with_lanes(words)}), read.word);
-    return b.refuse(
-        {error_code::invalid_option, "the preset's descriptors are longer than the host's", "use cdna_images"});
-  }
-
-  access_limits limits([[maybe_unused]] memory_space space) const {
-    if constexpr (is_limited) return host_->limits(space);
-    return {};
-  }
-  access_limits limits(resource_kind kind) const {
-    if (kind == resource_kind::push_constant) return limits(memory_space::push_constant);
-    return limits(kind == resource_kind::workgroup ? memory_space::workgroup : memory_space::ssbo);
-  }
-
-  Host* host_;
-};
-
-}  // namespace shlower::detail
-
-// ---- shlower/core/fold.hpp
-// Constant folding. Floating-point arithmetic is left to the target, whose rounding may differ.
-
-#include <algorithm>
-#include <bit>
-#include <cstdint>
-#include <optional>
-
-namespace shlower::detail {
-
-// The caller cuts the result to its width.
-SHLOWER_INLINE constexpr std::optional<std::uint64_t> fold_binary(alu_op op, std::uint64_t a, std::uint64_t b) {
-  switch (op) {
-    case alu_op::iadd:
-    case alu_op::offset_address: return a + b;
-    case alu_op::isub: return a - b;
-    case alu_op::imul: return a * b;
-    case alu_op::udiv: return b == 0 ? std::nullopt : std::optional(a / b);
-    case alu_op::iand: return a & b;
-    case alu_op::ior: return a | b;
-    case alu_op::ixor: return a ^ b;
-    case alu_op::ishl: return a << (b & 63);
-    case alu_op::ushr: return a >> (b & 63);
-    case alu_op::ieq: return a == b;
-    case alu_op::ine: return a != b;
-    case alu_op::ult: return a < b;
-    case alu_op::umin: return std::min(a, b);
-    case alu_op::umax: return std::max(a, b);
-    case alu_op::usub_sat: return a > b ? a - b : 0;
-    default: return std::nullopt;
-  }
-}
-
-constexpr std::optional<std::uint64_t> fold_unary(alu_op op, type to, type from, std::uint64_t a) {
-  if (op == alu_op::uresize || (op == alu_op::bitcast && to.bits == from.bits)) return a;
-  if (op == alu_op::sresize) return sign_extended(a, from.bits);
-  if (op == alu_op::u2f && a <= 1U << 24) return std::bit_cast<std::uint32_t>(static_cast<float>(a));
-  if (op == alu_op::f2u && a == 0) return 0;
-  return std::nullopt;
-}
-
-constexpr bool is_commutative(alu_op op) {
-  return op == alu_op::iadd || op == alu_op::imul || op == alu_op::iand || op == alu_op::ior;
-}
-
-// Whether `x op b` is `x`.
-constexpr bool is_identity(alu_op op, unsigned bits, std::uint64_t b) {
-  switch (op) {
-    case alu_op::iadd:
-    case alu_op::isub:
-    case alu_op::ior:
-    case alu_op::ishl:
-    case alu_op::ixor:
-    case alu_op::ushr:
-    case alu_op::sshr:
-    case alu_op::umax:
-    case alu_op::usub_sat:
-    case alu_op::offset_address: return b == 0;
-    case alu_op::imul:
-    case alu_op::udiv: return b == 1;
-    case alu_op::iand: return b == low_bits(bits);
-    case alu_op::fmul: return bits == 32 && b == std::bit_cast<std::uint32_t>(1.0F);
-    default: return false;
-  }
-}
-
-// Whether `x op b` is `b`, or for a comparison false.
-constexpr bool is_annihilator(alu_op op, unsigned bits, std::uint64_t b) {
-  if (op == alu_op::ior) return b == low_bits(bits);
-  return b == 0 && (op == alu_op::imul || op == alu_op::iand || op == alu_op::umin || op == alu_op::ult);
-}
-
-// Whether the conversion changes no bit, and at most the kind of integer.
-constexpr bool is_identity_conversion(alu_op op, type to, type from) {
-  const bool converts =
-      op == alu_op::uresize || op == alu_op::sresize || op == alu_op::fresize || op == alu_op::bitcast;
-  return converts && to.bits == from.bits &&
-         (to.kind == from.kind || (to.is_integer() && from.is_integer()) || (op == alu_op::uresize));
-}
-
-}  // namespace shlower::detail
-
-// ---- shlower/core/routine.hpp
-// What a rule needs to share code as a function of the host's.
-
-#include <array>
-#include <cstddef>
-#include <cstdint>
-#include <optional>
-
-namespace shlower {
-
-// Everything that a routine's code depends on, but for its operands' values.
-class routine_key {
- public:
-  static constexpr std::size_t size = 24;
-
-  constexpr void add(std::uint32_t word) {
-    words_[count_ / 2] |= std::uint64_t{word} << 32 * (count_ % 2);
-    ++count_;
-  }
-
-  // Up to four small things in one word.
-  constexpr void add_bytes(auto... each) {
-    std::uint32_t word = 0;
-    ((word = word << 8 | static_cast<std::uint8_t>(each)), ...);
-    add(word);
-  }
-
-  constexpr void add(const memory_access& access) {
-    add_bytes(access.flags, access.scope, access.order);
-    add(access.host_bits);
-  }
-
-  constexpr const std::array<std::uint64_t, size>& words() const { return words_; }
-
- private:
-  std::array<std::uint64_t, size> words_{};
-  std::size_t count_ = 0;
-};
-
-// The variables that hold a routine's operands.
-template <class V>
-class routine_operands {
- public:
-  void add(V& operand) {
-    operands_[count_++] = &operand;
-    skip(1);
-  }
-
-  void add(std::optional<V>& operand) { operand ? add(*operand) : skip(0); }
-
-  template <class T, std::size_t N>
-  void add(std::array<T, N>& several) {
-    for (T& each : several) add(each);
-  }
-
-  // Which were there, for the key.
-  std::uint64_t presence() const { return presence_; }
-
-  V* const* begin() const { return operands_.data(); }
-  V* const* end() const { return operands_.data() + count_; }
-
- private:
-  void skip(std::uint64_t is_present) { presence_ = presence_ << 1 | is_present; }
-
-  std::array<V*, 64> operands_{};
-  std::size_t count_ = 0;
-  std::uint64_t presence_ = 0;
-};
-
-}  // namespace shlower
-
-// ---- shlower/core/offset.hpp
-// A byte offset, kept as a constant plus scaled terms until it leaves the pipeline. That shows its
-// alignment, lets it be counted in larger units without a shift, and lets accesses share the terms.
-
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <cstdint>
-#include <optional>
-#include <span>
-
-namespace shlower {
-
-template <class V>
-class basic_offset {
- public:
-  // Leaves the unused terms uninitialized: offsets are made for every access.
-  basic_offset() {}  // NOLINT(modernize-use-equals-default): that would let `{}` zero them
-
-  // Adds `index * scale`, where the index has 32 bits.
-  void add(V index, std::uint32_t scale) {
-    constant_ += index.builder().split_constant(index) * scale;
-    if (index.literal() || scale == 0) return;
-    if (term_count_ == terms_.size()) {
-      const std::uint32_t common = term_alignment();
-      terms_[0] = {sum_of_terms(common), common};
-      term_count_ = 1;
-    }
-    term& added = terms_[term_count_++];
-    added.index = index.builder().share(index);
-    added.scale = scale;
-  }
-
-  // The index is signed.
-  void add_constant(std::uint32_t index, std::uint32_t scale) { constant_ += sign_extended(index, 32) * scale; }
-
-  basic_offset& operator+=(std::uint32_t bytes) {
-    constant_ += bytes;
-    return *this;
-  }
-  friend basic_offset operator+(basic_offset offset, std::uint32_t bytes) { return offset += bytes; }
-  friend basic_offset operator-(basic_offset offset, std::uint32_t bytes) {
-    offset.constant_ -= bytes;
-    return offset;
-  }
-
-  std::optional<std::uint32_t> as_constant() const {
-    if (term_count_ != 0) return std::nullopt;
-    return static_cast<std::uint32_t>(constant_);
-  }
-
-  // Offsets wrap, so only powers of two can be inferred.
-  alignment align() const { return alignment{term_alignment(), 0} + static_cast<std::uint32_t>(constant_); }
-
-  // The offset divided by `unit`, a power of two, and rounded down.
-  V evaluate(auto& b, std::uint32_t unit = 1) const { return compute(b, unit, false); }
-
-  // The same, where several pieces of one access will ask for it.
-  V evaluate_shared(auto& b, std::uint32_t unit = 1) const { return compute(b, unit, true); }
-
- private:
-  V compute(auto& b, std::uint32_t unit, bool shared) const {
-    const auto marked = [&](const V& part) { return shared ? part : b.unshare(part); };
-    if (term_count_ == 0)
-      return marked(b.constant(u32, static_cast<std::uint32_t>(constant_) >> std::countr_zero(unit)));
-    if (term_alignment() < unit) return compute(b, 1, shared) >> std::countr_zero(unit);
-    return marked(sum_of_terms(unit)) + marked(b.constant(u32, constant_ >> std::countr_zero(unit)));
-  }
-
-  struct term {
-    V index;
-    std::uint32_t scale;
-  };
-
-  std::span<const term> terms() const { return {terms_.data(), term_count_}; }
-
-  std::uint32_t term_alignment() const {
-    std::uint32_t scales = 1U << 30;
-    for (const term& each : terms()) scales |= each.scale;
-    return scales & (0 - scales);
-  }
-
-  V sum_of_terms(std::uint32_t unit) const {
-    V total = terms_[0].index * (terms_[0].scale / unit);
-    for (const term& each : terms().subspan(1)) total = total + each.index * (each.scale / unit);
-    return total;
-  }
-
-  // Has 64 bits so that a negative constant stays negative when it is divided.
-  std::uint64_t constant_ = 0;
-  std::uint32_t term_count_ = 0;
-  std::array<term, 3> terms_;
-};
-
-}  // namespace shlower
-
-// ---- shlower/core/value.hpp
-// The value that rules compute with during the rewrite.
-
-#include <array>
-#include <bit>
-#include <cstddef>
-#include <cstdint>
-#include <cstring>
-#include <optional>
-
-namespace shlower::detail {
-
-template <class Host>
-class builder;
-
-enum class value_form : std::uint8_t {
-  host,     // a value of the host's
-  literal,  // the same bits in each lane
-  lanes,    // separate scalars that have not been put together yet
-};
-
-// How far the results of arithmetic on a value are worth remembering. A result gets the least
-// reuse among its operands.
-enum class reuse : std::uint8_t {
-  none,
-  scope,     // wherever it is visible
-  function,  // it is available at the entry, so results are computed there too
-};
-
-template <class Host>
-class value : with_operators {
- public:
-  using symbolic_offset = basic_offset<value>;
-
-  value() = default;
-
-  shlower::type type() const { return type_in(static_cast<std::uint32_t>(traits_)); }
-  detail::builder<Host>& builder() const { return *builder_; }
-  std::optional<std::uint64_t> literal() const {
-    return form() == value_form::literal ? std::optional(payload_[0]) : std::nullopt;
-  }
-
- private:
-  friend class detail::builder<Host>;
-
-  static constexpr std::size_t payload_words = (sizeof(value_t<Host>) + 7) / 8;
-
-  value(detail::builder<Host>& owner, shlower::type of, value_form form, reuse reused, std::uint64_t payload)
-      : builder_(&owner), payload_{payload}, traits_(packed(of, form, reused)) {}
-
-  value(detail::builder<Host>& owner, shlower::type of, value_t<Host> handle)
-      : value(owner, of, value_form::host, reuse::none, 0) {
-    std::memcpy(payload_.data(), &handle, sizeof(handle));  // NOLINT(bugprone-sizeof-expression)
-  }
-
-  value_t<Host> handle() const {
-    std::array<std::byte, sizeof(value_t<Host>)> bytes{};  // NOLINT(bugprone-sizeof-expression)
-    std::memcpy(bytes.data(), payload_.data(), bytes.size());
-    return std::bit_cast<value_t<Host>>(bytes);
-  }
-
-  std::uint8_t byte(unsigned index) const { return static_cast<std::uint8_t>(traits_ >> 8 * index); }
-  std::uint8_t lanes() const { return byte(2); }
-  value_form form() const { return static_cast<value_form>(byte(3)); }
-  reuse reach() const { return static_cast<reuse>(byte(4)); }
-
-  void retype(shlower::type of) { traits_ = packed(of, form(), reach()); }
-  void set_reach(reuse to) { traits_ = (traits_ & UINT32_MAX) | std::uint64_t{static_cast<std::uint8_t>(to)} << 32; }
-
-  static std::uint64_t packed(shlower::type of, value_form form, reuse reused) {
-    return type_word(of) | static_cast<std::uint64_t>(form) << 24 | static_cast<std::uint64_t>(reused) << 32;
-  }
-
-  // Whole words, since copying what was written byte by byte stalls the processor. They have no
-  // initializers, so that arrays of values cost nothing to declare.
-  detail::builder<Host>* builder_;
-  std::array<std::uint64_t, payload_words> payload_;
-  std::uint64_t traits_;
-};
-
-}  // namespace shlower::detail
-
-// ---- shlower/core/flat_map.hpp
-// A hash map from a few words to a value, which allocates only to grow and is cleared in one step.
-// It never drops an entry by itself, so what it finds does not depend on how keys happen to hash.
-
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <cstddef>
-#include <cstdint>
-#include <tuple>
-#include <utility>
-#include <vector>
-
-namespace shlower::detail {
-
-template <std::size_t KeyWords, class Value>
-class flat_map {
- public:
-  using key = std::array<std::uint64_t, KeyWords>;
-
-  const Value* find(const key& wanted) const {
-    if (slots_.empty()) return nullptr;
-    const slot& found = slots_[position(wanted)];
-    return found.generation == generation_ ? &found.value : nullptr;
-  }
-
-  void assign(const key& name, const Value& value) {
-    if (is_full()) reserve(std::max<std::size_t>(16, 2 * size_));
-    slot& found = slots_[position(name)];
-    size_ += found.generation != generation_ ? 1 : 0;
-    for (std::size_t i = 0; i < KeyWords; ++i) found.name[i] = name[i];
-    found.value = value;
-    found.generation = generation_;
-  }
-
-  bool is_full() const { return 2 * size_ >= slots_.size(); }
-
-  void reserve(std::size_t count) {
-    if (2 * count > slots_.size()) rebuild(count, [](const Value& /*each*/) { return true; });
-  }
-
-  // Leaves room for as many again.
-  void keep_only(auto&& is_wanted) {
-    const auto is_kept = [&](const slot& each) { return each.generation == generation_ && is_wanted(each.value); };
-    rebuild(std::max<std::size_t>(32, 2 * static_cast<std::size_t>(std::ranges::count_if(slots_, is_kept))), is_wanted);
-  }
-
-  void clear() {
-    ++generation_;
-    size_ = 0;
-  }
-
- private:
-  static constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
-
-  struct slot {
-    key name;
-    Value value;
-    std::uint32_t generation;
-  };
-
-  std::size_t position(const key& wanted) const {
-    std::uint64_t hash = 0;
-    std::apply([&](auto... word) { ((hash = std::rotl(hash, 19) + (word ^ seed_)), ...); }, wanted);
-    hash = (hash ^ hash >> 32) * golden_ratio;
-    const std::size_t mask = slots_.size() - 1;
-    for (auto at = static_cast<std::size_t>(hash >> 32);; ++at) {
-      const slot& candidate = slots_[at & mask];
-      if (candidate.generation != generation_ || same(candidate.name, wanted)) return at & mask;
-    }
-  }
-
-  // Word by word: memcmp is a call, and wider loads would wait for the stores that made the key.
-  static bool same(const key& a, const key& b) {
-    return [&]<std::size_t... I>(std::index_sequence<I...>) { return ((a[I] == b[I]) && ...); }
-    (std::make_index_sequence<KeyWords>{});
-  }
-
-  void rebuild(std::size_t room, auto&& is_wanted) {
-    slots_.swap(spare_);
-    slots_.assign(std::max(std::bit_ceil(2 * room), spare_.size()), slot{});
-    seed_ = reinterpret_cast<std::uintptr_t>(slots_.data()) * golden_ratio;
-    size_ = 0;
-    for (const slot& entry : spare_) {
-      if (entry.generation != generation_ || !is_wanted(entry.value)) continue;
-      slots_[position(entry.name)] = entry;
-      ++size_;
-    }
-    if (spare_.size() < slots_.size()) spare_ = std::vector<slot>();
-  }
-
-  std::vector<slot> slots_;
-  std::vector<slot> spare_;  // so that making room again and again allocates nothing
-  std::uint64_t seed_ = 0;   // from an address, so that a shader cannot choose constants that all collide
-  std::size_t size_ = 0;
-  std::uint32_t generation_ = 1;
-};
-
-}  // namespace shlower::detail
-
-// ---- shlower/core/value_cache.hpp
-// Remembers values that were emitted in the current function, and where each is visible.
-
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <vector>
-
-namespace shlower::detail {
-
-template <std::size_t KeyWords, class Value>
-class value_cache {
-  struct entry {
-    Value value;
-    std::uint32_t enter;
-    std::uint32_t leave;
-    std::uint32_t branch;
-  };
-
- public:
-  using key = typename flat_map<KeyWords, entry>::key;
-
-  void move_to(scope where) {
-    if (where.function != here_.function) entries_.clear();
-    here_ = where;
-  }
-
-  // What is emitted inside a branch of our own is not visible after it.
-  void enter_branch() { branches_.push_back(++branch_count_); }
-  void leave_branch() { branches_.pop_back(); }
-  std::uint32_t branch() const { return branches_.empty() ? 0 : branches_.back(); }
-
-  const Value* find(const key& name) const {
-    const entry* found = entries_.find(name);
-    if (!found || found->enter > here_.enter || here_.leave > found->leave) return nullptr;
-    return found->branch == 0 || std::ranges::find(branches_, found->branch) != branches_.end() ? &found->value
-                                                                                                : nullptr;
-  }
-
-  void remember_here(const key& name, const Value& value) {
-    // What belongs to one block that has been left is of no more use.
-    if (entries_.is_full() && here_.enter == here_.leave)
-      entries_.keep_only([&](const entry& each) { return each.enter != each.leave || each.enter == here_.enter; });
-    entries_.assign(name, {value, here_.enter, here_.leave, branch()});
-  }
-  void remember_everywhere(const key& name, const Value& value) { entries_.assign(name, {value, 0, UINT32_MAX, 0}); }
-
- private:
-  flat_map<KeyWords, entry> entries_;
-  scope here_;
-  std::vector<std::uint32_t> branches_;  // the open ones
-  std::uint32_t branch_count_ = 0;
-};
-
-}  // namespace shlower::detail
-
-// ---- shlower/data/enum_set.hpp
-// A set of enumerators, each of which is below 64.
+// ---- shlower/ops/global.hpp
+// Accesses by address.
 
 #include <cstdint>
-#include <initializer_list>
-
-namespace shlower {
-
-template <class Enum>
-class enum_set {
- public:
-  constexpr enum_set() = default;
-  constexpr enum_set(std::initializer_list<Enum> members) {
-    for (const Enum each : members) insert(each);
-  }
-
-  // All from `first` to `last`.
-  static constexpr enum_set range(Enum first, Enum last) {
-    enum_set made;
-    made.bits_ = (bit(last) - bit(first)) | bit(last);
-    return made;
-  }
-
-  constexpr bool contains(Enum member) const { return (bits_ & bit(member)) != 0; }
-  constexpr void insert(Enum member) { bits_ |= bit(member); }
-  constexpr void erase(Enum member) { bits_ &= ~bit(member); }
-
-  friend constexpr bool operator==(enum_set, enum_set) = default;
-
- private:
-  static constexpr std::uint64_t bit(Enum member) { return std::uint64_t{1} << static_cast<unsigned>(member); }
-
-  std::uint64_t bits_ = 0;
-};
-
-}  // namespace shlower
-
-// ---- shlower/ops/composite.hpp
-// Building vectors and whole structs, arrays and matrices, and taking them apart.
-
-#include <cstdint>
-#include <span>
 #include <string_view>
 
 namespace shlower {
 
 template <class V>
-struct compose_vector {
-  static constexpr std::string_view name = "compose_vector";
+struct load_global {
+  static constexpr std::string_view name = "load_global";
   using result = V;
 
-  std::span<const V> lanes;
+  V address;
   shlower::type type;
-};
-
-template <class V>
-struct extract_lane {
-  static constexpr std::string_view name = "extract_lane";
-  using result = V;
-
-  V vector;
-  std::uint32_t lane;
-  shlower::type type;
-};
-
-template <class V>
-struct compose_aggregate {
-  static constexpr std::string_view name = "compose_aggregate";
-  using result = V;
-
-  std::span<const V> parts;
-  const layout* shape;
-};
-
-template <class V>
-struct extract_part {
-  static constexpr std::string_view name = "extract_part";
-  using result = V;
-
-  V aggregate;
-  std::uint32_t index;
-  const layout* shape;  // of the aggregate
-};
-
-}  // namespace shlower
-
-// ---- shlower/core/builder.hpp
-// Turns the arithmetic of rules into the host's instructions, and as few as it can: it folds
-// constants, drops identities, puts a vector together only when the host needs it, and reuses
-// whatever derives from descriptors and indices.
-
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <span>
-#include <tuple>
-#include <type_traits>
-#include <utility>
-#include <vector>
-
-namespace shlower::detail {
-
-template <class Host>
-class builder {
- public:
-  using host_type = Host;
-  using value = detail::value<Host>;
-  using handle = value_t<Host>;
-  static constexpr bool is_survey = false;
-
-  builder(Host& host, enum_set<alu_op> lacking) : host_(host), lacking_(lacking) {}
-
-  Host& host() const { return host_; }
-
-  void begin_instruction(scope where) {
-    cache_.move_to(where);
-    loose_lanes_.clear();
-  }
-
-  // Values to and from the host.
-
-  value adopt(handle made, type of) { return {*this, of, made}; }
-
-  value lift(handle operand, type of) {
-    if (of.lanes == 1 && of.is_integer()) {
-      if (const auto bits = host_.as_constant(operand)) return constant(of, *bits);
-    }
-    return adopt(operand, of);
-  }
-
-  SHLOWER_INLINE handle materialize(const value& operand) {
-    if (operand.form() == value_form::host) return operand.handle();
-    return operand.form() == value_form::literal ? materialize_literal(operand) : materialize_lanes(operand);
-  }
-
-  // Arithmetic.
-
-  SHLOWER_INLINE value constant(type of, std::uint64_t bits, reuse reach = reuse::function) {
-    return {*this, of, value_form::literal, reach, bits & low_bits(of.bits)};
-  }
-
-  value alu(alu_op op, type to, const value& a) {
-    if (is_identity_conversion(op, to, a.type())) return retyped(a, to);
-    if (const auto bits = a.literal()) {
-      if (const auto folded = fold_unary(op, to, a.type(), *bits)) return constant(to, *folded, a.reach());
-    }
-    return unfolded(op, to, a);
-  }
-
-  SHLOWER_INLINE value alu(alu_op op, type to, const value& a, const value& b) {
-    return a.literal() || b.literal() ? with_literal(op, to, a, b) : unfolded(op, to, a, b);
-  }
-
-  value alu(alu_op op, type to, const value& a, const value& b, const value& c) {
-    if (op == alu_op::select && a.literal()) return repeated(a.literal() != 0U ? b : c, to.lanes);
-    if (op == alu_op::select && b.literal() && b.literal() == c.literal()) return repeated(b, to.lanes);
-    return unfolded(op, to, a, b, c);
-  }
-
-  // Whether the host has this optional op, for operands of this type.
-  bool supports([[maybe_unused]] alu_op op, [[maybe_unused]] type of) const {
-    if constexpr (has_native_alu<Host>) {
-      return !lacking_.contains(op) && host_.supports(op, has_vector_alu<Host> ? of : of.scalar());
-    }
-    return false;
-  }
-
-  // Moves what is constant in `index` into the result, sign-extended, and leaves the rest.
-  std::uint64_t split_constant(value& index) {
-    if (const auto bits = index.literal()) return sign_extended(*bits, 32);
-    if constexpr (has_sums<Host>) {
-      // Only the source's own sums: one of ours may have no other use, and would be left dead.
-      if (const auto parts = index.reach() == reuse::none ? host_.as_sum(index.handle()) : std::nullopt) {
-        index = adopt(parts->value, u32);
-        return sign_extended(parts->constant, 32);
-      }
-    }
-    return 0;
-  }
-
-  // Marks a value as likely to recur, so that arithmetic on it is reused; and the opposite. Small
-  // constants always are.
-  value share(value operand) {
-    if (operand.form() == value_form::host) operand.set_reach(std::max(operand.reach(), reuse::scope));
-    return operand;
-  }
-  value unshare(value operand) {
-    if (operand.reach() == reuse::scope || operand.literal() > small_constant_limit) operand.set_reach(reuse::none);
-    return operand;
-  }
-
-  // For what a bounds check looks at. Were it undefined, the check and the access could each see another number.
-  SHLOWER_INLINE value frozen(const value& operand) {
-    if constexpr (has_poison<Host>) {
-      if (operand.literal()) return operand;
-      const auto make = [&] { return adopt(host_.freeze(materialize(operand)), operand.type()); };
-      return operand.reach() == reuse::none
-                 ? make()
-                 : reused(key_of(freeze_tag, operand.type(), operand), operand.reach(), make);
-    }
-    return operand;
-  }
-
-  // Vectors and aggregates.
-
-  // The vector whose lanes are `make(0)`, `make(1)` and so on.
-  value vector(unsigned count, auto&& make) {
-    if (count == 1) return make(0U);
-    const std::size_t first = loose_lanes_.size();
-    loose_lanes_.resize(first + count + 1);
-    for (unsigned i = 0; i < count; ++i) {
-      const value made = make(i);
-      loose_lanes_[first + i] = made;
-    }
-    // The slot after the lanes holds the current branch, and later the composed vector.
-    loose_lanes_[first + count] = constant(u32, cache_.branch());
-    return {*this, loose_lanes_[first].type().with_lanes(count), value_form::lanes, reuse::none, first};
-  }
-
-  value lane(const value& whole, unsigned index) {
-    const type scalar = whole.type().scalar();
-    if (whole.lanes() == 1 || whole.form() == value_form::literal) return retyped(whole, scalar);
-    if (whole.form() == value_form::lanes) return retyped(loose_lanes_[first_lane(whole) + index], scalar);
-    return adopt(emit_checked(extract_lane<handle>{whole.handle(), index, scalar}), scalar);
-  }
-
-  value aggregate(const layout& shape, auto&& make) {
-    const std::size_t first = parts_.size();
-    for (std::uint32_t i = 0; i < shape.count; ++i) {
-      const handle made = materialize(make(i));
-      parts_.push_back(made);
-    }
-    const handle whole = emit_checked(compose_aggregate<handle>{std::span(parts_).subspan(first), &shape});
-    parts_.erase(parts_.begin() + static_cast<std::ptrdiff_t>(first), parts_.end());
-    return adopt(whole, opaque);
-  }
-
-  value part(const value& whole, const layout& shape, std::uint32_t index) {
-    return adopt(emit_checked(extract_part<handle>{whole.handle(), index, &shape}), shape.part(index).content->type);
-  }
-
-  // Control flow.
-
-  // Runs one side, and gives its value if the sides have one.
-  template <class Then>
-  auto branch(const value& condition, Then&& if_true, auto&& if_false) -> std::invoke_result_t<Then> {
-    if (const auto known = condition.literal()) return *known != 0 ? if_true() : if_false();
-    if constexpr (!has_branches<Host>) {
-      return if_false();  // not reached: the survey refuses
-    } else if constexpr (std::is_void_v<std::invoke_result_t<Then>>) {
-      if_else(condition, if_true, if_false);
-    } else {
-      type of;
-      std::optional<handle> first;
-      std::optional<handle> second;
-      const auto first_side = [&] {
-        const value made = if_true();
-        of = made.type();
-        first = materialize(made);
-      };
-      if_else(condition, first_side, [&] { second = materialize(if_false()); });
-      return adopt(host_.phi(of, *first, *second), of);
-    }
-  }
-
-  // Runs `body(state)`, which updates the state and says whether to go round again.
-  template <std::size_t N>
-  std::array<value, N> repeat(std::array<value, N> state, [[maybe_unused]] auto&& body) {
-    if constexpr (has_loops<Host>) {
-      const auto types = std::apply([](const auto&... each) { return std::array{each.type()...}; }, state);
-      const auto adopt_all = [&](const std::array<handle, N>& handles) {
-        for (std::size_t i = 0; i < N; ++i) state[i] = adopt(handles[i], types[i]);
-      };
-      std::array<handle, N> carried = materialize_all(state);
-      host_.begin_loop(std::span<const type>(types), std::span<handle>(carried));
-      adopt_all(carried);
-      cache_.enter_branch();
-      const handle again = materialize(body(state));
-      carried = materialize_all(state);
-      cache_.leave_branch();
-      host_.end_loop(std::span<const handle>(carried), again);
-      adopt_all(carried);
-    }
-    return state;
-  }
-
-  // Calls the function that `name` stands for. The first time, `body` defines it: it must read no
-  // value from outside but `operands`, which then hold the parameters.
-  value call([[maybe_unused]] routine_key name, [[maybe_unused]] const routine_operands<value>& operands,
-             [[maybe_unused]] type result, auto&& body) {
-    if constexpr (has_functions<Host>) {
-      std::vector<handle> arguments = std::move(spare_arguments_);
-      arguments.clear();
-      for (const value* each : operands) {
-        arguments.push_back(materialize(*each));
-        if constexpr (requires { host_.opaque_type_of(arguments.back()); }) {
-          if (each->type() == opaque) name.add(host_.opaque_type_of(arguments.back()));
-        }
-      }
-      if (!routines_.find(name.words())) routines_.assign(name.words(), define(operands, arguments, result, body));
-      const handle made =
-          host_.call(routines_.find(name.words())->handle(), std::span<const handle>(arguments), result);
-      spare_arguments_ = std::move(arguments);
-      return adopt(made, result);
-    } else {
-      return body();
-    }
-  }
-
-  // Emits the read through `make`, unless the same stage asked for it before.
-  template <descriptor_read Op>
-  value read_once(const Op& read, std::size_t stage, auto&& make) {
-    const value index = read.source.index ? share(*read.source.index) : constant(u32, 0);
-    const key name = key_of(descriptor_tag + (read.source.non_uniform ? 1 : 0), read.type, index,
-                            constant(u32, read.source.id), constant(u32, stage << 16 | read.field()));
-    return reused(name, index.reach(), make);
-  }
-
-  // The survey has refused every shader that would need an emitter which the host lacks.
-  template <class Op>
-  typename Op::result emit_checked(const Op& op) {
-    if constexpr (emits<Host, Op>) {
-      return host_.emit(op);
-    } else if constexpr (yields_value<Op>) {
-      return host_.constant(u32, 0);
-    }
-  }
-
- private:
-  using cache = value_cache<1 + 3 * value::payload_words, value>;
-  using key = typename cache::key;
-
-  static constexpr std::uint64_t small_constant_limit = 255;
-
-  // Tags below these are ALU ops.
-  static constexpr unsigned freeze_tag = 0xFC;
-  static constexpr unsigned constant_tag = 0xFD;
-  static constexpr unsigned descriptor_tag = 0xFE;
-
-  static value retyped(value operand, type to) {
-    operand.retype(to);
-    return operand;
-  }
-
-  static std::size_t first_lane(const value& whole) { return static_cast<std::size_t>(whole.payload_[0]); }
-
-  value repeated(const value& operand, unsigned count) {
-    if (operand.lanes() == count) return operand;
-    if (operand.literal()) return retyped(operand, operand.type().with_lanes(count));
-    return vector(count, [&](unsigned /*lane*/) { return operand; });
-  }
-
-  template <std::size_t N>
-  std::array<handle, N> materialize_all(const std::array<value, N>& all) {
-    return std::apply([&](const auto&... each) { return std::array{materialize(each)...}; }, all);
-  }
-
-  value define(const routine_operands<value>& operands, std::vector<handle> parameters, type result, auto&& body) {
-    std::vector<type> types;
-    for (const value* each : operands) types.push_back(each->type());
-    host_.begin_function(std::span<const type>(types), std::span<handle>(parameters), result);
-    std::vector<value> outer;
-    for (value* each : operands)
-      outer.push_back(std::exchange(*each, share(adopt(parameters[outer.size()], each->type()))));
-
-    cache outer_cache = std::exchange(cache_, {});
-    const bool was_in_routine = std::exchange(in_routine_, true);
-    const handle function = host_.end_function(materialize(body()));
-    in_routine_ = was_in_routine;
-    cache_ = std::move(outer_cache);
-    for (std::size_t i = 0; i < outer.size(); ++i) *operands.begin()[i] = outer[i];
-    return adopt(function, opaque);
-  }
-
-  value with_literal(alu_op op, type to, const value& a, const value& b) {
-    if (!b.literal()) return is_commutative(op) ? with_literal(op, to, b, a) : unfolded(op, to, a, b);
-    const std::uint64_t right = b.payload_[0];
-    if (a.literal()) {
-      if (const auto folded = fold_binary(op, a.payload_[0], right))
-        return constant(to, *folded, std::min(a.reach(), b.reach()));
-    } else if (a.lanes() == to.lanes) {
-      if (is_identity(op, to.bits, right)) return a;
-      if (is_annihilator(op, to.bits, right)) return constant(to, right);
-      if ((op == alu_op::imul || op == alu_op::udiv) && (right & (right - 1)) == 0 && right != 0) {
-        const value count = constant(u32, static_cast<unsigned>(std::countr_zero(right)));
-        return unfolded(op == alu_op::imul ? alu_op::ishl : alu_op::ushr, to, a, count);
-      }
-    }
-    return unfolded(op, to, a, b);
-  }
-
-  template <class... Values>
-  value unfolded(alu_op op, type to, const value& first, const Values&... more) {
-    if (to.lanes > 1 && (!has_vector_alu<Host> || first.lanes() != to.lanes || ((more.lanes() != to.lanes) || ...)) &&
-        ((op != alu_op::bitcast && op != alu_op::unpack_half_2x16) || to.lanes == first.lanes())) {
-      return across_lanes(op, to, std::array{first, more...});
-    }
-    const auto make = [&]() SHLOWER_INLINE {
-      const std::array handles{materialize(first), materialize(more)...};
-      return adopt(host_.emit(shlower::alu<handle>{op, to, handles, first.type()}), to);
-    };
-    const reuse least = std::min({first.reach(), more.reach()...});
-    return least == reuse::none ? make() : reused(key_of(static_cast<unsigned>(op), to, first, more...), least, make);
-  }
-
-  template <std::size_t N>
-  value across_lanes(alu_op op, type to, std::array<value, N> operands) {
-    if constexpr (has_vector_alu<Host>) {
-      for (value& operand : operands) operand = repeated(operand, to.lanes);
-      return std::apply([&](const auto&... each) { return this->unfolded(op, to, each...); }, operands);
-    } else {
-      return vector(to.lanes, [&](unsigned i) {
-        std::array<value, N> scalars = operands;
-        for (value& operand : scalars) operand = lane(operand, i);
-        return std::apply([&](const auto&... each) { return this->alu(op, to.scalar(), each...); }, scalars);
-      });
-    }
-  }
-
-  SHLOWER_INLINE static key key_of(unsigned tag, type of, const auto&... operands) {
-    key name{tag | type_word(of) << 8};
-    std::size_t count = 0;
-    const auto add = [&](const value& operand) SHLOWER_INLINE {
-      // A literal's width matters to a conversion; the same bits as a host value are something else.
-      if (operand.literal()) name[0] |= std::uint64_t{operand.type().bits} << (32 + 8 * count);
-      for (std::size_t i = 0; i < value::payload_words; ++i)
-        name[1 + count * value::payload_words + i] = operand.payload_[i];
-      ++count;
-    };
-    (add(operands), ...);
-    return name;
-  }
-
-  SHLOWER_INLINE value reused(const key& name, reuse extent, auto&& make) {
-    const value* known = cache_.find(name);
-    return known ? *known : remembered(name, extent, make);
-  }
-
-  value remembered(const key& name, [[maybe_unused]] reuse extent, auto&& make) {
-    const auto make_for = [&](reuse reach) {
-      value made = make();
-      if (made.form() == value_form::lanes) made = adopt(materialize(made), made.type());
-      if (made.form() == value_form::host) made.set_reach(reach);
-      return made;
-    };
-    if constexpr (has_entry_cursor<Host>) {
-      if (extent == reuse::function && !in_routine_) {
-        value made{};
-        at_entry([&] { made = make_for(reuse::function); });
-        cache_.remember_everywhere(name, made);
-        return made;
-      }
-    }
-    const value made = make_for(reuse::scope);
-    cache_.remember_here(name, made);
-    return made;
-  }
-
-  void at_entry(auto&& emit) {
-    if (std::exchange(at_entry_, true)) return emit();
-    host_.at_entry(emit);
-    at_entry_ = false;
-  }
-
-  handle materialize_literal(const value& literal) {
-    const type of = literal.type();
-    if (of.lanes > 1 && !has_vector_alu<Host>) {
-      return materialize(vector(of.lanes, [&](unsigned i) { return lane(literal, i); }));
-    }
-    if (interns_constants<Host> || literal.reach() == reuse::none) return host_.constant(of, literal.payload_[0]);
-    const auto make = [&] { return adopt(host_.constant(of, literal.payload_[0]), of); };
-    return reused(key_of(constant_tag, of, literal), reuse::function, make).handle();
-  }
-
-  handle materialize_lanes(const value& whole) {
-    const std::size_t memo = first_lane(whole) + whole.lanes();
-    if (!loose_lanes_[memo].literal()) return loose_lanes_[memo].handle();
-
-    const std::size_t first = parts_.size();
-    for (unsigned i = 0; i < whole.lanes(); ++i) parts_.push_back(materialize(lane(whole, i)));
-    const handle made = emit_checked(compose_vector<handle>{std::span(parts_).subspan(first), whole.type()});
-    parts_.erase(parts_.begin() + static_cast<std::ptrdiff_t>(first), parts_.end());
-
-    // Composed in another branch, it would not be visible to all later uses.
-    if (loose_lanes_[memo].literal() == cache_.branch()) loose_lanes_[memo] = adopt(made, whole.type());
-    return made;
-  }
-
-  void if_else(const value& condition, auto&& if_true, auto&& if_false) {
-    host_.begin_if(materialize(condition));
-    cache_.enter_branch();
-    if_true();
-    cache_.leave_branch();
-    host_.begin_else();
-    cache_.enter_branch();
-    if_false();
-    cache_.leave_branch();
-    host_.end_if();
-  }
-
-  Host& host_;
-  enum_set<alu_op> lacking_;
-  cache cache_;
-  flat_map<routine_key::size, value> routines_;
-  std::vector<handle> spare_arguments_;
-  std::vector<value> loose_lanes_;
-  std::vector<handle> parts_;
-  bool at_entry_ = false;
-  bool in_routine_ = false;
-};
-
-}  // namespace shlower::detail
-
-// ---- shlower/ops/reference.hpp
-// Accesses through a path such as `lights[i].m[2]`.
-
-#include <concepts>
-#include <cstdint>
-#include <optional>
-#include <span>
-#include <string_view>
-
-namespace shlower {
-
-// Selects a member, an element, a column or a lane. A member is always chosen by `constant`.
-template <class V>
-struct path_step {
-  std::uint32_t constant = 0;
-  std::optional<V> index{};  // signed; added to the constant
-  std::uint8_t index_bits = 32;
-  const layout* cast = nullptr;  // what to take the current place for, before the step
-
-  template <class To>
-  SHLOWER_INLINE path_step<target_t<To>> convert(To& to) const {
-    return {constant, convert_optional(to, index, i32.with_bits(index_bits)), index_bits, cast};
+  alignment align{};
+  memory_access access{};
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<load_global>(to, field::data(address, address64), type, align, access);
   }
 };
 
 template <class V>
-struct reference {
-  resource_kind kind = resource_kind::ubo;
-  resource<V> buffer{};
-  const layout* root = nullptr;
-  std::span<const path_step<V>> path{};
-  memory_access access{};  // the variable's and the instruction's; members add their own
-  alignment align{};       // what the host knows of the place, beyond what the path shows
-
-  template <class To>
-  reference<target_t<To>> convert(To& to) const {
-    return {kind, buffer.convert(to), root, to.path(path), access, align};
-  }
-};
-
-// The type of what a path leads to; `opaque` for an aggregate, and for a path that leads nowhere.
-template <class V>
-constexpr type type_at(const reference<V>& place) {
-  const layout* node = place.root;
-  bool is_lane = false;
-  for (const path_step<V>& step : place.path) {
-    if (step.cast) node = step.cast;
-    is_lane = node->kind == layout_kind::vector;
-    if (node->kind == layout_kind::structure && step.constant >= node->count) return opaque;
-    if (!is_lane) node = node->part(step.constant).content;
-  }
-  return is_lane ? node->type.scalar() : node->type;
-}
-
-// The variable's qualifiers, and those of each member on the path: for an op on an image in a struct.
-template <class V>
-constexpr qualifiers qualifiers_at(const reference<V>& place) {
-  qualifiers found = place.access.flags;
-  const layout* node = place.root;
-  for (const path_step<V>& step : place.path) {
-    if (!node || (node->kind == layout_kind::structure && step.constant >= node->count)) break;
-    found |= node->part(step.constant).flags;
-    node = node->part(step.constant).content;
-  }
-  return found;
-}
-
-template <class V>
-struct load_reference {
-  static constexpr std::string_view name = "load_reference";
-  using result = V;
-
-  reference<V> place;
-
-  template <class To>
-  load_reference<target_t<To>> convert(To& to) const {
-    return {place.convert(to)};
-  }
-};
-
-template <class V>
-struct store_reference {
-  static constexpr std::string_view name = "store_reference";
+struct store_global {
+  static constexpr std::string_view name = "store_global";
   using result = void;
 
-  reference<V> place;
+  V address;
   V data;
+  shlower::type type;
+  alignment align{};
+  memory_access access{};
   std::uint16_t write_mask = all_lanes;
 
-  template <class To>
-  store_reference<target_t<To>> convert(To& to) const {
-    return {place.convert(to), to(data, type_at(place)), write_mask};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<store_global>(to, field::data(address, address64), field::data(data, type), type, align, access,
+                                write_mask);
   }
 };
 
 template <class V>
-struct atomic_reference {
-  static constexpr std::string_view name = "atomic_reference";
+struct atomic_global {
+  static constexpr std::string_view name = "atomic_global";
   using result = V;
 
-  reference<V> place;
+  V address;
   atomic_update<V> update;
   shlower::type type;
-
-  template <class To>
-  atomic_reference<target_t<To>> convert(To& to) const {
-    return {place.convert(to), update.convert(to, type), type};
-  }
-};
-
-// The number of elements in the runtime array at `place`.
-template <class V>
-struct array_length {
-  static constexpr std::string_view name = "array_length";
-  static constexpr shlower::type type = u32;
-  using result = V;
-
-  reference<V> place;
-
-  template <class To>
-  array_length<target_t<To>> convert(To& to) const {
-    return {place.convert(to)};
-  }
-};
-
-// A place as a value, for a pointer that is selected, stored or passed on: two 32-bit lanes, its
-// buffer's slot and its offset. An element past the end of an array gets the slot 2^32 - 1.
-template <class V>
-struct locate_reference {
-  static constexpr std::string_view name = "locate_reference";
-  static constexpr shlower::type type = u32.with_lanes(2);
-  using result = V;
-
-  reference<V> place;
-  std::uint32_t first_slot = 0;
-
-  template <class To>
-  locate_reference<target_t<To>> convert(To& to) const {
-    return {place.convert(to), first_slot};
-  }
-};
-
-// The host's pointer to an image or a sampler that was a member of a loose uniform.
-template <class V>
-struct member_handle {
-  static constexpr std::string_view name = "member_handle";
-  static constexpr shlower::type type = opaque;
-  using result = V;
-
-  resource<V> handle;
-
-  template <class To>
-  member_handle<target_t<To>> convert(To& to) const {
-    return {handle.convert(to)};
-  }
-};
-
-// One side of a copy. A side that no pass lowers is reached through the host's own pointer.
-template <class V>
-struct copy_side {
-  V pointer;
-  std::optional<reference<V>> place{};
-  memory_access access{};  // used when there is no place
-  bool is_shared = false;  // likewise: other invocations can see it
-
-  template <class To>
-  copy_side<target_t<To>> convert(To& to) const {
-    if (!place) return {to(pointer, opaque), std::nullopt, access, is_shared};
-    return {to(pointer, opaque), place->convert(to), access};
-  }
-};
-
-template <class V>
-struct copy_reference {
-  static constexpr std::string_view name = "copy_reference";
-  using result = void;
-
-  copy_side<V> to;
-  copy_side<V> from;
-  std::optional<V> bytes{};  // how much to copy, if the places are arrays of unknown length
-  std::uint8_t bytes_bits = 32;
-
-  template <class To>
-  copy_reference<target_t<To>> convert(To& converter) const {
-    return {to.convert(converter), from.convert(converter),
-            convert_optional(converter, bytes, u32.with_bits(bytes_bits)), bytes_bits};
-  }
-};
-
-// A part of the object at a pointer of the host's.
-template <class V>
-struct pointer_part {
-  V pointer;
-  std::span<const path_step<V>> path{};  // each step has a constant or an index, never both
-  const layout* shape = nullptr;         // of the object, as on the copy's other side
-  std::optional<resource_name> within{};
-
-  template <class To>
-  pointer_part<target_t<To>> convert(To& to) const {
-    return {to(pointer, opaque), to.path(path), shape, within};
-  }
-};
-
-// The length of an array whose layout has a `host_length`.
-template <class V>
-struct read_host_length {
-  static constexpr std::string_view name = "read_host_length";
-  static constexpr shlower::type type = u32;
-  using result = V;
-
-  const layout* shape;
-
-  template <class To>
-  read_host_length<target_t<To>> convert(To& /*to*/) const {
-    return {shape};
-  }
-};
-
-// A pointer to a new variable that can hold a whole value.
-template <class V>
-struct make_temporary {
-  static constexpr std::string_view name = "make_temporary";
-  static constexpr shlower::type type = opaque;
-  using result = V;
-
-  const layout* shape;
-
-  template <class To>
-  make_temporary<target_t<To>> convert(To& /*to*/) const {
-    return {shape};
-  }
-};
-
-template <class V>
-struct load_part {
-  static constexpr std::string_view name = "load_part";
-  using result = V;
-
-  pointer_part<V> part;
-  shlower::type type;
   memory_access access{};
 
-  template <class To>
-  load_part<target_t<To>> convert(To& to) const {
-    return {part.convert(to), type, access};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<atomic_global>(to, field::data(address, address64), field::part(update, type), type, access);
   }
-};
-
-template <class V>
-struct store_part {
-  static constexpr std::string_view name = "store_part";
-  using result = void;
-
-  pointer_part<V> part;
-  V data;
-  shlower::type type;
-  memory_access access{};
-
-  template <class To>
-  store_part<target_t<To>> convert(To& to) const {
-    return {part.convert(to), to(data, type), type, access};
-  }
-};
-
-// Whether a path of the op leads into a resource of this kind.
-template <class Op>
-requires std::same_as<decltype(Op::place.kind), resource_kind>
-constexpr bool reaches(const Op& op, resource_kind kind) { return op.place.kind == kind; }
-
-template <class V>
-constexpr bool reaches(const copy_reference<V>& op, resource_kind kind) {
-  return (op.to.place && op.to.place->kind == kind) || (op.from.place && op.from.place->kind == kind);
-}
-
-template <class Op>
-requires requires(Op op) { op.part.within; }
-constexpr bool reaches(const Op& op, resource_kind kind) { return op.part.within && op.part.within->kind == kind; }
-
-template <class Op>
-concept takes_path = requires(const Op& op) {
-  reaches(op, resource_kind::ssbo);
-};
-
-}  // namespace shlower
-
-// ---- shlower/core/convert.hpp
-// Converts an op's operands where it enters the pipeline and where it leaves.
-
-#include <array>
-#include <cstddef>
-#include <new>
-#include <span>
-#include <vector>
-
-namespace shlower::detail {
-
-// Holds converted paths. An op has at most two, so the buffers take turns.
-template <class V>
-class path_storage {
- public:
-  template <class From>
-  std::span<const path_step<V>> convert(std::span<const path_step<From>> path, auto& to) {
-    std::vector<path_step<V>>& steps = buffers_[next_];
-    next_ ^= 1;
-    if (steps.size() < path.size()) steps.resize(path.size());
-    for (std::size_t i = 0; i < path.size(); ++i) new (&steps[i]) path_step<V>(path[i].convert(to));
-    return {steps.data(), path.size()};
-  }
-
- private:
-  std::array<std::vector<path_step<V>>, 2> buffers_;
-  std::size_t next_ = 0;
-};
-
-template <class Builder>
-class lifter {
- public:
-  using target = typename Builder::value;
-  using handle = typename Builder::handle;
-
-  explicit lifter(Builder& b) : b_(b) {}
-
-  target operator()(handle operand, type of) { return b_.lift(operand, of); }
-
-  offset_t<target> offset(handle bytes) {
-    offset_t<target> lifted;
-    lifted.add(b_.share(b_.lift(bytes, u32)), 1);  // shared, so that a sum is not taken apart for nothing
-    return lifted;
-  }
-
-  // An array of arrays of resources is one flat array.
-  target flat_index(std::span<const outer_index<handle>> outer, handle last) {
-    target flat = b_.lift(last, u32);
-    for (const outer_index<handle>& each : outer) flat = flat + b_.share(b_.lift(each.index, u32)) * each.stride;
-    return flat;
-  }
-
-  auto path(std::span<const path_step<handle>> steps) { return paths_.convert(steps, *this); }
-
- private:
-  Builder& b_;
-  path_storage<target> paths_;
-};
-
-template <class Builder>
-class materializer {
- public:
-  using target = typename Builder::handle;
-  using value = typename Builder::value;
-
-  explicit materializer(Builder& b) : b_(b) {}
-
-  target operator()(const value& operand, type /*of*/) { return b_.materialize(operand); }
-  target offset(const offset_t<value>& bytes) { return b_.materialize(bytes.evaluate(b_)); }
-  target flat_index(std::span<const outer_index<value>> /*none by now*/, const value& last) {
-    return b_.materialize(last);
-  }
-  auto path(std::span<const path_step<value>> steps) { return paths_.convert(steps, *this); }
-
- private:
-  Builder& b_;
-  path_storage<target> paths_;
-};
-
-template <class Op, class V>
-struct rebind;
-template <template <class> class Op, class From, class V>
-struct rebind<Op<From>, V> {
-  using type = Op<V>;
-};
-template <class Op, class V>
-using rebind_t = typename rebind<Op, V>::type;
-
-template <class Op>
-constexpr type result_type(const Op& op) {
-  if constexpr (requires { op.type; }) {
-    return op.type;
-  } else {
-    return type_at(op.place);
-  }
-}
-
-}  // namespace shlower::detail
-
-// ---- shlower/core/merge_sort.hpp
-// A stable sort that is quick on a few long runs, where a quicksort is at its worst. Clang 19 warns of the
-// std::stable_sort in libstdc++ 12.
-
-#include <algorithm>
-#include <functional>
-#include <vector>
-
-namespace shlower::detail {
-
-template <class T, class Key = std::identity>
-void merge_sort(std::vector<T>& items, Key key = {}) {
-  const auto less = [&](const T& a, const T& b) { return std::invoke(key, a) < std::invoke(key, b); };
-  std::vector<T> merged;
-  while (!std::is_sorted(items.begin(), items.end(), less)) {
-    merged.resize(items.size());
-    auto out = merged.begin();
-    for (auto first = items.begin(); first != items.end();) {
-      const auto middle = std::is_sorted_until(first, items.end(), less);
-      const auto last = std::is_sorted_until(middle, items.end(), less);
-      out = std::merge(first, middle, middle, last, out, less);
-      first = last;
-    }
-    items.swap(merged);
-  }
-}
-
-}  // namespace shlower::detail
-
-// ---- shlower/core/report.hpp
-// Collects refusals as diagnostics, once each, in the host's own words where it has them.
-
-#include <cstddef>
-#include <optional>
-#include <string>
-#include <utility>
-#include <vector>
-
-namespace shlower::detail {
-
-template <class Host>
-struct site {
-  instruction_t<Host> instruction;
-  std::size_t position;
-};
-
-template <class Host>
-std::string describe([[maybe_unused]] Host& host, const site<Host>& where) {
-  if constexpr (describes_instructions<Host>) {
-    return host.describe(where.instruction);
-  } else {
-    return "instruction " + std::to_string(where.position);
-  }
-}
-
-template <class Host>
-class report {
- public:
-  explicit report(Host& host) : host_(host) {}
-
-  // What follows is about this instruction, or about the shader as a whole.
-  void move_to(const site<Host>* where) { where_ = where; }
-
-  void add(const refusal& why) {
-    if (all_.size() == diagnostic_limit) return;
-    diagnostic found{.code = why.code, .reason = std::string(why.reason), .remedy = std::string(why.remedy)};
-    if (where_) found.position = where_->position;
-    if (why.resource) found.resource = describe(*why.resource);
-
-    for (std::size_t end = all_.size(); end != 0 && all_[end - 1].position == found.position; --end) {
-      if (all_[end - 1].reason == found.reason && all_[end - 1].resource == found.resource) return;
-    }
-    if (where_) found.instruction = detail::describe(host_, *where_);
-    all_.push_back(std::move(found));
-  }
-
-  bool empty() const { return all_.empty(); }
-
-  std::vector<diagnostic> take() {
-    merge_sort(all_, &diagnostic::position);
-    return std::move(all_);
-  }
-
- private:
-  std::string describe(resource_name resource) {
-    if constexpr (describes_resources<Host>) {
-      return host_.describe(resource);
-    } else {
-      return std::string(name_of(resource.kind)) + " " + std::to_string(resource.id);
-    }
-  }
-
-  Host& host_;
-  const site<Host>* where_ = nullptr;
-  std::vector<diagnostic> all_;
-};
-
-}  // namespace shlower::detail
-
-// ---- shlower/core/plan.hpp
-// What stages decide between the survey and the rewrite. Planning does not change the shader.
-
-#include <array>
-#include <cstddef>
-#include <span>
-
-namespace shlower {
-
-// What one stage notes in `start` for all the others.
-struct pipeline_facts {
-  std::uint32_t buffer_alignment = default_buffer_alignment;
-  bool ssbos_are_unchecked = false;
-  std::uint8_t address_bits = 64;
-  bool texels_are_plain = false;   // they lie in plain memory, where the shader converts formats
-  bool texels_are_typed = false;   // the host's atomics on a texel must have the type of its format
-  enum_set<alu_op> lacking_alu{};  // whatever the host says
-};
-
-// Stages plan in order, so each sees what the earlier ones decided.
-template <class Host>
-class planner {
- public:
-  planner(Host& host, std::span<resource_declaration> resources, detail::report<Host>& problems)
-      : host_(host), resources_(resources), problems_(problems) {
-    facts.texels_are_typed = has_typed_texels<Host>;
-  }
-
-  // For reading only.
-  Host& host() const { return host_; }
-  std::span<const resource_declaration> resources() const { return resources_; }
-
-  void refuse(const refusal& why) { problems_.add(why); }
-
-  // Changing a kind's representation also refuses every escape of that kind.
-  void represent(resource_kind kind, representation form) { forms_[static_cast<std::size_t>(kind)] = form; }
-  representation form_of(resource_kind kind) const { return forms_[static_cast<std::size_t>(kind)]; }
-
-  // For a stage's `start`: later stages see these resources as the other kind.
-  void redeclare(resource_kind from, resource_kind to) {
-    for (resource_declaration& each : resources_) each.kind = each.kind == from ? to : each.kind;
-  }
-
-  pipeline_facts facts;
-
- private:
-  Host& host_;
-  std::span<resource_declaration> resources_;
-  detail::report<Host>& problems_;
-  std::array<representation, resource_kind_count> forms_{};
-};
-
-// What a stage's `plan` returns. One that withdraws takes no part in the rewrite.
-enum class participation : bool { withdraw, take_part };
-
-}  // namespace shlower
-
-// ---- shlower/core/survey_builder.hpp
-// The builder that rules run on during the survey. It emits nothing and knows none of the shader's
-// constants, so a rule takes its most general path, and everything that could refuse the shader
-// does so before anything changes.
-
-#include <array>
-#include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <type_traits>
-
-namespace shlower::detail {
-
-template <class Host>
-class survey_builder {
- public:
-  using host_type = Host;
-  using handle = value_t<Host>;
-  static constexpr bool is_survey = true;
-
-  class value : with_operators {
-   public:
-    using symbolic_offset = basic_offset<value>;
-
-    value() = default;
-    value(survey_builder& owner, shlower::type of) : builder_(&owner), traits_(type_word(of)) {}
-    value(survey_builder& owner, shlower::type of, std::uint64_t bits)
-        : builder_(&owner), traits_(type_word(of) | is_known | (bits & low_bits(of.bits)) << 32) {}
-
-    shlower::type type() const { return type_in(static_cast<std::uint32_t>(traits_)); }
-    survey_builder& builder() const { return *builder_; }
-    // Only a rule's own booleans and words are known, so that a path which options rule out asks for nothing.
-    std::optional<std::uint64_t> literal() const {
-      return (traits_ & is_known) != 0 ? std::optional(traits_ >> 32) : std::nullopt;
-    }
-
-   private:
-    friend survey_builder;
-
-    static constexpr std::uint64_t is_known = 1U << 24;
-
-    survey_builder* builder_ = nullptr;
-    std::uint64_t traits_ = 0;
-  };
-
-  explicit survey_builder(report<Host>& problems) : problems_(problems) {}
-
-  void refuse(const refusal& why) { problems_.add(why); }
-
-  // Counts the ops that would reach the host, other than those on scalars and vectors.
-  void count_op() { ++ops_; }
-  std::uint64_t ops() const { return ops_; }
-
-  value placeholder(type of) { return {*this, of}; }
-  value lift(handle /*operand*/, type of) { return placeholder(of); }
-  SHLOWER_INLINE value constant(type of, std::uint64_t bits) {
-    return of == boolean || of == u32 ? value(*this, of, bits) : vector_result(of);
-  }
-  value alu(alu_op /*op*/, type to, const value& /*a*/) { return vector_result(to); }
-
-  SHLOWER_INLINE value alu(alu_op op, type to, const value& a, const value& b) {
-    return a.literal() || (b.literal() && is_annihilator(op, to.bits, bits_of(b))) ? with_literal(op, to, a, b)
-                                                                                   : vector_result(to);
-  }
-
-  value alu(alu_op op, type to, const value& a, const value& b, const value& c) {
-    if (op == alu_op::select && a.literal() && to.lanes == 1) return a.literal() != 0U ? b : c;
-    return vector_result(to);
-  }
-
-  static bool supports(alu_op /*op*/, type /*of*/) { return true; }
-
-  static std::uint64_t split_constant(value& index) { return sign_extended(bits_of(index), 32); }
-  static value frozen(value operand) { return operand; }
-  static value share(value operand) { return operand; }
-  static value unshare(value operand) { return operand; }
-
-  value vector(unsigned count, auto&& make) {
-    type scalar;
-    for (unsigned i = 0; i < count; ++i) scalar = make(i).type();
-    if (count > 1) require<compose_vector<handle>>();
-    return placeholder(scalar.with_lanes(count));
-  }
-
-  value lane(const value& whole, unsigned /*index*/) {
-    if (whole.type().lanes > 1) require<extract_lane<handle>>();
-    return placeholder(whole.type().scalar());
-  }
-
-  value aggregate(const layout& shape, auto&& make) {
-    for (std::uint32_t i = 0; i < shape.count; ++i) make(i);
-    require<compose_aggregate<handle>>();
-    count_op();
-    return placeholder(opaque);
-  }
-
-  value part(const value& /*whole*/, const layout& shape, std::uint32_t index) {
-    require<extract_part<handle>>();
-    if (shape.part(index).content->kind != layout_kind::vector) count_op();
-    return placeholder(shape.part(index).content->type);
-  }
-
-  auto branch(const value& condition, auto&& if_true, auto&& if_false) {
-    if (const auto known = condition.literal()) return *known != 0 ? if_true() : if_false();
-    if constexpr (!has_branches<Host>) {
-      refuse({error_code::missing_capability, "this needs a branch, and the host cannot add one",
-              "add begin_if, begin_else, end_if and phi to the adapter"});
-    }
-    if_false();
-    return if_true();
-  }
-
-  template <std::size_t N>
-  std::array<value, N> repeat(std::array<value, N> state, auto&& body) {
-    if constexpr (!has_loops<Host>) {
-      refuse({error_code::missing_capability, "this needs a loop, and the host cannot add one",
-              "add begin_loop and end_loop to the adapter"});
-    }
-    for (value& each : state) each = placeholder(each.type());
-    std::array<value, N> next = state;
-    body(next);
-    return state;
-  }
-
-  // A routine asks the same of the host each time.
-  value call(const routine_key& name, const routine_operands<value>& operands, type result, auto&& body) {
-    if (routines_.find(name.words())) return placeholder(result);
-    routines_.assign(name.words(), true);
-    for (value* each : operands) *each = placeholder(each->type());
-    return body();
-  }
-
-  value read_once(const auto& /*read*/, std::size_t /*stage*/, auto&& make) { return make(); }
-
-  template <class Op>
-  void require() {
-    if constexpr (!emits<Host, Op>) refuse_missing(Op::name);
-  }
-
- private:
-  // Unknown values read as zero.
-  SHLOWER_INLINE static std::uint64_t bits_of(const value& operand) { return operand.traits_ >> 32; }
-
-  value with_literal(alu_op op, type to, value a, value b) {
-    if (a.literal() && b.literal()) {
-      if (const auto folded = fold_binary(op, bits_of(a), bits_of(b))) return constant(to, *folded);
-    }
-    const value known = a.literal() && is_commutative(op) ? a : b;
-    return known.literal() && is_annihilator(op, to.bits, bits_of(known)) ? constant(to, bits_of(known))
-                                                                          : vector_result(to);
-  }
-
-  value vector_result(type of) {
-    if (of.lanes > 1) {
-      require<compose_vector<handle>>();
-      if (!has_vector_alu<Host>) require<extract_lane<handle>>();
-    }
-    return placeholder(of);
-  }
-
-  void refuse_missing(std::string_view op) {
-    const std::string name(op);
-    refuse({error_code::missing_emitter, "the host cannot emit " + name,
-            "add emit(const " + name + "<value>&) to the adapter, or a later pass that lowers it"});
-  }
-
-  report<Host>& problems_;
-  flat_map<routine_key::size, bool> routines_;
-  std::uint64_t ops_ = 0;
-};
-
-}  // namespace shlower::detail
-
-// ---- shlower/core/pipeline.hpp
-// Passes, fused at compile time. An op goes to the first stage that has a rule for it, what that
-// rule emits goes to the stages after it, and what no stage takes goes to the host.
-
-#include <array>
-#include <cstddef>
-#include <cstdint>
-#include <functional>
-#include <optional>
-#include <string_view>
-#include <tuple>
-#include <type_traits>
-#include <utility>
-
-namespace shlower {
-
-struct trace_event {
-  std::string_view instruction;  // the one being rewritten
-  std::string_view stage;        // a pass's name, or "host"
-  std::string_view op;           // what the stage was given
-  unsigned depth;                // 0 for the instruction's own op, 1 for what its rule emitted, and so on
-};
-
-using trace_hook = std::function<void(const trace_event&)>;
-
-namespace detail {
-
-// What a rule knows as `b`.
-template <class Pipeline, std::size_t Stage>
-class rule_builder {
-  using base = typename Pipeline::builder_type;
-
- public:
-  using value = typename base::value;
-  static constexpr bool can_branch = has_branches<typename base::host_type>;
-  static constexpr bool can_call = has_functions<typename base::host_type>;
-  static constexpr bool can_loop = has_loops<typename base::host_type>;
-
-  explicit rule_builder(Pipeline& pipeline) : pipeline_(pipeline) {}
-
-  template <class Op>
-  typename Op::result emit(const Op& op) {
-    const auto send = [&] { return pipeline_.template send<Pipeline::template first_from<Stage + 1, Op>()>(op); };
-    if constexpr (descriptor_read<Op>) {
-      return core().read_once(op, Stage, send);
-    } else {
-      return send();
-    }
-  }
-
-  // For a value that is the same throughout a shader, and that `key` names as a descriptor read would.
-  value once(const descriptor_read auto& key, auto&& make) { return core().read_once(key, Stage, make); }
-
-  const pipeline_facts& facts() const { return pipeline_.facts(); }
-
-  // Whether a later stage or the host would take the op.
-  template <class Op>
-  bool can_emit(const Op& op) const {
-    return emits<typename base::host_type, rebind_t<Op, typename base::handle>> ||
-           pipeline_.template claims<Stage + 1>(op);
-  }
-
-  // Refuses the shader, and gives a stand-in for the rule to return. Whether a rule refuses must not
-  // depend on what folds, since only the survey can refuse.
-  value refuse([[maybe_unused]] const refusal& why, type of = u32) {
-    if constexpr (base::is_survey) core().refuse(why);
-    return constant(of.scalar(), 0);
-  }
-
-  value constant(type of, std::uint64_t bits) { return core().constant(of, bits); }
-  value vector(unsigned lanes, auto&& make_lane) { return core().vector(lanes, make_lane); }
-  value aggregate(const layout& shape, auto&& make_part) { return core().aggregate(shape, make_part); }
-  value part(const value& whole, const layout& shape, std::uint32_t index) { return core().part(whole, shape, index); }
-  value frozen(const value& operand) { return core().frozen(operand); }
-  value share(const value& operand) { return core().share(operand); }
-  value unshare(const value& operand) { return core().unshare(operand); }
-
-  auto branch(const value& condition, auto&& if_true, auto&& if_false) {
-    return core().branch(condition, if_true, if_false);
-  }
-  void when(const value& condition, auto&& action) {
-    branch(condition, action, [] {});
-  }
-
-  // Runs `body(state)` on an array of values at least once. It updates them, and says whether to go on.
-  template <std::size_t N>
-  std::array<value, N> repeat(const std::array<value, N>& state, auto&& body) {
-    return core().repeat(state, body);
-  }
-
-  // Runs `body(index)` for each index below `count`.
-  void loop(const value& count, auto&& body) {
-    when(is_nonzero(count), [&] {
-      repeat(std::array{constant(u32, 0)}, [&](auto& index) {
-        body(index[0]);
-        index[0] = index[0] + 1;
-        return index[0] < count;
-      });
-    });
-  }
-
-  // `total = step(index, total)` for each index below `count`, which is from 1 to `most`. On a host
-  // with neither loops nor branches all `most` steps are computed, so each must be harmless.
-  value accumulate(const value& count, unsigned most, value total, auto&& step) {
-    if (count.literal() == 1U) return step(constant(u32, 0), total);
-    if constexpr (can_loop) {
-      return repeat(std::array{constant(u32, 0), total}, [&](auto& state) {
-        state[1] = step(state[0], state[1]);
-        state[0] = state[0] + 1;
-        return state[0] < count;
-      })[1];
-    } else {
-      for (unsigned i = 0; i < most; ++i) {
-        const value is_due = i == 0 ? constant(boolean, 1) : count > i;
-        total = choose(
-            is_due, [&] { return step(constant(u32, i), total); }, [&] { return total; });
-      }
-      return total;
-    }
-  }
-
-  // Shares what `body` emits among the calls with an equal key, if the host has functions.
-  value routine(routine_key key, const routine_operands<value>& operands, type result, auto&& body) {
-    key.add(static_cast<std::uint32_t>(operands.presence()));
-    key.add(static_cast<std::uint32_t>(operands.presence() >> 32));
-    key.add_bytes(Stage, result.kind, result.bits, result.lanes);
-    return core().call(key, operands, result, body);
-  }
-
-  // Like `branch`, for sides that are harmless to compute when they are not wanted.
-  value choose(const value& condition, auto&& if_true, auto&& if_false) {
-    if constexpr (can_branch)
-      return branch(condition, if_true, if_false);
-    else
-      return either(condition, if_true, if_false);
-  }
-
- private:
-  base& core() { return pipeline_.builder(); }
-
-  Pipeline& pipeline_;
-};
-
-// `Stages` is a tuple of optional stages, which ends with `legalize`.
-template <class Builder, class Stages>
-class pipeline {
-  static constexpr std::size_t stage_count = std::tuple_size_v<Stages>;
-  using handle = typename Builder::handle;
-
-  template <std::size_t Stage>
-  using stage_t = typename std::tuple_element_t<Stage, Stages>::value_type;
-
-  template <std::size_t Stage, class Op>
-  static constexpr bool has_rule = requires(stage_t<Stage>& stage, rule_builder<pipeline, Stage>& b,
-                                            const rebind_t<Op, typename Builder::value>& op) {
-    stage.rewrite(b, op);
-  };
-
-  template <std::size_t Stage, class Op>
-  static constexpr bool amends = requires(stage_t<Stage>& stage, const rebind_t<Op, typename Builder::value>& op) {
-    stage.amend(op);
-  };
-
- public:
-  using builder_type = Builder;
-
-  pipeline(Builder& b, Stages& stages, const pipeline_facts& facts)
-      : b_(b), facts_(facts), stages_(stages), lifter_(b), materializer_(b) {}
-
-  Builder& builder() { return b_; }
-  const pipeline_facts& facts() const { return facts_; }
-
-  // In the survey: which stages have had a rule run.
-  const std::array<bool, stage_count>& has_run() const { return has_run_; }
-
-  void trace(const trace_hook& hook, std::string_view instruction) {
-    hook_ = &hook;
-    instruction_ = instruction;
-  }
-
-  // The first stage from this one on that may look at such an op. No code is made for those before it.
-  template <std::size_t Stage, class Op>
-  static consteval std::size_t first_from() {
-    if constexpr (Stage < stage_count) {
-      if constexpr (!has_rule<Stage, Op> && !amends<Stage, Op>) return first_from<Stage + 1, Op>();
-    }
-    return Stage;
-  }
-
-  // Whether a pass, from `Stage` on, would rewrite the op.
-  template <std::size_t Stage = 0, class Op>
-  bool claims([[maybe_unused]] const Op& op) const {
-    constexpr std::size_t first = first_from<Stage, Op>();
-    if constexpr (first + 1 >= stage_count) {
-      return false;
-    } else {
-      return matches<first>(op) || claims<first + 1>(op);
-    }
-  }
-
-  // Whether any pass has a rule for such ops. No code is made for the others.
-  template <class Op>
-  static constexpr bool handles = []<std::size_t... Stage>(std::index_sequence<Stage...>) {
-    return (has_rule<Stage, Op> || ...);
-  }
-  (std::make_index_sequence<stage_count - 1>{});
-
-  // Takes an op over host values.
-  template <class Op>
-  auto run(const Op& op) {
-    return send<first_from<0, Op>()>(op.convert(lifter_));
-  }
-
-  template <std::size_t Stage, class Op>
-  typename Op::result send(const Op& op) {
-    if constexpr (Stage == stage_count) {
-      return leave(op);
-    } else {
-      auto& stage = std::get<Stage>(stages_);
-      if constexpr (has_rule<Stage, Op>) {
-        if (matches<Stage>(op)) {
-          if constexpr (Builder::is_survey) has_run_[Stage] = true;
-          const trace_level level(*this, stage_name<Stage>(), Op::name);
-          rule_builder<pipeline, Stage> b(*this);
-          return stage->rewrite(b, op);
-        }
-      }
-      // A stage can adjust an op that passes by, without being a reason to rewrite its instruction.
-      constexpr std::size_t next = first_from<Stage + 1, Op>();
-      if constexpr (amends<Stage, Op>) {
-        if (stage) return send<next>(stage->amend(op));
-      }
-      return send<next>(op);
-    }
-  }
-
- private:
-  class trace_level {
-   public:
-    trace_level(pipeline& owner, std::string_view stage, std::string_view op) : owner_(owner) {
-      if (!Builder::is_survey && owner.hook_) (*owner.hook_)({owner.instruction_, stage, op, owner.depth_++});
-    }
-    trace_level(const trace_level&) = delete;
-    trace_level& operator=(const trace_level&) = delete;
-    ~trace_level() {
-      if (!Builder::is_survey && owner_.hook_) --owner_.depth_;
-    }
-
-   private:
-    pipeline& owner_;
-  };
-
-  template <std::size_t Stage>
-  static constexpr std::string_view stage_name() {
-    if constexpr (requires { stage_t<Stage>::name; }) return stage_t<Stage>::name;
-    return "unnamed pass";
-  }
-
-  template <std::size_t Stage, class Op>
-  bool matches([[maybe_unused]] const Op& op) const {
-    const auto& stage = std::get<Stage>(stages_);
-    if constexpr (!has_rule<Stage, Op>) {
-      return false;
-    } else if constexpr (requires { stage->matches(op); }) {
-      return stage && stage->matches(op);
-    } else {
-      return stage.has_value();
-    }
-  }
-
-  template <class Op>
-  typename Op::result leave([[maybe_unused]] const Op& op) {
-    using host_op = rebind_t<Op, handle>;
-    if constexpr (Builder::is_survey) {
-      b_.template require<host_op>();
-      b_.count_op();
-      if constexpr (yields_value<Op>) return b_.placeholder(result_type(op));
-    } else if constexpr (!emits<typename Builder::host_type, host_op>) {
-      if constexpr (yields_value<Op>) return b_.constant(u32, 0);  // not reached: the survey refuses
-    } else {
-      const trace_level level(*this, "host", Op::name);
-      if constexpr (yields_value<Op>) {
-        return b_.adopt(b_.host().emit(op.convert(materializer_)), result_type(op));
-      } else {
-        b_.host().emit(op.convert(materializer_));
-      }
-    }
-  }
-
-  Builder& b_;
-  const pipeline_facts& facts_;
-  Stages& stages_;
-  lifter<Builder> lifter_;
-  materializer<Builder> materializer_;
-  const trace_hook* hook_ = nullptr;
-  std::string_view instruction_;
-  unsigned depth_ = 0;
-  std::array<bool, stage_count> has_run_{};
-};
-
-}  // namespace detail
-}  // namespace shlower
-
-// ---- shlower/core/lower.hpp
-// `lower`: survey, plan, rewrite. Only the last changes the shader, and it cannot fail.
-
-#include <array>
-#include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <tuple>
-#include <type_traits>
-#include <utility>
-#include <vector>
-
-namespace shlower {
-
-// The pass if `wanted`, else nothing: a choice made at run time.
-template <class Pass>
-std::optional<Pass> when(bool wanted, const Pass& pass) {
-  return wanted ? std::optional(pass) : std::nullopt;
-}
-
-// How many loads, stores and other ops, arithmetic aside, a run may emit.
-inline constexpr std::uint64_t growth_allowance = 1 << 18;
-inline constexpr std::uint64_t growth_per_instruction = 64;
-
-namespace detail {
-
-// A pass that keeps state during a run has `start`, which makes the stage that holds it.
-template <class Pass, class Host>
-auto start_stage(const std::optional<Pass>& pass, planner<Host>& plan) {
-  if constexpr (requires { pass->start(plan); }) {
-    return pass ? std::optional(pass->start(plan)) : std::nullopt;
-  } else {
-    return pass;
-  }
-}
-
-template <class Pass, class Host>
-auto start_stage(const Pass& pass, planner<Host>& plan) {
-  return start_stage(std::optional(pass), plan);
-}
-
-template <class Host, class Stages>
-class lowering {
- public:
-  lowering(Host& host, Stages& stages, planner<Host>& plan, report<Host>& problems)
-      : host_(host), stages_(stages), plan_(plan), problems_(problems) {}
-
-  result run(const trace_hook& trace) {
-    survey();
-    plan();
-    if (!problems_.empty()) return {.diagnostics = problems_.take()};
-    if (is_lowered_already()) return {};
-
-    result done;
-    done.changed = declare();
-    done.rewritten = rewrite(trace);
-    done.changed = done.changed || done.rewritten != 0;
-    if (done.changed) finish();
-    return problems_.empty() ? done : result{.diagnostics = problems_.take()};
-  }
-
- private:
-  struct task {
-    SHLOWER_INLINE task(site<Host> its_site, scope its_scope) : at(its_site), where(its_scope) {}
-
-    site<Host> at;
-    scope where;
-  };
-
-  using survey_pipeline = pipeline<survey_builder<Host>, Stages>;
-
-  template <class Op>
-  static constexpr bool handles = [] {
-    if constexpr (!std::is_same_v<Op, escape>) return survey_pipeline::template handles<Op>;
-    return false;
-  }();
-
-  void for_each_stage(auto&& action) {
-    std::apply([&](auto&... stage) { ((stage ? action(stage) : void()), ...); }, stages_);
-  }
-
-  void survey() {
-    survey_builder<Host> b(problems_);
-    survey_pipeline rules(b, stages_, plan_.facts);
-    std::size_t position = 0;
-    const auto is_too_large = [&] { return b.ops() > growth_allowance + growth_per_instruction * tasks_.size(); };
-    host_.for_each_instruction([&](instruction_t<Host> instruction) {
-      if (is_too_large()) return;
-      const site<Host> at{instruction, position++};
-      host_.decode(instruction, [&]<class Op>(const Op& op) {
-        if constexpr (std::is_same_v<Op, escape>) {
-          escapes_.emplace_back(at, op);
-        } else if constexpr (handles<Op>) {
-          if (!rules.claims(op)) return;
-          problems_.move_to(&at);
-          rules.run(op);
-          problems_.move_to(nullptr);
-          tasks_.emplace_back(at, scope_of(at));
-        }
-      });
-    });
-    has_run_ = rules.has_run();
-    if (!is_too_large()) return;
-    problems_.add({error_code::limit_exceeded,
-                   "the shader would grow by more than 262144 accesses, and 64 for each that it has",
-                   "access large structs in parts"});
-  }
-
-  scope scope_of(const site<Host>& at) {
-    if constexpr (has_scopes<Host>) {
-      return host_.scope_of(at.instruction);
-    } else {
-      return {.function = static_cast<std::uint32_t>(at.position)};
-    }
-  }
-
-  void plan() {
-    for_each_stage([&](auto& stage) {
-      if constexpr (requires { stage->plan(plan_); }) {
-        if (stage->plan(plan_) == participation::withdraw) stage.reset();
-      }
-    });
-    for (const auto& [at, use] : escapes_) {
-      if (plan_.form_of(use.resource.kind) == representation::unchanged) continue;
-      problems_.move_to(&at);
-      problems_.add({error_code::unknown_use, use.reason, use.remedy, use.resource});
-    }
-    problems_.move_to(nullptr);
-  }
-
-  // A host whose lowered form is again a path would otherwise be rewritten on every run.
-  bool is_lowered_already() {
-    if constexpr (requires { host_.is_represented(resource_kind::ssbo, representation::bytes); }) {
-      bool is_done = true;
-      std::size_t index = 0;
-      const auto check = [&](auto& stage) {
-        const bool has_work = has_run_[index++] || requires { stage->declare(host_); };
-        is_done = is_done && !(stage && has_work && !requires { stage->only_changes_form; });
-      };
-      std::apply([&](auto&... stage) { (check(stage), ...); }, stages_);
-      for (index = 0; is_done && index < resource_kind_count; ++index) {
-        const auto kind = static_cast<resource_kind>(index);
-        is_done = plan_.form_of(kind) == representation::unchanged || host_.is_represented(kind, plan_.form_of(kind));
-      }
-      return is_done;
-    }
-    return false;
-  }
-
-  // Returns whether any declaration changed.
-  bool declare() {
-    bool changed = false;
-    if constexpr (changes_declarations<Host>) {
-      for (std::size_t index = 0; index < resource_kind_count; ++index) {
-        const auto kind = static_cast<resource_kind>(index);
-        if (plan_.form_of(kind) != representation::unchanged) changed |= host_.represent(kind, plan_.form_of(kind));
-      }
-    }
-    for_each_stage([&](auto& stage) {
-      if constexpr (requires { stage->declare(host_); }) {
-        stage->declare(host_);
-        changed = true;
-      }
-    });
-    return changed;
-  }
-
-  std::size_t rewrite(const trace_hook& trace) {
-    builder<Host> b(host_, plan_.facts.lacking_alu);
-    pipeline<builder<Host>, Stages> rules(b, stages_, plan_.facts);
-    std::size_t rewritten = 0;
-    std::string text;
-    for (const task& next : tasks_) {
-      host_.decode(next.at.instruction, [&]<class Op>([[maybe_unused]] const Op& op) {
-        if constexpr (handles<Op>) {
-          if (!rules.claims(op)) return;  // its stage has withdrawn
-          if (trace) rules.trace(trace, text = describe(host_, next.at));
-          b.begin_instruction(next.where);
-          replace(rules, next.at.instruction, op);
-          ++rewritten;
-        }
-      });
-    }
-    return rewritten;
-  }
-
-  // A host that has worked on a copy can still refuse.
-  void finish() {
-    if constexpr (std::is_void_v<decltype(host_.finish())>) {
-      host_.finish();
-    } else if (const std::optional<refusal> why = host_.finish()) {
-      problems_.add(*why);
-    }
-  }
-
-  template <class Op>
-  void replace(auto& rules, instruction_t<Host> instruction, const Op& op) {
-    host_.insert_before(instruction);
-    if constexpr (yields_value<Op>) {
-      host_.replace(instruction, rules.builder().materialize(rules.run(op)));
-    } else {
-      rules.run(op);
-      host_.remove(instruction);
-    }
-  }
-
-  Host& host_;
-  Stages& stages_;
-  planner<Host>& plan_;
-  report<Host>& problems_;
-  std::array<bool, std::tuple_size_v<Stages>> has_run_{};
-  std::vector<task> tasks_;
-  std::vector<std::pair<site<Host>, escape>> escapes_;
-};
-
-}  // namespace detail
-
-// As `lower`, and tells `trace` of each op that a stage or the host is given.
-template <class Shader, class... Passes>
-result lower_traced(Shader& shader, const trace_hook& trace, const Passes&... passes) {
-  if constexpr (!check_traits<Shader>()) {
-    return {};
-  } else {
-    using host_type = ir_traits<Shader>;
-    host_type host(shader);
-    detail::report<host_type> problems(host);
-    if constexpr (checks_input<host_type>) {
-      host.check([&](const refusal& why) { problems.add(why); });
-      if (!problems.empty()) return {.diagnostics = problems.take()};
-    }
-
-    std::vector<resource_declaration> resources;
-    if constexpr (lists_resources<host_type>) {
-      host.for_each_resource([&](const resource_declaration& found) { resources.push_back(found); });
-    }
-    planner<host_type> plan(host, resources, problems);
-    std::tuple stages{detail::start_stage(passes, plan)..., std::optional(detail::legalize<host_type>(host))};
-    if (!problems.empty()) return {.diagnostics = problems.take()};
-    return detail::lowering(host, stages, plan, problems).run(trace);
-  }
-}
-
-// Runs the passes, in this order, in one walk over the shader.
-template <class Shader, class... Passes>
-result lower(Shader& shader, const Passes&... passes) {
-  return lower_traced(shader, {}, passes...);
-}
-
-}  // namespace shlower
-
-// ---- shlower/data/layout_pool.hpp
-// Storage for layouts that are built at run time. What it returns lives as long as the pool.
-
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <forward_list>
-#include <optional>
-#include <span>
-#include <vector>
-
-namespace shlower {
-
-namespace detail {
-
-template <class T>
-class arena {
- public:
-  arena() = default;
-  arena(const arena&) = delete;  // a copy would point into the original
-  arena(arena&&) noexcept = default;
-  arena& operator=(const arena&) = delete;
-  arena& operator=(arena&&) noexcept = default;
-  ~arena() = default;
-
-  std::span<T> copy(std::span<const T> items) {
-    if (chunks_.empty() || chunks_.front().capacity() - chunks_.front().size() < items.size()) {
-      chunk_size_ *= 2;
-      chunks_.emplace_front().reserve(std::max(chunk_size_, items.size()));
-    }
-    std::vector<T>& chunk = chunks_.front();
-    for (const T& each : items) chunk.push_back(each);
-    return std::span(chunk).last(items.size());
-  }
-
- private:
-  std::forward_list<std::vector<T>> chunks_;
-  std::size_t chunk_size_ = 8;
-};
-
-}  // namespace detail
-
-class layout_pool {
- public:
-  layout& vector(type vector, packing rule) { return keep(vector_layout(vector, rule)); }
-
-  layout& matrix(type column, std::uint32_t columns, matrix_order order, packing rule,
-                 std::optional<std::uint32_t> stride = {}) {
-    return keep(matrix_layout(keep(column_layout(column, columns, order, rule, stride)), columns, order, rule, stride));
-  }
-
-  layout& array(const layout& element, std::uint32_t count, packing rule, std::optional<std::uint32_t> stride = {}) {
-    return keep(array_layout(element, count, rule, stride));
-  }
-
-  // An array whose length only the host knows. It counts as very long.
-  layout& host_sized_array(const layout& element, packing rule, std::optional<std::uint32_t> stride = {}) {
-    layout& made = array(element, 0, rule, stride);
-    made.host_length = true;
-    made.vectors = element.vectors != 0 ? layout_size_limit : 0;
-    made.loop_vectors = element.loop_vectors;
-    return made;
-  }
-
-  // The rule places the members.
-  layout& structure(std::span<const member_layout> members, packing rule) {
-    return keep(struct_layout(members_.copy(members), rule));
-  }
-
-  // The members keep the offsets that the host gave them.
-  layout& placed_structure(std::span<const member_layout> members) {
-    return keep(placed_struct_layout(members_.copy(members), packing::scalar));
-  }
-
- private:
-  layout& keep(const layout& node) { return nodes_.copy({&node, 1}).front(); }
-
-  detail::arena<layout> nodes_;
-  detail::arena<member_layout> members_;
-};
-
-}  // namespace shlower
-
-// ---- shlower/core/expand/half.hpp
-// Floats with five exponent bits, to and from 32-bit floats. No step makes a 32-bit subnormal, so
-// the results are the same on a target that flushes those.
-
-#include <cstdint>
-
-namespace shlower {
-
-// The exponent and `mantissa_bits` of the magnitude, rounded to nearest even.
-template <builder_value V>
-V small_float_bits(const V& number, const V& mantissa_bits) {
-  constexpr std::uint32_t bias_difference = 112U << 23;
-  constexpr std::uint32_t least_normal = 113U << 23;
-  const V dropped = 23 - mantissa_bits;
-  const V infinity = like(mantissa_bits, 31) << mantissa_bits;
-  const V magnitude = as_bits(number) & 0x7FFFFFFF;
-
-  const V rebiased = magnitude - bias_difference;
-  const V below_half = (like(dropped, 1) << (dropped - 1)) - 1;
-  const V is_odd = (rebiased >> dropped) & 1;
-  const V normal = umin((rebiased + below_half + is_odd) >> dropped, infinity);
-
-  const V steps_in_one = as_float((mantissa_bits + 127 + 14) << 23);
-  const V subnormal = f2u(round_even(as_float(umin(magnitude, least_normal)) * steps_in_one));
-  const V finite = select(magnitude < least_normal, subnormal, normal);
-  const V quiet_nan = infinity | (infinity >> 1);
-  return select(magnitude > 0x7F800000, quiet_nan, finite);
-}
-
-template <builder_value V>
-V float_to_half(const V& number, type to = u32) {
-  const auto by_bits = [&] {
-    const V sign = (as_bits(number) >> 16) & 0x8000;
-    return uresize(small_float_bits(number, number.builder().constant(u32, 10)) | sign, to);
-  };
-  return detail::native_or(alu_op::float_to_half, to.with_lanes(number.type().lanes), by_bits, number);
-}
-
-template <builder_value V>
-V half_to_float(const V& half) {
-  const auto by_bits = [&] {
-    const V word = uresize(half, u32);
-    const V magnitude = word & 0x7FFF;
-    const V rebias = select(magnitude < 0x7C00, like(word, 112U << 23), 224U << 23);
-    const V normal = (magnitude << 13) + rebias;
-    const V subnormal = as_bits(u2f(magnitude) * 0x1p-24);
-    const V sign = (word & 0x8000) << 16;
-    return as_float(select(magnitude < 0x400, subnormal, normal) | sign);
-  };
-  return detail::native_or(alu_op::half_to_float, f32.with_lanes(half.type().lanes), by_bits, half);
-}
-
-template <builder_value V>
-V pack_half_2x16(const V& pair) {
-  const auto by_halves = [&] {
-    const V halves = float_to_half(pair);
-    const V high = lane(halves, 1) << 16;
-    return lane(halves, 0) | high;
-  };
-  return detail::native_or(alu_op::pack_half_2x16, u32, by_halves, pair);
-}
-
-template <builder_value V>
-V unpack_half_2x16(const V& word) {
-  const auto by_halves = [&] {
-    return half_to_float(word.builder().vector(2, [&](unsigned i) { return word >> 16 * i; }));
-  };
-  return detail::native_or(alu_op::unpack_half_2x16, f32.with_lanes(2), by_halves, word);
-}
-
-}  // namespace shlower
-
-// ---- shlower/core/expand/integer.hpp
-// The optional integer ops, for lanes of any width. Each is the host's own op if it has one.
-
-namespace shlower {
-
-enum class signedness : bool { is_unsigned, is_signed };
-
-namespace detail {
-
-template <builder_value V>
-V sign_mask(const V& a) {
-  return sshr(a, a.type().bits - 1);
-}
-
-template <builder_value V>
-V halved(const V& a, signedness kind) {
-  return kind == signedness::is_signed ? sshr(a, 1) : a >> 1;
-}
-
-// Where `overflow` is negative, the limit on the side of `a`.
-template <builder_value V>
-V saturated(const V& wrapped, const V& a, const V& overflow) {
-  const V limit = sign_mask(a) ^ low_bits(a.type().bits - 1U);
-  return select(slt(overflow, 0), limit, wrapped);
-}
-
-constexpr alu_op by_sign(signedness kind, alu_op for_unsigned, alu_op for_signed) {
-  return kind == signedness::is_signed ? for_signed : for_unsigned;
-}
-
-}  // namespace detail
-
-// The low `bits` of `a`, as a signed number.
-template <builder_value V>
-V sign_extend(const V& a, const operand_for<V> auto& bits) {
-  const V unused = a.type().bits - detail::as_value(a, u32, bits);
-  return sshr(a << unused, unused);
-}
-
-template <builder_value V>
-V ufind_msb(const V& a) {
-  const auto search = [&] {
-    if (a.builder().supports(alu_op::clz, a.type()))
-      return a.type().bits - 1 - detail::convert(alu_op::clz, a.type(), a);
-    V rest = a;
-    V position = like(a, 0);
-    for (unsigned step = a.type().bits / 2U; step != 0; step /= 2) {
-      const V upper = rest >> step;
-      const V is_higher = is_nonzero(upper);
-      rest = select(is_higher, upper, rest);
-      position = select(is_higher, like(a, step), 0) | position;
-    }
-    return position + rest - 1;
-  };
-  return detail::native_or(alu_op::ufind_msb, a.type(), search, a);
-}
-
-template <builder_value V>
-V sfind_msb(const V& a) {
-  return detail::native_or(
-      alu_op::sfind_msb, a.type(), [&] { return ufind_msb(a ^ detail::sign_mask(a)); }, a);
-}
-
-template <builder_value V>
-V clz(const V& a) {
-  return detail::native_or(
-      alu_op::clz, a.type(), [&] { return a.type().bits - 1 - ufind_msb(a); }, a);
-}
-
-template <builder_value V>
-V ctz(const V& a) {
-  const auto by_mask = [&] {
-    const V below = a - 1;
-    return ufind_msb(below & (a ^ below)) + 1;
-  };
-  return detail::native_or(alu_op::ctz, a.type(), by_mask, a);
-}
-
-template <builder_value V>
-V add_sat(const V& a, const V& b, signedness kind) {
-  const auto checked = [&] {
-    const V sum = a + b;
-    if (kind == signedness::is_unsigned) return select(sum < a, like(a, -1), sum);
-    const V differs = a ^ sum;
-    return detail::saturated(sum, a, differs & (b ^ sum));
-  };
-  return detail::native_or(detail::by_sign(kind, alu_op::uadd_sat, alu_op::sadd_sat), a.type(), checked, a, b);
-}
-
-template <builder_value V>
-V ssub_sat(const V& a, const V& b) {
-  const auto checked = [&] {
-    const V difference = a - b;
-    const V differs = a ^ difference;
-    return detail::saturated(difference, a, differs & (a ^ b));
-  };
-  return detail::native_or(alu_op::ssub_sat, a.type(), checked, a, b);
-}
-
-template <builder_value V>
-V abs_diff(const V& a, const V& b, signedness kind) {
-  const auto ordered = [&] {
-    return either(
-        kind == signedness::is_signed ? slt(a, b) : a < b, [&] { return b - a; }, [&] { return a - b; });
-  };
-  return detail::native_or(detail::by_sign(kind, alu_op::uabs_diff, alu_op::sabs_diff), a.type(), ordered, a, b);
-}
-
-// The bits that both have count in full, and the others by half, so no sum can overflow.
-template <builder_value V>
-V average_down(const V& a, const V& b, signedness kind) {
-  const auto by_bits = [&] {
-    const V half = detail::halved(a ^ b, kind);
-    return (a & b) + half;
-  };
-  return detail::native_or(detail::by_sign(kind, alu_op::uhadd, alu_op::shadd), a.type(), by_bits, a, b);
-}
-
-template <builder_value V>
-V average_up(const V& a, const V& b, signedness kind) {
-  const auto by_bits = [&] {
-    const V half = detail::halved(a ^ b, kind);
-    return (a | b) - half;
-  };
-  return detail::native_or(detail::by_sign(kind, alu_op::urhadd, alu_op::srhadd), a.type(), by_bits, a, b);
-}
-
-template <builder_value V>
-V mul_32x16(const V& a, const V& b, signedness kind) {
-  const auto in_full = [&] {
-    const unsigned bits = std::min<unsigned>(a.type().bits, 16);
-    return a * (kind == signedness::is_signed ? sign_extend(b, bits) : b & low_bits(bits));
-  };
-  return detail::native_or(detail::by_sign(kind, alu_op::umul_32x16, alu_op::smul_32x16), a.type(), in_full, a, b);
-}
-
-}  // namespace shlower
-
-// ---- shlower/core/expand/transcendental.hpp
-// Logarithm, exponential and arctangent, as polynomials. Each is the host's own op if it has one.
-
-#include <array>
-#include <cstdint>
-#include <span>
-
-namespace shlower {
-namespace detail {
-
-inline constexpr double pi = 3.14159265358979323846;
-inline constexpr double ln2 = 0.69314718055994530942;
-
-// (atan(t) / t - 1) / t^2 in powers of t^2, interpolated at the Chebyshev nodes of [0, 1].
-inline constexpr std::array atan_in_32_bits{-0.333333317, 0.199997393,  -0.142785687, 0.110337641,   -0.0865688043,
-                                            0.0625016944, -0.035871539, 0.0135077714, -0.00238699732};
-inline constexpr std::array atan_in_64_bits{-0.33333333333333331,    0.19999999999999554,    -0.14285714285648404,
-                                            0.11111111107234799,     -0.090909089695574027,  0.076923053546786552,
-                                            -0.066666364357776925,   0.058820749563712943,   -0.052612657357094542,
-                                            0.04752086773576656,     -0.04308119655330471,   0.038726402140426323,
-                                            -0.033750132001619734,   0.027567942297344678,   -0.020238706986393518,
-                                            0.012756172907694298,    -0.006575683344151699,  0.0026229778919060892,
-                                            -0.00075184725269738227, 0.00013687248531481222, -1.1832505417555695e-05};
-
-// The constant term comes first.
-template <builder_value V>
-V polynomial(const V& x, std::span<const double> coefficients) {
-  V sum = like(x, coefficients.back());
-  for (std::size_t i = coefficients.size() - 1; i-- != 0;) sum = ffma(x, sum, like(x, coefficients[i]));
-  return sum;
-}
-
-// The angle of a slope from 0 to 1, or of its reciprocal where `is_steep`.
-template <builder_value V>
-V angle_of(const V& slope, const V& is_steep) {
-  const V square = slope * slope;
-  const V rest = slope.type().bits == 64 ? polynomial(square, atan_in_64_bits) : polynomial(square, atan_in_32_bits);
-  const V angle = ffma(slope * square, rest, slope);
-  return select(is_steep, pi / 2 - angle, angle);
-}
-
-// `magnitude` has no sign yet.
-template <builder_value V>
-V with_sign_of(const V& source, const V& magnitude) {
-  const V sign = as_bits(source) & ~low_bits(source.type().bits - 1U);
-  return as_float(as_bits(magnitude) | sign);
-}
-
-// Halves lack the precision for the steps between.
-template <builder_value V>
-V at_least_single(const V& a) {
-  return a.type().bits < 32 ? fresize(a, f32) : a;
-}
-
-}  // namespace detail
-
-template <builder_value V>
-V flog2(const V& a) {
-  const auto by_series = [&] {
-    using detail::ln2;
-    constexpr std::uint32_t root_of_half = 0x3F3504F3;
-    const V exponent = sshr(as_bits(a) - root_of_half, 23);
-    const V scaled = exponent << 23;
-    const V mantissa = as_float(as_bits(a) - scaled);
-    const V above_one = mantissa - 1;
-    const V t = above_one / (mantissa + 1);
-    const V sum = detail::polynomial(t * t, std::array{2 / ln2, 2 / ln2 / 3, 2 / ln2 / 5, 2 / ln2 / 7, 2 / ln2 / 9});
-    return ffma(t, sum, s2f(exponent));
-  };
-  return detail::native_or(alu_op::flog2, a.type(), by_series, a);
-}
-
-template <builder_value V>
-V fexp2(const V& a) {
-  const auto by_series = [&] {
-    constexpr std::array reciprocal_factorials{1.0, 1.0, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720, 1.0 / 5040};
-    const V whole = round_even(a);
-    const V power = as_float(f2u(whole + 127) << 23);
-    return detail::polynomial((a - whole) * detail::ln2, reciprocal_factorials) * power;
-  };
-  return detail::native_or(alu_op::fexp2, a.type(), by_series, a);
-}
-
-template <builder_value V>
-V atan(const V& a) {
-  const auto reduced = [&] {
-    const V wide = detail::at_least_single(a);
-    const V magnitude = fabs(wide);
-    const V is_steep = magnitude > 1;
-    const V slope = select(is_steep, like(wide, 1) / magnitude, magnitude);
-    return fresize(detail::with_sign_of(wide, detail::angle_of(slope, is_steep)), a.type());
-  };
-  return detail::native_or(alu_op::atan, a.type(), reduced, a);
-}
-
-template <builder_value V>
-V atan2(const V& y, const V& x) {
-  const auto reduced = [&] {
-    const V wide_y = detail::at_least_single(y);
-    const V wide_x = detail::at_least_single(x);
-    const V rise = fabs(wide_y);
-    const V run = fabs(wide_x);
-    // Selected, so that a NaN stays one.
-    const V is_steep = run < rise;
-    const V smaller = select(is_steep, run, rise);
-    const V larger = select(is_steep, rise, run);
-
-    // A GPU multiplies by the reciprocal, which has to be a normal number.
-    const V up = select(larger < 0x1p-100, like(run, 0x1p60), 1);
-    const V scale = select(larger > 0x1p100, like(run, 0x1p-8), up);
-    const V divisor = larger * scale;
-    const V quotient = smaller * scale / divisor;
-    const V on_diagonal = select(equal(larger, 0), like(run, 0), 1);  // 0 / 0, or infinity / infinity
-    const V angle = detail::angle_of(select(equal(smaller, larger), on_diagonal, quotient), is_steep);
-
-    const V leftward = detail::pi - angle;
-    return fresize(detail::with_sign_of(wide_y, select(slt(as_bits(wide_x), 0), leftward, angle)), y.type());
-  };
-  return detail::native_or(alu_op::atan2, y.type(), reduced, y, x);
-}
-
-}  // namespace shlower
-
-// ---- shlower/passes/lower_alu.hpp
-// Builds the arithmetic that a target lacks from the ops that every target has. The expansions are
-// those that the other passes use.
-
-#include <string_view>
-
-namespace shlower {
-
-inline constexpr enum_set<alu_op> expandable_alu_ops = [] {
-  auto all = enum_set<alu_op>::range(alu_op::clz, alu_op::atan2);
-  all.insert(alu_op::usub_sat);
-  return all;
-}();
-
-struct lower_alu {
-  static constexpr std::string_view name = "lower_alu";
-
-  enum_set<alu_op> ops = expandable_alu_ops;  // no pass emits these either
-
-  lower_alu start(auto& plan) const {
-    plan.facts.lacking_alu = ops;
-    return *this;
-  }
-
-  template <class V>
-  bool matches(const arithmetic<V>& op) const {
-    return ops.contains(op.op) && expandable_alu_ops.contains(op.op);
-  }
-
-  template <class V>
-  static V rewrite(auto& b, const arithmetic<V>& op) {
-    if (!is_well_typed(op)) {
-      return b.refuse(
-          {error_code::invalid_access, "the operands or the result do not fit the op", "validate the shader"}, op.type);
-    }
-    const V& x = op.first;
-    const V y = op.second.value_or(x);
-    constexpr signedness is_signed = signedness::is_signed;
-    constexpr signedness is_unsigned = signedness::is_unsigned;
-    switch (op.op) {
-      case alu_op::clz: return uresize(clz(x), op.type);
-      case alu_op::ctz: return uresize(ctz(x), op.type);
-      case alu_op::ufind_msb: return sresize(ufind_msb(x), op.type);
-      case alu_op::sfind_msb: return sresize(sfind_msb(x), op.type);
-      case alu_op::uadd_sat: return add_sat(x, y, is_unsigned);
-      case alu_op::sadd_sat: return add_sat(x, y, is_signed);
-      case alu_op::usub_sat: return usub_sat(x, y);
-      case alu_op::ssub_sat: return ssub_sat(x, y);
-      case alu_op::uabs_diff: return abs_diff(x, y, is_unsigned);
-      case alu_op::sabs_diff: return abs_diff(x, y, is_signed);
-      case alu_op::uhadd: return average_down(x, y, is_unsigned);
-      case alu_op::shadd: return average_down(x, y, is_signed);
-      case alu_op::urhadd: return average_up(x, y, is_unsigned);
-      case alu_op::srhadd: return average_up(x, y, is_signed);
-      case alu_op::umul_32x16: return mul_32x16(x, y, is_unsigned);
-      case alu_op::smul_32x16: return mul_32x16(x, y, is_signed);
-      case alu_op::half_to_float: return fresize(half_to_float(as_bits(x)), op.type);
-      case alu_op::float_to_half: return bitcast(float_to_half(x, op.type.with_kind(scalar_kind::uint)), op.type);
-      case alu_op::unpack_half_2x16: return unpack_half_2x16(x);
-      case alu_op::pack_half_2x16: return pack_half_2x16(x);
-      case alu_op::atan: return atan(x);
-      default: return atan2(x, y);
-    }
-  }
-
- private:
-  template <class V>
-  static bool is_well_typed(const arithmetic<V>& op) {
-    const type from = op.source;
-    const type to = op.type;
-    const bool same_lanes = from.lanes == to.lanes;
-    switch (op.op) {
-      case alu_op::half_to_float:
-        return same_lanes && to.is_float() && to.bits >= 32 &&
-               (from.is_integer() ? from.bits >= 16 : from.scalar() == f16);
-      case alu_op::float_to_half:
-        return same_lanes && from.scalar() == f32 && (to.is_integer() ? to.bits >= 16 : to.scalar() == f16);
-      case alu_op::unpack_half_2x16:
-        return from.with_kind(scalar_kind::uint) == u32 && from.is_integer() && to == f32.with_lanes(2);
-      case alu_op::pack_half_2x16:
-        return to.with_kind(scalar_kind::uint) == u32 && to.is_integer() && from == f32.with_lanes(2);
-      case alu_op::atan:
-      case alu_op::atan2: return from.is_float() && from == to && op.second.has_value() == (op.op == alu_op::atan2);
-      default: {
-        const bool counts = op.op >= alu_op::clz && op.op <= alu_op::sfind_msb;
-        return same_lanes && from.is_integer() && to.is_integer() && (counts || (from.bits == to.bits && op.second));
-      }
-    }
-  }
-};
-
-}  // namespace shlower
-
-// ---- shlower/passes/lower_atomics.hpp
-// Gives min and max their signedness, and builds the atomics that a target lacks from compare-and-swap.
-// It takes them at every level, from references and images down to addresses.
-
-#include <array>
-#include <string_view>
-
-namespace shlower {
-
-template <class Op>
-concept updates_memory = requires(Op op) {
-  op.update.expected;
-};
-
-// clang-format off
-template <class Op>
-concept is_on_texel = requires(Op op) { op.element; } || requires(Op op) { op.place.image; };
-// clang-format on
-
-struct lower_atomics {
-  static constexpr std::string_view name = "lower_atomics";
-
-  // Any but `compare_exchange` can be among them.
-  enum_set<atomic_op> by_swap{atomic_op::increment_wrap, atomic_op::decrement_wrap, atomic_op::fadd, atomic_op::fmin,
-                              atomic_op::fmax};
-
-  template <updates_memory Op>
-  bool matches(const Op& op) const {
-    return op.update.op >= atomic_op::min ||
-           (by_swap.contains(op.update.op) && op.update.op != atomic_op::compare_exchange);
-  }
-
-  template <updates_memory Op>
-  typename Op::result rewrite(auto& b, Op op) const {
-    op.update.op = with_signedness(op.update.op, op.type);
-    if (!by_swap.contains(op.update.op)) return b.emit(op);
-    if (!b.can_emit(op)) {
-      return b.refuse({error_code::missing_pass, "the host cannot compare and swap in this resource as it is declared",
-                       "lower its kind too: workgroup memory, buffers or images"},
-                      op.type);
-    }
-    if (is_on_texel<Op> && op.type.is_float() && b.facts().texels_are_typed && !b.facts().texels_are_plain) {
-      return b.refuse({error_code::missing_capability, "the host cannot compare and swap a texel of floats",
-                       "put images in plain memory"},
-                      op.type);
-    }
-
-    // It compares bits, so a NaN or a negative zero ends the loop like any other value. The first guess
-    // is zero, which is also what an access out of range gives.
-    Op swap = op;
-    swap.type = op.type.is_float() ? op.type.with_kind(scalar_kind::uint) : op.type;
-    access_of(swap).failure_order = ordering::relaxed;
-    const std::array found = b.repeat(std::array{b.constant(swap.type, 0)}, [&](auto& state) {
-      const auto expected = state[0];
-      swap.update = {atomic_op::compare_exchange, bitcast(updated(bitcast(expected, op.type), op.update), swap.type),
-                     expected};
-      state[0] = b.emit(swap);
-      return !equal(state[0], expected);
-    });
-    return bitcast(found[0], op.type);
-  }
-
- private:
-  static constexpr atomic_op with_signedness(atomic_op op, type of) {
-    if (op < atomic_op::min) return op;
-    const bool is_min = op == atomic_op::min;
-    if (of.is_float()) return is_min ? atomic_op::fmin : atomic_op::fmax;
-    if (of.kind == scalar_kind::sint) return is_min ? atomic_op::smin : atomic_op::smax;
-    return is_min ? atomic_op::umin : atomic_op::umax;
-  }
-
-  static memory_access& access_of(auto& op) {
-    if constexpr (requires { op.access; }) {
-      return op.access;
-    } else {
-      return op.place.access;
-    }
-  }
-
-  template <class V>
-  static V updated(const V& old, const atomic_update<V>& update) {
-    const V data = update.data.value_or(like(old, 1));
-    switch (update.op) {
-      case atomic_op::add:
-      case atomic_op::increment:
-      case atomic_op::fadd: return old + data;
-      case atomic_op::sub:
-      case atomic_op::decrement: return old - data;
-      case atomic_op::smin: return select(slt(old, data), old, data);
-      case atomic_op::smax: return select(slt(old, data), data, old);
-      case atomic_op::umin: return umin(old, data);
-      case atomic_op::umax: return umax(old, data);
-      case atomic_op::bit_and: return old & data;
-      case atomic_op::bit_or: return old | data;
-      case atomic_op::bit_xor: return old ^ data;
-      case atomic_op::fmin: return fmin(old, data);
-      case atomic_op::fmax: return fmax(old, data);
-      case atomic_op::increment_wrap: {
-        const V next = old + 1;
-        return select(old < data, next, 0);
-      }
-      // Zero wraps to the largest number, and so is above any limit too.
-      case atomic_op::decrement_wrap: return umin(old - 1, data);
-      default: return data;
-    }
-  }
-};
-
-}  // namespace shlower
-
-// ---- shlower/ops/barrier.hpp
-// Barriers.
-
-#include <cstdint>
-#include <string_view>
-
-namespace shlower {
-
-// GLSL's `barrier()`, whose meaning depends on the stage.
-template <class V>
-struct barrier {
-  static constexpr std::string_view name = "barrier";
-  using result = void;
-
-  template <class To>
-  barrier<target_t<To>> convert(To& /*to*/) const {
-    return {};
-  }
-};
-
-enum class barrier_memory : std::uint8_t { shared, patch_outputs };
-
-// Orders this invocation's accesses to that memory, for its workgroup or patch.
-template <class V>
-struct memory_barrier {
-  static constexpr std::string_view name = "memory_barrier";
-  using result = void;
-
-  barrier_memory memory;
-
-  template <class To>
-  memory_barrier<target_t<To>> convert(To& /*to*/) const {
-    return {memory};
-  }
-};
-
-// Waits for the other invocations of the workgroup or patch.
-template <class V>
-struct control_barrier {
-  static constexpr std::string_view name = "control_barrier";
-  using result = void;
-
-  template <class To>
-  control_barrier<target_t<To>> convert(To& /*to*/) const {
-    return {};
-  }
-};
-
-}  // namespace shlower
-
-// ---- shlower/passes/lower_barriers.hpp
-// Turns GLSL's `barrier()` into the memory and control barriers that its stage needs.
-
-#include <cstdint>
-#include <string_view>
-
-namespace shlower {
-
-enum class shader_stage : std::uint8_t {
-  vertex,
-  tessellation_control,
-  tessellation_evaluation,
-  geometry,
-  fragment,
-  compute,
-  task,
-  mesh
-};
-
-struct lower_barriers {
-  static constexpr std::string_view name = "lower_barriers";
-
-  shader_stage stage = shader_stage::compute;
-
-  template <class V>
-  void rewrite(auto& b, const barrier<V>& /*op*/) const {
-    if (stage != shader_stage::tessellation_control && stage < shader_stage::compute) {
-      b.refuse({error_code::invalid_access, "this stage has no invocations to wait for", "remove the barrier"});
-      return;
-    }
-    b.emit(memory_barrier<V>{stage == shader_stage::tessellation_control ? barrier_memory::patch_outputs
-                                                                         : barrier_memory::shared});
-    b.emit(control_barrier<V>{});
-  }
-};
-
-}  // namespace shlower
-
-// ---- shlower/ops/demote.hpp
-// Demoting a fragment to a helper invocation, and what a host that has only discard does instead.
-
-#include <optional>
-#include <string_view>
-
-namespace shlower {
-
-template <class V>
-struct demote {
-  static constexpr std::string_view name = "demote";
-  using result = void;
-
-  template <class To>
-  demote<target_t<To>> convert(To& /*to*/) const {
-    return {};
-  }
-};
-
-// From a host, whether the invocation is a helper by now. To a host, whether it began as one.
-template <class V>
-struct is_helper {
-  static constexpr std::string_view name = "is_helper";
-  static constexpr shlower::type type = boolean;
-  using result = V;
-
-  template <class To>
-  is_helper<target_t<To>> convert(To& /*to*/) const {
-    return {};
-  }
-};
-
-// A return from a fragment shader's entry point.
-template <class V>
-struct leave_shader {
-  static constexpr std::string_view name = "leave_shader";
-  using result = void;
-
-  template <class To>
-  leave_shader<target_t<To>> convert(To& /*to*/) const {
-    return {};
-  }
-};
-
-// A write that other invocations can see, and that no other op describes. To emit one is to repeat
-// the instruction that is being rewritten.
-template <class V>
-struct other_store {
-  static constexpr std::string_view name = "other_store";
-  using result = void;
-
-  template <class To>
-  other_store<target_t<To>> convert(To& /*to*/) const {
-    return {};
-  }
-};
-
-// The same, with a result.
-template <class V>
-struct other_atomic {
-  static constexpr std::string_view name = "other_atomic";
-  using result = V;
-
-  shlower::type type;
-  std::optional<V> expected{};  // of a compare-and-swap
-
-  template <class To>
-  other_atomic<target_t<To>> convert(To& to) const {
-    return {type, convert_optional(to, expected, type)};
-  }
-};
-
-// Asks the host for a boolean that each invocation has to itself, and that starts as false.
-struct demoted_flag {};
-
-template <class V>
-struct read_demoted {
-  static constexpr std::string_view name = "read_demoted";
-  static constexpr shlower::type type = boolean;
-  using result = V;
-
-  template <class To>
-  read_demoted<target_t<To>> convert(To& /*to*/) const {
-    return {};
-  }
-};
-
-template <class V>
-struct set_demoted {
-  static constexpr std::string_view name = "set_demoted";
-  using result = void;
-
-  template <class To>
-  set_demoted<target_t<To>> convert(To& /*to*/) const {
-    return {};
-  }
-};
-
-template <class V>
-struct discard_if {
-  static constexpr std::string_view name = "discard_if";
-  using result = void;
-
-  V condition;
-
-  template <class To>
-  discard_if<target_t<To>> convert(To& to) const {
-    return {to(condition, boolean)};
-  }
-};
-
-}  // namespace shlower
-
-// ---- shlower/passes/lower_demote.hpp
-// Builds demote-to-helper from discard. A demoted invocation runs on to the end, so its neighbours'
-// derivatives stay right; its stores and atomics are skipped, and it is discarded as it returns.
-
-#include <string_view>
-
-namespace shlower {
-
-// Every store, copy and atomic, at whatever level.
-// clang-format off
-template <class Op>
-concept writes_memory = (requires(Op op) { op.data; } && !requires(Op op) { op.part; }) ||
-                        requires(Op op) { op.update; } || requires(Op op) { op.to.place; };
-// clang-format on
-
-class lower_demote {
- public:
-  static constexpr std::string_view name = "lower_demote";
-
-  participation plan(auto& /*plan*/) const { return is_needed_ ? participation::take_part : participation::withdraw; }
-  static void declare(auto& host) { host.declare(demoted_flag{}); }
-
-  template <class V>
-  void rewrite(auto& b, const demote<V>& /*op*/) {
-    is_needed_ = true;
-    b.emit(set_demoted<V>{});
-  }
-
-  template <class V>
-  V rewrite(auto& b, const is_helper<V>& query) {
-    is_needed_ = true;
-    const V from_the_start = b.emit(query);
-    return from_the_start | b.emit(read_demoted<V>{});
-  }
-
-  template <class V>
-  static void rewrite(auto& b, const leave_shader<V>& leave) {
-    b.emit(discard_if<V>{b.emit(read_demoted<V>{})});
-    b.emit(leave);
-  }
-
-  template <class V>
-  static void rewrite(auto& b, const other_store<V>& store) {
-    b.when(is_live<V>(b), [&] { b.emit(store); });
-  }
-
-  template <class V>
-  static V rewrite(auto& b, const other_atomic<V>& atomic) {
-    return b.branch(
-        is_live<V>(b), [&] { return b.emit(atomic); },
-        [&] { return atomic.expected.value_or(b.constant(atomic.type, 0)); });
-  }
-
-  // A copy out of a buffer goes on, since a helper still has to compute.
-  template <class V>
-  static bool matches(const copy_reference<V>& copy) {
-    return copy.to.place || copy.to.is_shared;
-  }
-
-  // An op that no later pass takes stays as the host has it. A compare-and-swap seems to succeed, so
-  // that a loop around it ends.
-  template <template <class> class Op, class V>
-  requires writes_memory<Op<V>>
-  static typename Op<V>::result rewrite(auto& b, const Op<V>& op) {
-    if constexpr (yields_value<Op<V>>) {
-      return b.branch(
-          is_live<V>(b), [&] { return b.can_emit(op) ? b.emit(op) : b.emit(other_atomic<V>{op.type}); },
-          [&] { return op.update.expected.value_or(b.constant(op.type, 0)); });
-    } else {
-      b.when(is_live<V>(b), [&] { b.can_emit(op) ? b.emit(op) : b.emit(other_store<V>{}); });
-    }
-  }
-
- private:
-  template <class V>
-  static V is_live(auto& b) {
-    return !b.emit(read_demoted<V>{});
-  }
-
-  bool is_needed_ = false;
 };
 
 }  // namespace shlower
@@ -5848,6 +2496,3364 @@ struct known_sampler {
 
 }  // namespace shlower
 
+// ---- shlower/ops/image.hpp
+// Accesses to images.
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace shlower {
+
+enum class image_dimension : std::uint8_t { d1, d2, d3, rectangle, cube, buffer };
+
+struct image_shape {
+  image_dimension dimension = image_dimension::d2;
+  bool arrayed = false;
+  bool multisampled = false;
+
+  // The coordinates before the layer.
+  constexpr unsigned axes() const {
+    if (dimension == image_dimension::d1 || dimension == image_dimension::buffer) return 1;
+    return dimension == image_dimension::d3 || dimension == image_dimension::cube ? 3 : 2;
+  }
+
+  constexpr bool is_cube() const { return dimension == image_dimension::cube; }
+  constexpr bool has_layers() const { return arrayed || is_cube(); }
+  // Those of one layer or face.
+  constexpr unsigned texel_axes() const { return is_cube() ? 2 : axes(); }
+};
+
+// A place in an image: the axes, then the layer or the projective divisor. Spare lanes are ignored.
+// Where a cube is not sampled, its third coordinate is six times the layer plus the face.
+template <class V>
+struct image_place {
+  resource<V> image;
+  image_shape shape;
+  V coordinates;
+  type coordinate_type;
+  std::optional<V> offset{};  // in texels: one signed 32-bit lane for each axis
+  std::optional<V> sample{};  // of a multisampled image
+  const known_image* known = nullptr;
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<image_place>(to, image, shape, field::input(coordinates, coordinate_type), coordinate_type,
+                               field::input(offset, i32.with_lanes(shape.axes())), field::input(sample, u32), known);
+  }
+};
+
+template <class V>
+struct load_image {
+  static constexpr std::string_view name = "load_image";
+  using result = V;
+
+  image_place<V> place;
+  shlower::type type;
+  std::optional<V> level{};
+  bool is_fetch = false;  // from a sampled image, which nothing writes
+  memory_access access{};
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<load_image>(to, place, type, field::input(level, u32), is_fetch, access);
+  }
+};
+
+template <class V>
+struct store_image {
+  static constexpr std::string_view name = "store_image";
+  using result = void;
+
+  image_place<V> place;
+  V data;
+  shlower::type type;
+  std::optional<V> level{};
+  memory_access access{};
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<store_image>(to, place, field::data(data, type), type, field::input(level, u32), access);
+  }
+};
+
+template <class V>
+struct atomic_image {
+  static constexpr std::string_view name = "atomic_image";
+  using result = V;
+
+  image_place<V> place;
+  atomic_update<V> update;
+  shlower::type type;
+  memory_access access{};
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<atomic_image>(to, place, field::part(update, type), type, access);
+  }
+};
+
+// How a sample's level of detail comes about; with nothing set, it is 0. All are 32-bit floats.
+template <class V>
+struct level_operands {
+  bool is_implicit = false;  // from the derivatives of the coordinates
+  std::optional<V> level{};
+  std::optional<V> bias{};
+  std::optional<V> minimum{};
+  std::optional<V> gradient_x{};  // one lane for each axis
+  std::optional<V> gradient_y{};
+  std::uint8_t spare_lanes = 0;  // of the gradients
+
+  SHLOWER_INLINE auto convert(auto& to, unsigned axes) const {
+    const type gradient = f32.with_lanes(axes + spare_lanes);
+    return remake<level_operands>(to, is_implicit, field::input(level, f32), field::input(bias, f32),
+                                  field::input(minimum, f32), field::input(gradient_x, gradient),
+                                  field::input(gradient_y, gradient), spare_lanes);
+  }
+};
+
+enum class sample_kind : std::uint8_t {
+  filter,
+  gather,       // one channel of the four texels around the place, in the first level
+  query_level,  // two floats: the level that would be read, and the level of detail before its clamps
+};
+
+// Each lane of a gather is then the first texel of a footprint of its own.
+using gather_offsets = std::array<std::array<std::int32_t, 2>, 4>;
+
+template <class V>
+struct sample_image {
+  static constexpr std::string_view name = "sample_image";
+  using result = V;
+
+  image_place<V> place;
+  resource<V> sampler;
+  shlower::type type;
+  bool projective = false;
+  memory_access access{};
+  level_operands<V> detail{};
+  std::optional<V> reference{};  // a 32-bit float to compare each texel with
+  sample_kind kind = sample_kind::filter;
+  std::uint8_t channel = 0;  // of a gather
+  std::optional<gather_offsets> offsets{};
+  const known_sampler* known = nullptr;
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<sample_image>(to, place, sampler, type, projective, access, field::part(detail, place.shape.axes()),
+                                field::input(reference, f32), kind, channel, offsets, known);
+  }
+};
+
+enum class image_property : std::uint8_t { size, levels, samples };
+
+template <class V>
+struct query_image {
+  static constexpr std::string_view name = "query_image";
+  using result = V;
+
+  resource<V> image;
+  image_shape shape;
+  image_property property;
+  shlower::type type;
+  std::optional<V> level{};  // of a size
+  const known_image* known = nullptr;
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<query_image>(to, image, shape, property, type, field::input(level, u32), known);
+  }
+};
+
+// Whether a sparse access found its texels. The access itself is reported as the ordinary one.
+template <class V>
+struct texels_resident {
+  static constexpr std::string_view name = "texels_resident";
+  static constexpr shlower::type type = boolean;
+  using result = V;
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<texels_resident>(to); }
+};
+
+// How a value changes from this fragment to the next, as `dFdx` or `dFdy` gives it.
+template <class V>
+struct derivative {
+  static constexpr std::string_view name = "derivative";
+  using result = V;
+
+  V operand;
+  shlower::type type;
+  bool is_vertical = false;
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<derivative>(to, field::input(operand, type), type, is_vertical);
+  }
+};
+
+}  // namespace shlower
+
+// ---- shlower/ops/initializer.hpp
+// A variable's initializer.
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace shlower {
+
+// A host reports it at the top of the variable's function; for a global, at that of the entry point.
+template <class V>
+struct initialize {
+  static constexpr std::string_view name = "initialize";
+  using result = void;
+
+  V pointer;
+  layout_t<V> shape;                         // only its types and counts matter
+  std::span<const std::uint64_t> scalars{};  // their bits, in `for_each_scalar` order; with none, all are zero
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<initialize>(to, field::data(pointer, opaque), field::node(shape), scalars);
+  }
+};
+
+}  // namespace shlower
+
+// ---- shlower/ops/reference.hpp
+// Accesses through a path such as `lights[i].m[2]`.
+
+#include <concepts>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+namespace shlower {
+
+// Selects a member, an element, a column or a lane. A member is always chosen by `constant`.
+template <class V>
+struct path_step {
+  std::uint32_t constant = 0;
+  std::optional<V> index{};  // added to the constant, in its own width
+  std::uint8_t index_bits = 32;
+  layout_t<V> cast{};      // what to take the current place for, before the step
+  bool is_offset = false;  // the step has a cast, but counts up from the buffer's start
+
+  // A step of a pointer may go back. In an array, a negative index is out of range.
+  constexpr bool is_signed() const { return cast && !is_offset; }
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<path_step>(to, constant, field::input(index, i32.with_bits(index_bits)), index_bits,
+                             field::node(cast), is_offset);
+  }
+};
+
+template <class V>
+struct reference {
+  resource_kind kind = resource_kind::ubo;
+  resource<V> buffer{};
+  layout_t<V> root{};
+  std::span<const path_step<V>> path{};
+  memory_access access{};  // the variable's and the instruction's; members add their own
+  alignment align{};       // what the host knows of the place, beyond what the path shows
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<reference>(to, kind, buffer, field::node(root), path, access, align);
+  }
+};
+
+// The type of what a path leads to; `opaque` for an aggregate, and for a path that leads nowhere.
+template <class V>
+constexpr type type_at(const reference<V>& place) requires std::is_pointer_v<layout_t<V>> {
+  const layout* node = place.root;
+  bool is_lane = false;
+  for (const path_step<V>& step : place.path) {
+    if (step.cast) node = step.cast;
+    is_lane = node->kind == layout_kind::vector;
+    if (node->kind == layout_kind::structure && step.constant >= node->count) return opaque;
+    if (!is_lane) node = node->part(step.constant).content;
+  }
+  return is_lane ? node->type.scalar() : node->type;
+}
+
+// On a tape, a layout is a slot, and operands need no type.
+template <class V>
+constexpr type type_at(const reference<V>& /*place*/) {
+  return opaque;
+}
+
+// The variable's qualifiers, and those of each member on the path: for an op on an image in a struct.
+template <class V>
+constexpr qualifiers qualifiers_at(const reference<V>& place) {
+  qualifiers found = place.access.flags;
+  const layout* node = place.root;
+  for (const path_step<V>& step : place.path) {
+    if (!node || (node->kind == layout_kind::structure && step.constant >= node->count)) break;
+    found |= node->part(step.constant).flags;
+    node = node->part(step.constant).content;
+  }
+  return found;
+}
+
+template <class V>
+struct load_reference {
+  static constexpr std::string_view name = "load_reference";
+  using result = V;
+
+  reference<V> place;
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<load_reference>(to, place); }
+};
+
+template <class V>
+struct store_reference {
+  static constexpr std::string_view name = "store_reference";
+  using result = void;
+
+  reference<V> place;
+  V data;
+  std::uint16_t write_mask = all_lanes;
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<store_reference>(to, place, field::data(data, type_at(place)), write_mask);
+  }
+};
+
+template <class V>
+struct atomic_reference {
+  static constexpr std::string_view name = "atomic_reference";
+  using result = V;
+
+  reference<V> place;
+  atomic_update<V> update;
+  shlower::type type;
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<atomic_reference>(to, place, field::part(update, type), type);
+  }
+};
+
+// The number of elements in the runtime array at `place`.
+template <class V>
+struct array_length {
+  static constexpr std::string_view name = "array_length";
+  static constexpr shlower::type type = u32;
+  using result = V;
+
+  reference<V> place;
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<array_length>(to, place); }
+};
+
+// A place as a value, for a pointer that is selected, stored or passed on: two 32-bit lanes, its
+// buffer's slot and its offset. An element past the end of an array gets the slot 2^32 - 1.
+template <class V>
+struct locate_reference {
+  static constexpr std::string_view name = "locate_reference";
+  static constexpr shlower::type type = u32.with_lanes(2);
+  using result = V;
+
+  reference<V> place;
+  std::uint32_t first_slot = 0;
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<locate_reference>(to, place, first_slot); }
+};
+
+// For a host that numbers its slots only when the table is declared: what to add to a `first_slot`.
+template <class V>
+struct read_first_slot {
+  static constexpr std::string_view name = "read_first_slot";
+  static constexpr shlower::type type = u32;
+  using result = V;
+
+  immediate_t<V> buffer;
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_first_slot>(to, field::number(buffer)); }
+};
+
+// The host's pointer to an image or a sampler that was a member of a loose uniform.
+template <class V>
+struct member_handle {
+  static constexpr std::string_view name = "member_handle";
+  static constexpr shlower::type type = opaque;
+  using result = V;
+
+  resource<V> handle;
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<member_handle>(to, handle); }
+};
+
+// One side of a copy. A side that no pass lowers is reached through the host's own pointer.
+template <class V>
+struct copy_side {
+  V pointer;
+  std::optional<reference<V>> place{};
+  memory_access access{};  // used when there is no place
+  bool is_shared = false;  // likewise: other invocations can see it
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<copy_side>(to, field::data(pointer, opaque), place, access, is_shared);
+  }
+};
+
+template <class V>
+struct copy_reference {
+  static constexpr std::string_view name = "copy_reference";
+  using result = void;
+
+  copy_side<V> to;
+  copy_side<V> from;
+  std::optional<V> bytes{};  // how much to copy, if the places are arrays of unknown length
+  std::uint8_t bytes_bits = 32;
+
+  SHLOWER_INLINE auto convert(auto& converter) const {
+    return remake<copy_reference>(converter, to, from, field::input(bytes, u32.with_bits(bytes_bits)), bytes_bits);
+  }
+};
+
+// A part of the object at a pointer of the host's.
+template <class V>
+struct pointer_part {
+  V pointer;
+  std::span<const path_step<V>> path{};  // each step has a constant or an index, never both
+  layout_t<V> shape{};                   // of the object, as on the copy's other side
+  std::optional<resource_name> within{};
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<pointer_part>(to, field::data(pointer, opaque), path, field::node(shape), within);
+  }
+};
+
+// The length of an array whose layout has a `host_length`.
+template <class V>
+struct read_host_length {
+  static constexpr std::string_view name = "read_host_length";
+  static constexpr shlower::type type = u32;
+  using result = V;
+
+  layout_t<V> shape;
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_host_length>(to, field::node(shape)); }
+};
+
+// A pointer to a new variable that can hold a whole value.
+template <class V>
+struct make_temporary {
+  static constexpr std::string_view name = "make_temporary";
+  static constexpr shlower::type type = opaque;
+  using result = V;
+
+  layout_t<V> shape;
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<make_temporary>(to, field::node(shape)); }
+};
+
+template <class V>
+struct load_part {
+  static constexpr std::string_view name = "load_part";
+  using result = V;
+
+  pointer_part<V> part;
+  shlower::type type;
+  memory_access access{};
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<load_part>(to, part, type, access); }
+};
+
+template <class V>
+struct store_part {
+  static constexpr std::string_view name = "store_part";
+  using result = void;
+
+  pointer_part<V> part;
+  V data;
+  shlower::type type;
+  memory_access access{};
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<store_part>(to, part, field::data(data, type), type, access);
+  }
+};
+
+// Whether a path of the op leads into a resource of this kind.
+template <class Op>
+requires std::same_as<decltype(Op::place.kind), resource_kind>
+constexpr bool reaches(const Op& op, resource_kind kind) { return op.place.kind == kind; }
+
+template <class V>
+constexpr bool reaches(const copy_reference<V>& op, resource_kind kind) {
+  return (op.to.place && op.to.place->kind == kind) || (op.from.place && op.from.place->kind == kind);
+}
+
+template <class Op>
+requires requires(Op op) { op.part.within; }
+constexpr bool reaches(const Op& op, resource_kind kind) { return op.part.within && op.part.within->kind == kind; }
+
+template <class Op>
+concept takes_path = requires(const Op& op) {
+  reaches(op, resource_kind::ssbo);
+};
+
+}  // namespace shlower
+
+// ---- shlower/ops/texel.hpp
+// Accesses to the texel buffers that images become. `buffer` is the result of a `read_texel_buffer`.
+
+#include <array>
+#include <string_view>
+
+namespace shlower {
+
+// For `lower_texels`, which no host sees. With it, `buffer` is the texels' address.
+template <class V>
+struct plain_texels {
+  V bytes;
+  std::array<V, 3> format;  // `texel_format::words`
+};
+
+template <class V>
+struct load_texel {
+  static constexpr std::string_view name = "load_texel";
+  using result = V;
+
+  V buffer;
+  V element;
+  shlower::type type;
+  memory_access access{};
+  const plain_texels<V>* plain = nullptr;
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<load_texel>(to, field::data(buffer, opaque), field::data(element, u32), type, access);
+  }
+};
+
+template <class V>
+struct store_texel {
+  static constexpr std::string_view name = "store_texel";
+  using result = void;
+
+  V buffer;
+  V element;
+  V data;
+  shlower::type type;
+  memory_access access{};
+  const plain_texels<V>* plain = nullptr;
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<store_texel>(to, field::data(buffer, opaque), field::data(element, u32), field::data(data, type),
+                               type, access);
+  }
+};
+
+template <class V>
+struct atomic_texel {
+  static constexpr std::string_view name = "atomic_texel";
+  using result = V;
+
+  V buffer;
+  V element;
+  atomic_update<V> update;
+  shlower::type type;
+  memory_access access{};
+  const plain_texels<V>* plain = nullptr;
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<atomic_texel>(to, field::data(buffer, opaque), field::data(element, u32), field::part(update, type),
+                                type, access);
+  }
+};
+
+}  // namespace shlower
+
+// ---- shlower/ops/tile.hpp
+// Accesses that the host makes itself, such as a cooperative-matrix load. The passes say where, and
+// check the whole extent; the host repeats the instruction that is being rewritten at that place.
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace shlower {
+
+// A matrix stored line by line. The operands are the same in all invocations that take part.
+template <class V>
+struct tile_shape {
+  V rows;
+  V columns;
+  V by_columns;  // 0 or 1
+  V stride;      // between lines, in `stride_unit` bytes
+  std::uint32_t stride_unit;
+  std::uint32_t component_bytes;
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<tile_shape>(to, field::input(rows, u32), field::input(columns, u32), field::input(by_columns, u32),
+                              field::input(stride, u32), stride_unit, component_bytes);
+  }
+};
+
+// Each op gives the loaded value, or for a store anything. Without a shape, the extent is not known.
+template <class V>
+struct tile_reference {
+  static constexpr std::string_view name = "tile_reference";
+  static constexpr shlower::type type = opaque;
+  using result = V;
+
+  reference<V> place;
+  std::optional<tile_shape<V>> shape;
+  bool is_store = false;
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<tile_reference>(to, place, shape, is_store); }
+};
+
+template <class V>
+struct tile_ssbo {
+  static constexpr std::string_view name = "tile_ssbo";
+  static constexpr shlower::type type = opaque;
+  using result = V;
+
+  resource<V> buffer;
+  offset_t<V> offset;
+  std::optional<tile_shape<V>> shape;
+  bool is_store = false;
+  alignment align{};
+  memory_access access{};
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<tile_ssbo>(to, buffer, field::bytes(offset), shape, is_store, align, access);
+  }
+};
+
+template <class V>
+struct tile_global {
+  static constexpr std::string_view name = "tile_global";
+  static constexpr shlower::type type = opaque;
+  using result = V;
+
+  V address;
+  alignment align{};
+  memory_access access{};
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<tile_global>(to, field::data(address, address64), align, access);
+  }
+};
+
+// What a load that is out of range gives: the instruction's type, all zero.
+template <class V>
+struct zero_tile {
+  static constexpr std::string_view name = "zero_tile";
+  static constexpr shlower::type type = opaque;
+  using result = V;
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<zero_tile>(to); }
+};
+
+}  // namespace shlower
+
+// ---- shlower/ops/uniform.hpp
+// Loose uniforms, and the block that they move into.
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+namespace shlower {
+
+// Loads from `base + offset`, in the units that `lower_uniforms` is given.
+template <class V>
+struct load_uniform {
+  static constexpr std::string_view name = "load_uniform";
+  using result = V;
+
+  immediate_t<V> base;
+  std::optional<V> offset;
+  shlower::type type;
+  std::uint32_t range = 0;  // how many units the load can reach from `base`; 0 if not known
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<load_uniform>(to, field::number(base), field::input(offset, u32), type, range);
+  }
+};
+
+struct declared_block {
+  std::uint32_t id = 0;  // as a UBO
+  std::uint32_t size = 0;
+};
+
+struct uniform_placement {
+  std::uint32_t id = 0;  // as a uniform
+  std::uint32_t offset = 0;
+};
+
+// Asks the host to declare the default block, or to grow the one that it has.
+struct default_block {
+  std::optional<std::uint32_t> existing{};
+  std::uint32_t size = 0;
+  std::uint32_t unit_bytes = 0;
+  std::span<const uniform_placement> members{};
+  std::span<const std::uint32_t> initial{};  // the block's words, with zero where nothing says otherwise
+};
+
+}  // namespace shlower
+
+// ---- shlower/ops/vocabulary.hpp
+// Every op that can pass from one stage to another, each with a number.
+
+#include <cstddef>
+#include <type_traits>
+
+namespace shlower::detail {
+
+template <template <class> class Op>
+struct op_tag {};
+
+template <template <class> class... Ops>
+struct op_list {
+  static constexpr std::size_t size = sizeof...(Ops);
+
+  template <template <class> class Op>
+  static constexpr std::size_t number_of = [] {
+    std::size_t number = 0;
+    (void)((std::is_same_v<op_tag<Op>, op_tag<Ops>> || (++number, false)) || ...);
+    return number;
+  }();
+};
+
+using vocabulary =
+    op_list<load_reference, store_reference, atomic_reference, copy_reference, array_length, locate_reference,
+            read_first_slot, tile_reference, member_handle, load_part, store_part, make_temporary, read_host_length,
+            load_uniform, load_ubo, load_ubo_row, ubo_size, load_ssbo, store_ssbo, atomic_ssbo, ssbo_size, tile_ssbo,
+            load_bounded, store_bounded, atomic_bounded, load_global, store_global, atomic_global, tile_global,
+            zero_tile, load_image, store_image, atomic_image, sample_image, query_image, texels_resident, derivative,
+            load_texel, store_texel, atomic_texel, read_ssbo_address, read_ssbo_size, read_page_address,
+            read_image_word, read_sampler_word, read_descriptor, read_texel_buffer, arithmetic, barrier, memory_barrier,
+            control_barrier, initialize, demote, is_helper, leave_shader, other_store, other_atomic, read_demoted,
+            set_demoted, discard_if>;
+
+template <class Op>
+struct op_traits;
+
+template <template <class> class Op, class From>
+struct op_traits<Op<From>> {
+  static constexpr std::size_t number = vocabulary::number_of<Op>;
+  static_assert(number < vocabulary::size, "shlower: this op is not listed in ops/vocabulary.hpp");
+
+  template <class V>
+  using over = Op<V>;
+};
+
+template <class Op, class V>
+using rebind_t = typename op_traits<Op>::template over<V>;
+
+}  // namespace shlower::detail
+
+// ---- shlower/host/traits.hpp
+// The contract between shlower and a host. docs/contract.md explains each part with examples.
+
+#include <concepts>
+#include <cstdint>
+#include <optional>
+#include <type_traits>
+
+namespace shlower {
+
+// A host specializes this for its shader type. One is constructed from the shader for each run.
+template <class Shader>
+struct ir_traits;
+
+template <class Host, class Op>
+concept emits = requires(Host& host, const Op& op) {
+  { host.emit(op) } -> std::convertible_to<typename Op::result>;
+};
+
+// Put `static_assert(shlower::check_traits<Shader>());` under an adapter to hear of a mistake there.
+// `lower` does so in any case. The checks are chained so that one mistake gives one error.
+template <class Shader>
+consteval bool check_traits() {
+  using host = ir_traits<Shader>;
+  // Depends on `Shader`, so that only the branch taken fires.
+  constexpr bool missing = std::is_void_v<Shader>;
+
+  if constexpr (!requires { sizeof(host); }) {
+    static_assert(missing, "shlower: specialize ir_traits for this shader type");
+  } else if constexpr (!requires { typename host::instruction; }) {
+    static_assert(missing, "shlower: ir_traits needs the type `instruction`");
+  } else if constexpr (!requires { typename host::value; }) {
+    static_assert(missing, "shlower: ir_traits needs the type `value`");
+  } else if constexpr (!std::has_unique_object_representations_v<value_t<host>>) {
+    static_assert(missing, "shlower: ir_traits::value must be a trivially copyable handle with no padding");
+  } else if constexpr (!std::constructible_from<host, Shader&>) {
+    static_assert(missing, "shlower: ir_traits needs a constructor from `Shader&`");
+  } else if constexpr (!requires(host & h) { h.for_each_instruction(detail::any_callback{}); }) {
+    static_assert(missing, "shlower: ir_traits needs `void for_each_instruction(auto&& visit)`");
+  } else if constexpr (!requires(host & h, instruction_t<host> at) { h.decode(at, detail::any_callback{}); }) {
+    static_assert(missing, "shlower: ir_traits needs `void decode(instruction, auto&& found)`");
+  } else if constexpr (!requires(host & h, value_t<host> v) { std::optional<std::uint64_t>(h.as_constant(v)); }) {
+    static_assert(missing, "shlower: ir_traits needs `std::optional<std::uint64_t> as_constant(value)`");
+  } else if constexpr (!requires(host & h, instruction_t<host> at) { h.insert_before(at); }) {
+    static_assert(missing, "shlower: ir_traits needs `void insert_before(instruction)`");
+  } else if constexpr (!requires(host & h) { value_t<host>(h.constant(type{}, std::uint64_t{})); }) {
+    static_assert(missing, "shlower: ir_traits needs `value constant(type, std::uint64_t bits)`");
+  } else if constexpr (!emits<host, alu<value_t<host>>>) {
+    static_assert(missing, "shlower: ir_traits needs `value emit(const alu<value>&)`");
+  } else if constexpr (!requires(host & h, instruction_t<host> at, value_t<host> v) { h.replace(at, v); }) {
+    static_assert(missing, "shlower: ir_traits needs `void replace(instruction, value)`");
+  } else if constexpr (!requires(host & h, instruction_t<host> at) { h.remove(at); }) {
+    static_assert(missing, "shlower: ir_traits needs `void remove(instruction)`");
+  } else if constexpr (!requires(host & h) { h.finish(); }) {
+    static_assert(missing, "shlower: ir_traits needs `void finish()`");
+  } else if constexpr (!requires { capability_set(host::capabilities); }) {
+    static_assert(missing,
+                  "shlower: add `static constexpr capability_set capabilities{};` to ir_traits, and list in it what "
+                  "the adapter offers");
+  } else {
+    return detail::check_capabilities<host>();
+  }
+  return false;
+}
+
+}  // namespace shlower
+
+// ---- shlower/pass/facts.hpp
+// What holds for a whole pipeline.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace shlower {
+
+// What the host can do, and what one stage notes in `start` for all the others. A lowerer drops its
+// tapes when any of it changes.
+struct pipeline_facts {
+  std::uint32_t buffer_alignment = default_buffer_alignment;
+  bool ssbos_are_unchecked = false;
+  std::uint8_t address_bits = 64;
+  bool images_are_lowered = false;
+  bool texels_are_plain = false;   // they lie in plain memory, where the shader converts formats
+  bool texels_are_typed = false;   // the host's atomics on a texel must have the type of its format
+  enum_set<alu_op> lacking_alu{};  // whatever the host says
+  std::array<access_limits, memory_space_count> limits{};
+
+  friend bool operator==(const pipeline_facts&, const pipeline_facts&) = default;
+
+  type address_type() const { return address_bits == 32 ? address32 : address64; }
+  const access_limits& limits_in(memory_space space) const { return limits[static_cast<std::size_t>(space)]; }
+};
+
+}  // namespace shlower
+
+// ---- shlower/pass/value.hpp
+// What rules compute with.
+
+#include <cstdint>
+#include <optional>
+
+namespace shlower {
+
+class builder;
+
+namespace detail {
+
+enum class value_form : std::uint8_t {
+  slot,     // a value of the host's, which replay puts in that slot of the tape's frame
+  lanes,    // separate scalars that have not been put together yet
+  hole,     // a constant that differs from one replay to the next; its bits are in a slot
+  literal,  // the same bits in each lane
+};
+
+// How far the results of arithmetic on a value are worth remembering. A result gets the least reuse
+// among its operands.
+enum class reuse : std::uint8_t {
+  none,
+  scope,     // wherever it is visible
+  function,  // it is available at the entry, so results are computed there too
+};
+
+struct value_parts {
+  std::uint64_t payload;  // a literal's bits, a slot, or the first of the lanes
+  shlower::type type;
+  value_form form;
+  reuse reach;
+  std::uint8_t zeros;  // a hole is a multiple of 2^zeros
+  std::uint8_t width;  // and is below 2^width
+};
+
+}  // namespace detail
+
+class value {
+ public:
+  value() = default;
+  value(shlower::builder& owner, const detail::value_parts& parts) : builder_(&owner), parts_(parts) {}
+
+  shlower::type type() const { return parts_.type; }
+  shlower::builder& builder() const { return *builder_; }
+
+  std::optional<std::uint64_t> literal() const {
+    return parts_.form == detail::value_form::literal ? std::optional(parts_.payload) : std::nullopt;
+  }
+  // Whether it is a literal or a hole. Arithmetic on those emits nothing.
+  bool is_constant() const { return parts_.form >= detail::value_form::hole; }
+
+  // For the engine.
+  bool exists() const { return builder_ != nullptr; }
+  const detail::value_parts& parts() const { return parts_; }
+  detail::value_parts& parts() { return parts_; }
+
+ private:
+  shlower::builder* builder_ = nullptr;
+  detail::value_parts parts_{};
+};
+
+}  // namespace shlower
+
+// ---- shlower/pass/immediate.hpp
+// A number in an op, such as a resource's id, as a rule sees it.
+
+#include <concepts>
+#include <cstdint>
+
+namespace shlower {
+
+// It may be a hole. A rule can pass it on, add to it, and ask its stage about it. Converting it to an
+// integer is allowed too, but then the rule has to run again for each instruction.
+class immediate {
+ public:
+  immediate(std::uint32_t number = 0) : number_(number) {}
+  explicit immediate(const value& constant)
+      : builder_(constant.literal() ? nullptr : &constant.builder()),
+        number_(static_cast<std::uint32_t>(constant.parts().payload)) {}
+
+  inline operator std::uint32_t() const;
+  inline value in(builder& b) const;
+
+  template <std::integral Number>
+  friend immediate operator+(const immediate& a, Number b) {
+    return a.plus(static_cast<std::uint32_t>(b));
+  }
+  immediate& operator+=(std::uint32_t more) { return *this = plus(more); }
+  immediate& operator++() { return *this += 1; }
+
+ private:
+  inline immediate plus(std::uint32_t more) const;
+
+  builder* builder_ = nullptr;  // of a hole
+  std::uint32_t number_;        // or its slot
+};
+
+class byte_offset;
+
+template <>
+struct field_types<value> {
+  using offset = byte_offset;
+  using immediate = shlower::immediate;
+  using layout = const shlower::layout*;
+};
+
+}  // namespace shlower
+
+// ---- shlower/pass/routine.hpp
+// What a rule needs to share code as a function of the host's.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace shlower {
+
+// Everything that a routine's code depends on, but for its operands' values.
+class routine_key {
+ public:
+  static constexpr std::size_t size = 24;
+
+  constexpr void add(std::uint32_t word) {
+    words_[count_ / 2] |= std::uint64_t{word} << 32 * (count_ % 2);
+    ++count_;
+  }
+
+  // Up to four small things in one word.
+  constexpr void add_bytes(auto... each) {
+    std::uint32_t word = 0;
+    ((word = word << 8 | static_cast<std::uint8_t>(each)), ...);
+    add(word);
+  }
+
+  constexpr void add(const memory_access& access) {
+    add_bytes(access.flags, access.scope, access.order);
+    add(access.host_bits);
+  }
+
+  constexpr const std::array<std::uint64_t, size>& words() const { return words_; }
+
+ private:
+  std::array<std::uint64_t, size> words_{};
+  std::size_t count_ = 0;
+};
+
+// The variables that hold a routine's operands.
+template <class V>
+class routine_operands {
+ public:
+  void add(V& operand) {
+    operands_[count_++] = &operand;
+    skip(1);
+  }
+
+  void add(std::optional<V>& operand) { operand ? add(*operand) : skip(0); }
+
+  template <class T, std::size_t N>
+  void add(std::array<T, N>& several) {
+    for (T& each : several) add(each);
+  }
+
+  // Which were there, for the key.
+  std::uint64_t presence() const { return presence_; }
+
+  V* const* begin() const { return operands_.data(); }
+  V* const* end() const { return operands_.data() + count_; }
+
+ private:
+  void skip(std::uint64_t is_present) { presence_ = presence_ << 1 | is_present; }
+
+  std::array<V*, 64> operands_{};
+  std::size_t count_ = 0;
+  std::uint64_t presence_ = 0;
+};
+
+}  // namespace shlower
+
+// ---- shlower/util/function_ref.hpp
+// A callable that is borrowed for the length of a call, as C++26's std::function_ref is.
+
+#include <type_traits>
+
+namespace shlower::detail {
+
+template <class Signature>
+class function_ref;
+
+template <class Result, class... Arguments>
+class function_ref<Result(Arguments...)> {
+ public:
+  template <class Callable>
+  requires(!std::is_same_v<std::remove_cvref_t<Callable>, function_ref>)
+      function_ref(Callable&& callable)  // NOLINT(bugprone-forwarding-reference-overload)
+      : callable_(const_cast<std::remove_cvref_t<Callable>*>(&callable)), call_([](void* self, Arguments... given) {
+          return static_cast<Result>((*static_cast<std::remove_reference_t<Callable>*>(self))(given...));
+        }) {}
+
+  Result operator()(Arguments... given) const { return call_(callable_, given...); }
+
+ private:
+  void* callable_;
+  Result (*call_)(void*, Arguments...);
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/pass/builder.hpp
+// What a rule knows as `b`. It knows no host: what a rule emits is recorded, and replayed later.
+//
+// It emits as little as it can. It folds constants, drops identities, puts a vector together only when
+// the host needs it, and reuses whatever derives from descriptors and indices.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <type_traits>
+
+namespace shlower {
+
+namespace detail {
+
+template <class Op>
+constexpr type result_type(const Op& op) {
+  if constexpr (!yields_value<Op>) {
+    return opaque;
+  } else if constexpr (requires { op.type; }) {
+    return op.type;
+  } else {
+    return type_at(op.place);
+  }
+}
+
+// Any op over `value`.
+struct op_ref {
+  std::size_t number;
+  std::string_view name;
+  const void* op;
+  type result;
+
+  template <class Op>
+  static op_ref to(const Op& op) {
+    return {op_traits<Op>::number, Op::name, &op, result_type(op)};
+  }
+};
+
+}  // namespace detail
+
+class builder {
+  template <class Signature>
+  using callback = detail::function_ref<Signature>;
+
+ public:
+  using value = shlower::value;
+
+  builder(const builder&) = delete;
+  builder& operator=(const builder&) = delete;
+  virtual ~builder() = default;
+
+  const bool can_branch;
+  const bool can_loop;
+  const bool can_call;
+
+  const pipeline_facts& facts() const { return facts_; }
+
+  // Ops.
+
+  // Gives the op to the next stage that takes it, or else to the host.
+  template <class Op>
+  typename Op::result emit(const Op& op) {
+    const auto send_op = [&] { return send(detail::op_ref::to(op)); };
+    if constexpr (descriptor_read<Op>) {
+      return once(op, send_op);
+    } else {
+      return static_cast<typename Op::result>(send_op());
+    }
+  }
+
+  // Whether a later stage or the host would take the op.
+  template <class Op>
+  bool can_emit(const Op& op) {
+    return is_taken(detail::op_ref::to(op));
+  }
+
+  // For a value that is the same throughout a shader, and that `key` names as a descriptor read would.
+  value once(const descriptor_read auto& key, callback<value()> make) {
+    return read_once(key.source, key.field(), key.type, make);
+  }
+
+  // Refuses the shader, and gives a stand-in for the rule to return.
+  virtual value refuse(const refusal& why, type of = u32) = 0;  // NOLINT(google-default-arguments)
+
+  // What the rule's stage knows of this shader. Both call its `answer(question, about)`.
+
+  // Is asked for each instruction, before `plan`. The rule runs again for each answer that is new.
+  virtual std::uint32_t ask(std::uint64_t question, const immediate& about = {}) = 0;
+  // Is asked after `declare`, and gives a hole. So one tape serves every answer.
+  virtual immediate later(std::uint64_t question, const immediate& about = {}) = 0;
+
+  // The bits of a literal or a hole. For a hole, the rule then has to run again for each instruction.
+  virtual std::uint64_t bits_of(const value& constant) = 0;
+
+  // Arithmetic. pass/math.hpp has it as operators and functions.
+
+  value constant(type of, std::uint64_t bits) {
+    return {*this, {bits & low_bits(of.bits), of, detail::value_form::literal, detail::reuse::function, 0, 0}};
+  }
+  virtual value alu(alu_op op, type to, const value& a) = 0;
+  virtual value alu(alu_op op, type to, const value& a, const value& b) = 0;
+  virtual value alu(alu_op op, type to, const value& a, const value& b, const value& c) = 0;
+
+  // Whether the host has this optional op, for operands of this type.
+  virtual bool supports(alu_op op, type of) = 0;
+
+  // For what a bounds check looks at. Were it undefined, the check and the access could each see another number.
+  virtual value frozen(const value& operand) = 0;
+
+  // Marks a value as likely to recur, so that arithmetic on it is reused; and the opposite. Small
+  // constants always are.
+  static value share(value operand) {
+    if (!operand.is_constant() && operand.parts().form != detail::value_form::lanes)
+      operand.parts().reach = std::max(operand.parts().reach, detail::reuse::scope);
+    return operand;
+  }
+  static value unshare(value operand) {
+    detail::value_parts& parts = operand.parts();
+    const bool is_large = operand.literal() ? parts.payload > UINT8_MAX : operand.is_constant() && parts.width > 8;
+    if (is_large || parts.reach == detail::reuse::scope) parts.reach = detail::reuse::none;
+    return operand;
+  }
+
+  // If the shader computes `index` as a value plus a constant: that value, and the constant.
+  virtual std::optional<std::array<value, 2>> as_sum(const value& index) = 0;
+
+  // Vectors and aggregates.
+
+  virtual value vector(unsigned lanes, callback<value(unsigned)> make_lane) = 0;
+  virtual value lane(const value& whole, unsigned index) = 0;
+  virtual value aggregate(const layout& shape, callback<value(std::uint32_t)> make_part) = 0;
+  virtual value part(const value& whole, const layout& shape, std::uint32_t index) = 0;
+
+  // Control flow.
+
+  // Runs one side, and gives its value if the sides have one.
+  template <class Then>
+  auto branch(const value& condition, Then&& if_true, auto&& if_false) -> std::invoke_result_t<Then> {
+    if constexpr (std::is_void_v<std::invoke_result_t<Then>>) {
+      if_else(
+          condition, [&] { return if_true(), value(); }, [&] { return if_false(), value(); });
+    } else {
+      return if_else(condition, if_true, if_false);
+    }
+  }
+  void when(const value& condition, callback<void()> action) {
+    branch(condition, action, [] {});
+  }
+
+  // Like `branch`, for sides that are harmless to compute when they are not wanted.
+  value choose(const value& condition, callback<value()> if_true, callback<value()> if_false) {
+    if (can_branch || condition.is_constant()) return if_else(condition, if_true, if_false);
+    const value first = if_true();
+    const value second = if_false();
+    const type of = first.type().with_lanes(std::max(first.type().lanes, second.type().lanes));
+    return alu(alu_op::select, of, condition, first, second);
+  }
+
+  // Runs `body(state)` on an array of values at least once. It updates them, and says whether to go on.
+  template <std::size_t N>
+  std::array<value, N> repeat(std::array<value, N> state, auto&& body) {
+    do_while(state, [&] { return body(state); });
+    return state;
+  }
+
+  // Runs `body(index)` for each index below `count`.
+  void loop(const value& count, callback<void(const value&)> body) {
+    when(alu(alu_op::ine, boolean, count, constant(u32, 0)), [&] {
+      repeat(std::array{constant(u32, 0)}, [&](std::array<value, 1>& index) {
+        body(index[0]);
+        return advance(index[0], count);
+      });
+    });
+  }
+
+  // `total = step(index, total)` for each index below `count`, which is from 1 to `most`. On a host
+  // with neither loops nor branches all `most` steps are computed, so each must be harmless.
+  value accumulate(const value& count, unsigned most, value total, callback<value(const value&, const value&)> step) {
+    if (count.literal() == 1U) return step(constant(u32, 0), total);
+    if (can_loop) {
+      return repeat(std::array{constant(u32, 0), total}, [&](std::array<value, 2>& state) {
+        state[1] = step(state[0], state[1]);
+        return advance(state[0], count);
+      })[1];
+    }
+    for (unsigned i = 0; i < most; ++i) {
+      const value is_due = i == 0 ? constant(boolean, 1) : alu(alu_op::ult, boolean, constant(u32, i), count);
+      total = choose(
+          is_due, [&] { return step(constant(u32, i), total); }, [&] { return total; });
+    }
+    return total;
+  }
+
+  // Shares what `body` emits among the calls with an equal key, if the host has functions. It must read
+  // no value from outside but `operands`, which then hold the parameters.
+  virtual value routine(routine_key key, const routine_operands<value>& operands, type result,
+                        callback<value()> body) = 0;
+
+  // Memory that lasts while the rule runs.
+  virtual void* scratch(std::size_t bytes) = 0;
+
+ protected:
+  builder(const pipeline_facts& facts, bool has_branches, bool has_loops, bool has_functions)
+      : can_branch(has_branches), can_loop(has_loops), can_call(has_functions), facts_(facts) {}
+
+  virtual value send(detail::op_ref op) = 0;
+  virtual bool is_taken(detail::op_ref op) = 0;
+  virtual value read_once(const resource<value>& source, std::uint32_t field, type of, callback<value()> make) = 0;
+  virtual value if_else(const value& condition, callback<value()> if_true, callback<value()> if_false) = 0;
+  virtual void do_while(std::span<value> state, callback<value()> body) = 0;
+
+ private:
+  // Says whether the next index is still below the count.
+  value advance(value& index, const value& count) {
+    index = alu(alu_op::iadd, u32, index, constant(u32, 1));
+    return alu(alu_op::ult, boolean, index, count);
+  }
+
+  pipeline_facts facts_;
+};
+
+value immediate::in(builder& b) const {
+  if (!builder_) return b.constant(u32, number_);
+  return {b, {number_, u32, detail::value_form::hole, detail::reuse::function, 0, 32}};
+}
+
+immediate::operator std::uint32_t() const {
+  return builder_ ? static_cast<std::uint32_t>(builder_->bits_of(in(*builder_))) : number_;
+}
+
+immediate immediate::plus(std::uint32_t more) const {
+  if (!builder_) return number_ + more;
+  return immediate(builder_->alu(alu_op::iadd, u32, in(*builder_), builder_->constant(u32, more)));
+}
+
+}  // namespace shlower
+
+// ---- shlower/pass/math.hpp
+// Arithmetic on values, so that a rule reads like its formula.
+//
+// Operators choose their op by the left operand's type, and treat integers as unsigned. A number
+// takes the type of the value beside it, and a scalar is repeated to match a vector.
+//
+// C++ evaluates operands in no fixed order. Where both emit code, name one first, so that the output
+// is the same with every compiler.
+
+#include <algorithm>
+#include <bit>
+#include <concepts>
+#include <cstdint>
+
+namespace shlower {
+
+// For 16 bits, `number` must be zero or a normal half; extra precision is cut off.
+constexpr std::uint64_t float_bits(double number, unsigned bits) {
+  if (bits == 64) return std::bit_cast<std::uint64_t>(number);
+  const auto single = std::bit_cast<std::uint32_t>(static_cast<float>(number));
+  if (bits == 32) return single;
+  const std::uint32_t magnitude = single & 0x7FFFFFFF;
+  return (single >> 31 << 15) | (magnitude == 0 ? 0 : (magnitude >> 13) - ((127 - 15) << 10));
+}
+
+// The number as a constant of type `of`.
+template <class Number>
+value number(builder& b, type of, Number n) {
+  return b.constant(of, of.is_float() ? float_bits(static_cast<double>(n), of.bits) : static_cast<std::uint64_t>(n));
+}
+
+// An operand that may be given as a C++ number.
+class value_or_number {
+ public:
+  value_or_number(const value& given) : value_(&given) {}
+  template <std::integral Number>
+  value_or_number(Number n) : real_(static_cast<double>(n)), bits_(static_cast<std::uint64_t>(n)) {}
+  value_or_number(double n) : real_(n), bits_(n >= 0 && n < 0x1p63 ? static_cast<std::uint64_t>(n) : 0) {}
+
+  // A number becomes a scalar of type `of`.
+  value beside(const value& other, type of) const {
+    if (value_) return *value_;
+    return other.builder().constant(of.scalar(), of.is_float() ? float_bits(real_, of.bits) : bits_);
+  }
+
+ private:
+  const value* value_ = nullptr;
+  double real_ = 0;
+  std::uint64_t bits_ = 0;
+};
+
+namespace detail {
+
+SHLOWER_NOINLINE inline value apply(alu_op op, type of, const value& a, const value_or_number& other, type of_other) {
+  const value b = other.beside(a, of_other);
+  return a.builder().alu(op, of.with_lanes(std::max(a.type().lanes, b.type().lanes)), a, b);
+}
+
+inline value binary(alu_op op, const value& a, const value_or_number& b) { return apply(op, a.type(), a, b, a.type()); }
+inline value compare(alu_op op, const value& a, const value_or_number& b) { return apply(op, boolean, a, b, a.type()); }
+
+inline value convert(alu_op op, type to, const value& a) {
+  return a.builder().alu(op, to.with_lanes(a.type().lanes), a);
+}
+
+// An optional op. Its expansion stands where it is used, so that a program holds only those it needs.
+value native_or(alu_op op, type to, function_ref<value()> expansion, const value& a,
+                const std::same_as<value> auto&... more) {
+  if (!a.builder().supports(op, a.type())) return expansion();
+  return a.builder().alu(op, to.with_lanes(std::max({to.lanes, more.type().lanes...})), a, more...);
+}
+
+}  // namespace detail
+
+// The number as a scalar constant of the same type as `beside`.
+template <class Number>
+value like(const value& beside, Number n) {
+  return number(beside.builder(), beside.type().scalar(), n);
+}
+
+inline value operator+(const value& a, const value_or_number& b) {
+  if (a.type().kind == scalar_kind::address) {
+    const value offset = b.beside(a, u32);
+    const auto widened = [&] {
+      return detail::binary(alu_op::iadd, a, detail::convert(alu_op::uresize, a.type(), offset));
+    };
+    return detail::native_or(alu_op::offset_address, a.type(), widened, a, offset);
+  }
+  return detail::binary(a.type().is_float() ? alu_op::fadd : alu_op::iadd, a, b);
+}
+inline value operator-(const value& a, const value_or_number& b) {
+  return detail::binary(a.type().is_float() ? alu_op::fsub : alu_op::isub, a, b);
+}
+inline value operator-(double a, const value& b) { return like(b, a) - b; }
+inline value operator*(const value& a, const value_or_number& b) {
+  return detail::binary(a.type().is_float() ? alu_op::fmul : alu_op::imul, a, b);
+}
+inline value operator/(const value& a, const value_or_number& b) {
+  return detail::binary(a.type().is_float() ? alu_op::fdiv : alu_op::udiv, a, b);
+}
+inline value operator&(const value& a, const value_or_number& b) { return detail::binary(alu_op::iand, a, b); }
+inline value operator|(const value& a, const value_or_number& b) { return detail::binary(alu_op::ior, a, b); }
+inline value operator^(const value& a, const value_or_number& b) { return detail::binary(alu_op::ixor, a, b); }
+
+inline value operator!(const value& condition) { return detail::compare(alu_op::ieq, condition, 0); }
+
+inline value operator<<(const value& a, const value_or_number& count) {
+  return detail::apply(alu_op::ishl, a.type(), a, count, u32);
+}
+inline value operator>>(const value& a, const value_or_number& count) {
+  return detail::apply(alu_op::ushr, a.type(), a, count, u32);
+}
+
+inline value sshr(const value& a, const value_or_number& count) {
+  return detail::apply(alu_op::sshr, a.type(), a, count, u32);
+}
+
+inline value operator<(const value& a, const value_or_number& b) {
+  return detail::compare(a.type().is_float() ? alu_op::flt : alu_op::ult, a, b);
+}
+
+inline value operator>(const value& a, const value_or_number& b) { return b.beside(a, a.type()) < a; }
+
+inline value slt(const value& a, const value_or_number& b) { return detail::compare(alu_op::slt, a, b); }
+inline value equal(const value& a, const value_or_number& b) {
+  return detail::compare(a.type().is_float() ? alu_op::feq : alu_op::ieq, a, b);
+}
+inline value is_nonzero(const value& a) { return detail::compare(alu_op::ine, a, 0); }
+
+inline value select(const value& condition, const value& if_true, const value_or_number& if_false) {
+  const value other = if_false.beside(if_true, if_true.type());
+  const unsigned lanes = std::max({condition.type().lanes, if_true.type().lanes, other.type().lanes});
+  return condition.builder().alu(alu_op::select, if_true.type().with_lanes(lanes), condition, if_true, other);
+}
+
+// For alternatives that are cheap and harmless. Unless the condition is known, both are computed.
+inline value either(const value& condition, detail::function_ref<value()> if_true,
+                    detail::function_ref<value()> if_false) {
+  if (const auto known = condition.literal()) return *known != 0 ? if_true() : if_false();
+  const value first = if_true();
+  return select(condition, first, if_false());
+}
+
+// `kept`, or where the condition holds, what `make` gives.
+inline value replaced(const value& kept, const value& condition, detail::function_ref<value()> make) {
+  return either(condition, make, [&] { return kept; });
+}
+
+// Both conditions. The second is not computed if the first is known to be false.
+inline value and_then(const value& condition, detail::function_ref<value()> make) {
+  return condition.literal() == 0U ? condition : condition & make();
+}
+
+inline value umin(const value& a, const value_or_number& other) {
+  const value b = other.beside(a, a.type());
+  return detail::native_or(
+      alu_op::umin, a.type(), [&] { return select(a < b, a, b); }, a, b);
+}
+
+inline value umax(const value& a, const value_or_number& other) {
+  const value b = other.beside(a, a.type());
+  return detail::native_or(
+      alu_op::umax, a.type(), [&] { return select(a < b, b, a); }, a, b);
+}
+
+inline value usub_sat(const value& a, const value_or_number& other) {
+  const value b = other.beside(a, a.type());
+  return detail::native_or(
+      alu_op::usub_sat, a.type(), [&] { return umax(a, b) - b; }, a, b);
+}
+
+inline value fmin(const value& a, const value_or_number& b) { return detail::binary(alu_op::fmin, a, b); }
+inline value fmax(const value& a, const value_or_number& b) { return detail::binary(alu_op::fmax, a, b); }
+
+// `a` has the result's type.
+inline value ffma(const value& a, const value& b, const value& c) {
+  return detail::native_or(
+      alu_op::ffma, a.type(), [&] { return a * b + c; }, a, b, c);
+}
+
+inline value floor(const value& a) { return detail::convert(alu_op::floor, a.type(), a); }
+inline value ceil(const value& a) {
+  return detail::native_or(
+      alu_op::ceil, a.type(), [&] { return -0.0 - floor(-0.0 - a); }, a);
+}
+
+inline value fclamp(const value& a, const value_or_number& low, const value_or_number& high) {
+  return fmin(fmax(a, low), high);
+}
+
+inline value fsqrt(const value& a) { return detail::convert(alu_op::fsqrt, a.type(), a); }
+
+inline value nan_to_zero(const value& a) { return select(equal(a, a), a, 0); }
+inline value round_even(const value& a) { return detail::convert(alu_op::round_even, a.type(), a); }
+
+inline value uresize(const value& a, type to) { return detail::convert(alu_op::uresize, to, a); }
+inline value sresize(const value& a, type to) { return detail::convert(alu_op::sresize, to, a); }
+inline value fresize(const value& a, type to) { return detail::convert(alu_op::fresize, to, a); }
+inline value u2f(const value& a) { return detail::convert(alu_op::u2f, f32, a); }
+inline value s2f(const value& a) { return detail::convert(alu_op::s2f, f32, a); }
+inline value f2u(const value& a) { return detail::convert(alu_op::f2u, u32, a); }
+inline value bitcast(const value& a, type to) { return a.builder().alu(alu_op::bitcast, to, a); }
+
+inline value as_bits(const value& a) { return bitcast(a, a.type().with_kind(scalar_kind::uint)); }
+
+inline value as_float(const value& a) { return bitcast(a, a.type().with_kind(scalar_kind::floating)); }
+
+inline value fabs(const value& a) {
+  const auto masked = [&] { return as_float(as_bits(a) & ~std::uint64_t{0} >> (65 - a.type().bits)); };
+  return detail::native_or(alu_op::fabs, a.type(), masked, a);
+}
+
+inline value lane(const value& vector, unsigned index) { return vector.builder().lane(vector, index); }
+
+}  // namespace shlower
+
+// ---- shlower/pass/offset.hpp
+// A byte offset, kept as a constant plus scaled terms until it leaves the pipeline. That shows its
+// alignment, lets it be counted in larger units without a shift, and lets accesses share the terms.
+//
+// An offset that is made of indices is exact: however large they are, it never wraps into range.
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+
+namespace shlower {
+
+// The hole, known to be a multiple of `multiple` and below 2^width.
+inline value bounded(value hole, std::uint32_t multiple, unsigned width) {
+  hole.parts().zeros = static_cast<std::uint8_t>(std::countr_zero(multiple));
+  hole.parts().width = static_cast<std::uint8_t>(width);
+  return hole;
+}
+
+class byte_offset {
+ public:
+  struct term {
+    value index;
+    std::uint32_t scale;
+    bool is_signed;
+  };
+
+  struct checked;
+
+  byte_offset() = default;
+
+  // An offset that the host has computed.
+  explicit byte_offset(std::span<const term> bytes) : terms_(bytes), kind_(arithmetic::wrapping) {}
+
+  // Adds `index * scale` in 32 bits, which may wrap.
+  void add(const value& index, std::uint32_t scale) {
+    kind_ = std::max(kind_, arithmetic::wrapping);
+    if (const auto bits = index.literal()) {
+      constant_ += sign_extended(*bits, 32) * scale;
+    } else if (!add_hole(index, scale) && scale != 0) {
+      push({builder::share(index), scale, false});
+    }
+  }
+
+  // Adds `index * stride` exactly. The index has any width. Unless it is signed, a negative one is out of range.
+  void add_index(const value& given, std::uint32_t stride, bool is_signed = false) {
+    kind_ = arithmetic::exact;
+    if (stride == 0 || add_hole(given, stride)) return;
+    builder& b = given.builder();
+    const value index =
+        sresize(given.is_constant() ? b.constant(given.type(), b.bits_of(given)) : builder::share(given),
+                given.type().bits > 32 ? u64 : u32);
+    if (const auto bits = index.literal()) {
+      // A product so large that sums of its like could overflow is kept as a term.
+      const std::uint64_t number = is_signed ? sign_extended(*bits, index.type().bits) : *bits;
+      if ((is_signed ? std::min(number, 0 - number) : number) <= (std::uint64_t{1} << 40) / stride) {
+        constant_ += number * stride;
+        return;
+      }
+    }
+    push({index, stride, is_signed});
+  }
+
+  byte_offset& operator+=(std::uint64_t bytes) {
+    constant_ += bytes;
+    return *this;
+  }
+  friend byte_offset operator+(byte_offset offset, std::uint32_t bytes) { return offset += bytes; }
+  friend byte_offset operator-(byte_offset offset, std::uint32_t bytes) { return offset += 0 - std::uint64_t{bytes}; }
+
+  bool is_constant() const { return terms_.empty() && !can_overflow(); }
+  std::optional<std::uint32_t> as_constant() const {
+    return is_constant() ? std::optional<std::uint32_t>(constant_part()) : std::nullopt;
+  }
+  // All but the terms, in 32 bits.
+  immediate constant_part() const {
+    return hole_.exists() ? immediate(hole_) + constant_ : immediate(static_cast<std::uint32_t>(constant_));
+  }
+
+  // The host computes in 32 bits, so only powers of two can be inferred.
+  alignment align() const {
+    return alignment{variable_alignment(hole_scales_), 0} + static_cast<std::uint32_t>(constant_);
+  }
+
+  // Once the hole is filled, more is known: the alignment is that of the rest, plus the hole.
+  const value& hole() const { return hole_; }
+  alignment align_without_hole() const {
+    return alignment{variable_alignment(0), 0} + static_cast<std::uint32_t>(constant_);
+  }
+
+  // The offset divided by `unit`, a power of two, and rounded down. One that does not fit saturates.
+  value evaluate(builder& b, std::uint32_t unit = 1) const { return fitted(b, unit).compute(b, unit, false); }
+  // The same, where several pieces of one access will ask for it.
+  value evaluate_shared(builder& b, std::uint32_t unit = 1) const { return fitted(b, unit).compute(b, unit, true); }
+
+  bool can_overflow() const { return kind_ != arithmetic::wrapping && (!terms_.empty() || !is_below(1ULL << 32)); }
+
+  // The low 32 bits, for an access that is known to be in range.
+  byte_offset wrapped() const {
+    byte_offset low = *this;
+    low.kind_ = arithmetic::wrapping;
+    return low;
+  }
+
+  // Whether `bytes` from here lie within `size`.
+  inline checked check(builder& b, const value& size, std::uint32_t bytes) const;
+
+  // For a host that makes its own check: an access that does not fit 32 bits moves to their very end.
+  // The result is a multiple of `unit`.
+  inline byte_offset saturated(builder& b, std::uint32_t bytes, std::uint32_t unit) const;
+
+  // Cheaper, for memory that is under 512 MiB: each index is clamped, so what does not fit ends up above that.
+  inline std::optional<byte_offset> clamped() const;
+
+ private:
+  enum class arithmetic : std::uint8_t { constant, wrapping, exact };
+
+  static byte_offset of(const value& units, std::uint32_t unit) {
+    byte_offset made;
+    made.add(units, unit);
+    return made;
+  }
+
+  byte_offset fitted(builder& b, std::uint32_t unit) const { return can_overflow() ? saturated(b, unit, unit) : *this; }
+
+  // Only a hole that is known to be small is kept apart, so that sums of holes are exact in 32 bits.
+  bool add_hole(const value& index, std::uint32_t scale) {
+    const detail::value_parts& known = index.parts();
+    if (known.form != detail::value_form::hole || known.width >= 32) return false;
+    const std::uint64_t limit = hole_limit_ + (low_bits(known.width) * scale);
+    if (limit >= 1U << 31) return false;
+    const value bytes = index * scale;
+    hole_ = hole_.exists() ? hole_ + bytes : bytes;
+    hole_limit_ = static_cast<std::uint32_t>(limit);
+    hole_scales_ |= scale << known.zeros;
+    return true;
+  }
+
+  // Whether the constant is surely from 0 to just under `limit`.
+  bool is_below(std::uint64_t limit) const { return constant_ < limit && constant_ + hole_limit_ < limit; }
+
+  // The constant, with the hole, over `unit`. It counts as small if the hole is.
+  value constant_in(builder& b, type of, std::uint32_t unit = 1) const {
+    const int shift = std::countr_zero(unit);
+    const value literal =
+        b.constant(of, hole_.exists() || !terms_.empty() ? constant_ >> shift : (constant_ & UINT32_MAX) >> shift);
+    if (!hole_.exists()) return literal;
+    return bounded(uresize(hole_ >> shift, of) + literal, 1, hole_limit_ <= UINT8_MAX ? 8 : of.bits);
+  }
+
+  value compute(builder& b, std::uint32_t unit, bool shared) const {
+    const auto marked = [&](const value& part) { return shared ? part : builder::unshare(part); };
+    if (variable_alignment(hole_scales_) < unit) return compute(b, 1, shared) >> std::countr_zero(unit);
+    value number = constant_in(b, u32, unit);
+    value total;
+    for (const term& each : terms_) {
+      value index = each.index;
+      // `a[i + 1]` shares the scaled `i`.
+      if (const auto sum = terms_.size() == 1 ? b.as_sum(index) : std::nullopt) {
+        index = builder::share((*sum)[0]);
+        number = (*sum)[1] * (each.scale / unit) + number;
+      }
+      const value scaled = uresize(index, u32) * (each.scale / unit);
+      total = total.exists() ? total + scaled : scaled;
+    }
+    return total.exists() ? marked(total) + marked(number) : marked(number);
+  }
+
+  // Copies of an offset share their terms, so a change makes new ones.
+  std::span<term> copy_terms(builder& b, std::size_t more) {
+    term* copy = static_cast<term*>(b.scratch((terms_.size() + more) * sizeof(term)));
+    std::uninitialized_fill_n(std::uninitialized_copy(terms_.begin(), terms_.end(), copy), more, term{});
+    terms_ = {copy, terms_.size() + more};
+    return {copy, terms_.size()};
+  }
+  void push(const term& added) { copy_terms(added.index.builder(), 1).back() = added; }
+
+  std::uint32_t variable_alignment(std::uint32_t hole_scales) const {
+    std::uint32_t scales = 1U << 30 | hole_scales;
+    for (const term& each : terms_) scales |= each.scale;
+    return scales & (0 - scales);
+  }
+
+  inline checked check_indices(builder& b, const value& size, std::uint32_t bytes) const;
+  inline checked check_step(builder& b, const value& size, std::uint32_t bytes) const;
+  inline checked check_sum(builder& b, const value& size, std::uint32_t bytes) const;
+
+  // Has 64 bits, so that it is exact and a negative one stays negative when it is divided.
+  std::uint64_t constant_ = 0;
+  value hole_;  // more bytes that are constant
+  std::span<const term> terms_;
+  std::uint32_t hole_limit_ = 0;
+  std::uint32_t hole_scales_ = 0;
+  arithmetic kind_ = arithmetic::constant;
+};
+
+struct byte_offset::checked {
+  byte_offset offset;  // to use where it fits
+  value fits;
+};
+
+namespace detail {
+
+// How many elements have their first `end` bytes within `size`.
+inline value elements_within(const value& size, const value& end, std::uint32_t stride, bool spans_one) {
+  if (spans_one) return usub_sat(size, end - stride) / stride;
+  const value further = usub_sat(size, end) / stride;
+  return further + select(size < end, like(size, 0), 1);
+}
+
+}  // namespace detail
+
+byte_offset::checked byte_offset::check(builder& b, const value& size, std::uint32_t bytes) const {
+  if (!can_overflow()) {
+    const value limit = usub_sat(size, bytes - 1);
+    const value start = b.frozen(compute(b, 1, false));
+    return {start.is_constant() ? wrapped() : of(start, 1), start < limit};
+  }
+  byte_offset at = *this;
+  for (term& each : at.copy_terms(b, 0)) each.index = b.frozen(each.index);
+  const bool is_near = is_below(1U << 28) || (!hole_.exists() && 0 - constant_ < 1U << 28);
+  if (terms_.size() == 1 && terms_[0].is_signed && is_near) return at.check_step(b, size, bytes);
+  if (std::ranges::any_of(terms_, &term::is_signed) || (!terms_.empty() && constant_ >> 63 != 0))
+    return at.check_sum(b, size, bytes);
+  if (!terms_.empty() && is_below((1ULL << 32) - bytes)) return at.check_indices(b, size, bytes);
+  if (!hole_.exists()) return {{}, b.constant(boolean, 0)};
+
+  // So far from the start, it matters what the hole is.
+  at.constant_ += b.bits_of(hole_);
+  at.hole_ = {};
+  at.hole_limit_ = at.hole_scales_ = 0;
+  return at.check(b, size, bytes);
+}
+
+// The first index is compared with a count, and each later one with the room that is left.
+byte_offset::checked byte_offset::check_indices(builder& b, const value& size, std::uint32_t bytes) const {
+  const value end = constant_in(b, u32) + bytes;
+  const term& first = terms_[0];
+  const value count = detail::elements_within(size, end, first.scale, constant_ + bytes >= first.scale);
+  value fits =
+      (b.as_sum(first.index) ? builder::unshare(first.index) : first.index) < uresize(count, first.index.type());
+  value room = terms_.size() > 1 ? size - end : size;
+  for (std::size_t i = 1; i < terms_.size(); ++i) {
+    room = room - uresize(terms_[i - 1].index, u32) * terms_[i - 1].scale;
+    fits = select(uresize(room / terms_[i].scale, terms_[i].index.type()) < terms_[i].index, like(fits, 0), fits);
+  }
+  return {wrapped(), fits};
+}
+
+// One signed step. With the constant's whole elements added, it is an index like any other.
+byte_offset::checked byte_offset::check_step(builder& b, const value& size, std::uint32_t bytes) const {
+  const term& step = terms_[0];
+  const std::uint64_t borrowed = constant_ >> 63 != 0 ? round_up(0 - constant_, step.scale) : 0;
+  const value ahead = constant_in(b, u32) + borrowed;
+  const value within = ahead - ahead / step.scale * step.scale;
+  const value whole = uresize(ahead / step.scale, step.index.type()) - borrowed / step.scale;
+  const value index = step.index + builder::unshare(whole);
+
+  // Holes are whole elements wherever the stride divides them, and then the rest is known.
+  const bool is_known = !hole_.exists() || (hole_scales_ & (0 - hole_scales_)) % step.scale == 0;
+  const value rest = is_known ? b.constant(u32, (constant_ + borrowed) % step.scale) : within;
+  if (rest.literal() > UINT32_MAX - bytes) return {{}, b.constant(boolean, 0)};
+  value count =
+      detail::elements_within(size, rest + bytes, step.scale, rest.literal().value_or(0) + bytes >= step.scale);
+  if (index.type().bits == 32 && step.scale < 4) count = umin(count, whole + 0x80000000);
+  const value fits = index < uresize(count, index.type());
+  byte_offset start = of(uresize(index, u32), step.scale);
+  start.add(bounded(rest, 1, 28), 1);
+  return {start, fits};
+}
+
+// Terms may cancel, so their sum is taken modulo the width. It is the true sum if its upper half is
+// near what the indices' upper halves add up to.
+byte_offset::checked byte_offset::check_sum(builder& b, const value& size, std::uint32_t bytes) const {
+  std::uint64_t strides = hole_limit_ >> 16;
+  bool has_wide = false;
+  for (const term& each : terms_) {
+    strides += each.scale;
+    has_wide = has_wide || each.index.type().bits > 32;
+  }
+  const type wide = has_wide || strides >= 1U << 14 ? u64 : u32;
+  const unsigned half = wide.bits / 2U;
+  value total = builder::unshare(constant_in(b, wide));
+  value upper = b.constant(wide, 0);
+  value fits = b.constant(boolean, 1);
+  std::uint64_t slack = 3 + (hole_limit_ >> 16);
+  for (const term& each : terms_) {
+    const value index = each.is_signed ? sresize(each.index, wide) : uresize(each.index, wide);
+    total = index * each.scale + total;
+    if (strides >= 1U << 30 && each.scale >= 1U << 16) {
+      // Only a step of under 2^56 bytes can be taken back by another.
+      fits = fits & (index + (1U << 24) < 1U << 25);
+      slack += 1U << 24;
+      continue;
+    }
+    if (each.index.type().bits == wide.bits)
+      upper = (each.is_signed ? sshr(index, half) : index >> half) * each.scale + upper;
+    slack += each.scale;
+  }
+  if (wide == u32 || has_wide) {
+    const std::uint64_t centre = slack - sign_extended(constant_ >> half, 64 - half);
+    fits = fits & ((wide == u32 ? total >> half : like(total, 0)) + centre - upper < 2 * slack);
+  }
+  const value within = total < uresize(usub_sat(size, bytes - 1), wide);
+  return {of(uresize(total, u32), 1), fits & within};
+}
+
+byte_offset byte_offset::saturated(builder& b, std::uint32_t bytes, std::uint32_t unit) const {
+  const checked at = check(b, b.constant(u32, UINT32_MAX), bytes);
+  const std::uint64_t last = ((1ULL << 32) - round_up(bytes, unit)) / unit;
+  return of(select(at.fits, at.offset.compute(b, unit, false), last), unit);
+}
+
+std::optional<byte_offset> byte_offset::clamped() const {
+  constexpr std::uint32_t margin = 1U << 26;
+  const auto is_awkward = [&](const term& each) {
+    return each.scale > 1U << 20 || (each.is_signed && terms_.size() > 1);
+  };
+  if (terms_.empty() || terms_.size() > 4 || !is_below(margin) || std::ranges::any_of(terms_, is_awkward))
+    return std::nullopt;
+  byte_offset made = wrapped();
+  std::uint32_t reach = 1U << 31;
+  for (term& each : made.copy_terms(terms_[0].index.builder(), 0)) {
+    const std::uint32_t last = (reach + margin) / each.scale & ~31U;
+    const std::uint32_t bias = each.is_signed ? last / 2 : 0;
+    each = {uresize(umin(each.index + bias, last), u32), each.scale, false};
+    made.constant_ -= std::uint64_t{bias} * each.scale;
+    reach = 1U << 29;
+  }
+  return made;
+}
+
+}  // namespace shlower
+
+// ---- shlower/pass/plan.hpp
+// What stages decide once every instruction has been recorded. Planning does not change the shader.
+
+#include <array>
+#include <cstddef>
+#include <span>
+
+namespace shlower {
+
+// Stages plan in order, so each sees what the earlier ones decided.
+class planning {
+ public:
+  planning(std::span<resource_declaration> resources, detail::function_ref<void(const refusal&)> refuse)
+      : resources_(resources), refuse_(refuse) {}
+
+  std::span<const resource_declaration> resources() const { return resources_; }
+
+  void refuse(const refusal& why) const { refuse_(why); }
+
+  // Changing a kind's representation also refuses every escape of that kind.
+  void represent(resource_kind kind, representation form) { forms_[static_cast<std::size_t>(kind)] = form; }
+  representation form_of(resource_kind kind) const { return forms_[static_cast<std::size_t>(kind)]; }
+
+  // For a stage's `start`: later stages see these resources as the other kind.
+  void redeclare(resource_kind from, resource_kind to) {
+    for (resource_declaration& each : resources_) each.kind = each.kind == from ? to : each.kind;
+  }
+
+  pipeline_facts facts;
+
+ private:
+  std::span<resource_declaration> resources_;
+  detail::function_ref<void(const refusal&)> refuse_;
+  std::array<representation, resource_kind_count> forms_{};
+};
+
+// The same, for a stage that has to look at the host.
+template <class Host>
+class planner : public planning {
+ public:
+  planner(Host& host, const planning& common) : planning(common), host_(host) {}
+
+  // For reading only.
+  Host& host() const { return host_; }
+
+ private:
+  Host& host_;
+};
+
+// What a stage's `plan` returns. One that withdraws rewrites nothing.
+enum class participation : bool { withdraw, take_part };
+
+}  // namespace shlower
+
+// ---- shlower/pass/pass.hpp
+// What a pass is. docs/passes.md explains each member with examples.
+//
+// A pass holds options. Its `start(planner)` makes the stage that holds the state of one run; without
+// it, the stage is a copy of the pass. A stage may have:
+//   rewrite(b, op)           a rule, whose ops go to the later stages
+//   matches(op)              whether the rule applies
+//   amend(op)                adjusts an op that passes by, without being a reason to rewrite its instruction
+//   answer(question, about)  serves the rules' `ask` and `later`
+//   plan(planner)            may refuse, change a kind's representation, or withdraw
+//   declare(host)            adds declarations, once every plan has succeeded
+//   is_narrowed()            whether `matches` and `amend` now take less than they can; `plan` may turn it on
+// and these constants:
+//   name
+//   is_pure                  its rules depend only on the op, the options, the facts and the answers. Then their
+//                            tapes have holes and are kept; else they run for each instruction, and again after
+//                            `declare`.
+//   only_changes_form        it has nothing to do where the host `is_represented` already
+//   leaves_none              an op that it matches must not reach the host
+
+#include <optional>
+#include <type_traits>
+
+namespace shlower {
+
+namespace detail {
+
+template <class Stage, class Op>
+concept has_rule = requires(Stage& stage, builder& b, const Op& op) {
+  stage.rewrite(b, op);
+};
+
+template <class Stage, class Op>
+concept amends = requires(Stage& stage, const Op& op) {
+  stage.amend(op);
+};
+
+template <class Stage, class List = vocabulary>
+inline constexpr bool takes_an_op = false;
+template <class Stage, template <class> class... Ops>
+inline constexpr bool takes_an_op<Stage, op_list<Ops...>> =
+    ((has_rule<Stage, Ops<value>> || amends<Stage, Ops<value>>) || ...);
+
+SHLOWER_MEMBER_NAME(rewrite);
+SHLOWER_MEMBER_NAME(start);
+SHLOWER_MEMBER_NAME(plan);
+SHLOWER_MEMBER_NAME(declare);
+
+template <class Pass>
+inline constexpr bool is_pass = [] {
+  if constexpr (std::is_class_v<Pass> && std::is_copy_constructible_v<Pass>) {
+    return takes_an_op<Pass> || std::is_final_v<Pass> ||
+           (!names_rewrite<Pass> && (names_start<Pass> || names_plan<Pass> || names_declare<Pass>));
+  }
+  return false;
+}();
+template <class Pass>
+inline constexpr bool is_pass<std::optional<Pass>> = is_pass<Pass>;
+
+}  // namespace detail
+
+// A struct with a rule that takes one of the ops; or one with no rule that starts a stage, plans or declares.
+// What `when` gives is a pass too.
+template <class Pass>
+concept pass = detail::is_pass<Pass>;
+
+// The pass if `wanted`, else nothing: a choice made at run time.
+template <class Pass>
+std::optional<Pass> when(bool wanted, const Pass& chosen) {
+  return wanted ? std::optional(chosen) : std::nullopt;
+}
+
+}  // namespace shlower
+
+// ---- shlower/engine/legalize.hpp
+// The last stage of every pipeline. It fits the ops that passes emit to what the host can do, and
+// never touches an instruction that no pass wanted.
+
+#include <string_view>
+#include <type_traits>
+
+namespace shlower::detail {
+
+struct legalize {
+  static constexpr std::string_view name = "legalize";
+  static constexpr bool is_pure = true;
+  static constexpr bool only_changes_form = true;
+
+  bool is_limited;
+  bool reads_rows;
+  bool reads_whole_descriptors;
+
+  template <class Host>
+  static legalize for_host() {
+    using handle = value_t<Host>;
+    return {offers<Host>(capability::access_limits),
+            !emits<Host, load_ubo<handle>> && emits<Host, load_ubo_row<handle>>, emits<Host, read_descriptor<handle>>};
+  }
+
+  template <class Op>
+  bool matches(const Op& op) const {
+    if constexpr (descriptor_read<Op>) {
+      return reads_whole_descriptors;
+    } else if constexpr (requires { op.offset; }) {
+      return is_limited || op.offset.can_overflow() || (reads_rows && std::is_same_v<Op, load_ubo<value>>);
+    }
+    return is_limited;
+  }
+
+  value rewrite(builder& b, const load_ubo<value>& load) const;
+  static value rewrite(builder& b, const load_ssbo<value>& op);
+  static void rewrite(builder& b, const store_ssbo<value>& op);
+  static value rewrite(builder& b, const atomic_ssbo<value>& op);
+  static value rewrite(builder& b, const load_global<value>& op);
+  static void rewrite(builder& b, const store_global<value>& op);
+  static value rewrite(builder& b, const atomic_global<value>& op);
+  static value rewrite(builder& b, const read_image_word<value>& read);
+  static value rewrite(builder& b, const read_sampler_word<value>& read);
+  static value rewrite(builder& b, const read_texel_buffer<value>& read);
+};
+
+}  // namespace shlower::detail
+
+
+// ---- shlower/engine/attributes.hpp
+// The plain fields of ops as bits, for keys. Each struct is taken apart by a structured binding, so that
+// a new member cannot be forgotten.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+namespace shlower::detail {
+
+// Calls `put(bits, count)` for each member, with at most 32 bits.
+template <class T>
+SHLOWER_INLINE inline void for_each_attribute(const T& given, auto&& put) {
+  const auto each = [&](const auto&... members) SHLOWER_INLINE { (for_each_attribute(members, put), ...); };
+  if constexpr (std::is_same_v<T, bool>) {
+    put(given ? 1U : 0U, 1U);
+  } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+    static_assert(sizeof(T) <= 4);
+    put(static_cast<std::uint32_t>(given), 8 * unsigned{sizeof(T)});
+  } else if constexpr (std::is_same_v<T, type>) {
+    put(type_word(given), 24U);
+  } else if constexpr (std::is_same_v<T, memory_access>) {
+    const auto& [flags, scope, order, failure_order, host_bits] = given;
+    each(flags, scope, order, failure_order, host_bits);
+  } else if constexpr (std::is_same_v<T, image_shape>) {
+    const auto& [dimension, arrayed, multisampled] = given;
+    each(dimension, arrayed, multisampled);
+  } else if constexpr (requires { given.begin(); }) {
+    for (const auto& element : given) each(element);
+  } else {
+    const auto& [first, second] = given;
+    each(first, second);
+  }
+}
+
+}  // namespace shlower::detail
+
+// ---- shlower/engine/fold.hpp
+// Constant folding. Floating-point arithmetic is left to the target, whose rounding may differ.
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <optional>
+
+namespace shlower::detail {
+
+// The caller cuts the result to its width.
+constexpr std::optional<std::uint64_t> fold_binary(alu_op op, std::uint64_t a, std::uint64_t b) {
+  switch (op) {
+    case alu_op::iadd:
+    case alu_op::offset_address: return a + b;
+    case alu_op::isub: return a - b;
+    case alu_op::imul: return a * b;
+    case alu_op::udiv: return b == 0 ? std::nullopt : std::optional(a / b);
+    case alu_op::iand: return a & b;
+    case alu_op::ior: return a | b;
+    case alu_op::ixor: return a ^ b;
+    case alu_op::ishl: return a << (b & 63);
+    case alu_op::ushr: return a >> (b & 63);
+    case alu_op::ieq: return a == b;
+    case alu_op::ine: return a != b;
+    case alu_op::ult: return a < b;
+    case alu_op::umin: return std::min(a, b);
+    case alu_op::umax: return std::max(a, b);
+    case alu_op::usub_sat: return a > b ? a - b : 0;
+    default: return std::nullopt;
+  }
+}
+
+// For an op that `fold_binary` takes, or a selection.
+constexpr std::uint64_t fold(alu_op op, type to, std::uint64_t a, std::uint64_t b, std::uint64_t c) {
+  if (op == alu_op::select) return a != 0 ? b : c;
+  return fold_binary(op, a, b).value_or(0) & low_bits(to.bits);
+}
+
+constexpr std::optional<std::uint64_t> fold_unary(alu_op op, type to, type from, std::uint64_t a) {
+  if (op == alu_op::uresize || (op == alu_op::bitcast && to.bits == from.bits)) return a;
+  if (op == alu_op::sresize) return sign_extended(a, from.bits);
+  if (op == alu_op::u2f && a <= 1U << 24) return std::bit_cast<std::uint32_t>(static_cast<float>(a));
+  if (op == alu_op::f2u && a == 0) return 0;
+  return std::nullopt;
+}
+
+constexpr bool is_commutative(alu_op op) {
+  return op == alu_op::iadd || op == alu_op::imul || op == alu_op::iand || op == alu_op::ior;
+}
+
+// Whether `x op b` is `x`.
+constexpr bool is_identity(alu_op op, unsigned bits, std::uint64_t b) {
+  switch (op) {
+    case alu_op::iadd:
+    case alu_op::isub:
+    case alu_op::ior:
+    case alu_op::ishl:
+    case alu_op::ixor:
+    case alu_op::ushr:
+    case alu_op::sshr:
+    case alu_op::umax:
+    case alu_op::usub_sat:
+    case alu_op::offset_address: return b == 0;
+    case alu_op::imul:
+    case alu_op::udiv: return b == 1;
+    case alu_op::iand: return b == low_bits(bits);
+    case alu_op::fmul: return bits == 32 && b == std::bit_cast<std::uint32_t>(1.0F);
+    default: return false;
+  }
+}
+
+// Whether `x op b` is `b`, or for a comparison false.
+constexpr bool is_annihilator(alu_op op, unsigned bits, std::uint64_t b) {
+  if (op == alu_op::ior) return b == low_bits(bits);
+  return b == 0 && (op == alu_op::imul || op == alu_op::iand || op == alu_op::umin || op == alu_op::ult);
+}
+
+// Whether the conversion changes no bit, and at most the kind of integer.
+constexpr bool is_identity_conversion(alu_op op, type to, type from) {
+  const bool converts =
+      op == alu_op::uresize || op == alu_op::sresize || op == alu_op::fresize || op == alu_op::bitcast;
+  return converts && to.bits == from.bits &&
+         (to.kind == from.kind || (to.is_integer() && from.is_integer()) || (op == alu_op::uresize));
+}
+
+}  // namespace shlower::detail
+
+// ---- shlower/util/word_map.hpp
+// A hash map from any number of words to a few more. Entries never move, and all are dropped in one step.
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <vector>
+
+namespace shlower::detail {
+
+// Anything that is trivially copyable, to and from words.
+template <class T>
+inline constexpr std::size_t words_in = (sizeof(T) + 7) / 8;  // NOLINT(bugprone-sizeof-expression)
+
+template <class T>
+SHLOWER_INLINE inline void put_words(std::uint64_t* to, const T& item) {
+  to[words_in<T> - 1] = 0;
+  std::memcpy(to, &item, sizeof(item));  // NOLINT(bugprone-sizeof-expression)
+}
+
+template <class T>
+SHLOWER_INLINE inline T from_words(const std::uint64_t* words) {
+  struct {
+    std::byte all[sizeof(T)];  // NOLINT(*-avoid-c-arrays,bugprone-sizeof-expression)
+  } bytes;
+  std::memcpy(&bytes, words, sizeof(bytes));
+  return std::bit_cast<T>(bytes);
+}
+
+inline std::uint64_t word_for(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
+template <class T>
+T* pointer_in(std::uint64_t word) {
+  return reinterpret_cast<T*>(static_cast<std::uintptr_t>(word));
+}
+
+class word_map {
+ public:
+  struct entry {
+    std::uint64_t* words;  // not initialized, if it is new
+    bool is_new;
+  };
+
+  // The entry for the key `word_at(0)` to `word_at(size - 1)`. A new one has room for `count` words.
+  SHLOWER_INLINE entry find_or_add(std::size_t size, auto&& word_at, std::size_t count) {
+    if (room_ == 0) grow();
+    std::uint64_t hash = seed_ + size;
+    for (std::size_t i = 0; i < size; ++i) hash = (std::rotl(hash, 29) ^ word_at(i)) * golden_ratio;
+    const std::uint64_t tag = (hash & hash_bits) | generation_;
+    for (auto at = static_cast<std::size_t>(hash >> shift_);; at = (at + 1) & mask_) {
+      bucket& found = buckets_[at];
+      if (found.tag == tag && found.key[0] == size) {
+        std::size_t same = 0;
+        while (same < size && found.key[same + 1] == word_at(same)) ++same;
+        if (same == size) return {found.key + size + 1, false};
+      } else if (static_cast<std::uint32_t>(found.tag) != generation_) {
+        std::uint64_t* key = memory_.words(1 + size + count);
+        found = {tag, key};
+        key[0] = size;
+        for (std::size_t i = 0; i < size; ++i) key[i + 1] = word_at(i);
+        --room_;
+        return {key + size + 1, true};
+      }
+    }
+  }
+  entry find_or_add(std::span<const std::uint64_t> key, std::size_t count) {
+    return find_or_add(
+        key.size(), [&](std::size_t i) { return key[i]; }, count);
+  }
+
+  void clear() {
+    if (++generation_ == 0) *this = {};
+    memory_.rewind({});
+    room_ = buckets_.size() / 2;
+  }
+
+  std::size_t bytes() const { return memory_.bytes() + buckets_.size() * sizeof(bucket); }
+
+ private:
+  static constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+  static constexpr std::uint64_t hash_bits = ~std::uint64_t{UINT32_MAX};
+
+  struct bucket {
+    std::uint64_t tag;  // the hash's upper half, and the generation that it is filled in
+    std::uint64_t* key;
+  };
+
+  SHLOWER_NOINLINE void grow() {
+    std::vector<bucket> old(std::max<std::size_t>(32, 2 * buckets_.size()));
+    old.swap(buckets_);
+    // From an address, so that a shader cannot choose constants that all collide.
+    if (old.empty()) seed_ = word_for(buckets_.data()) * golden_ratio;
+    mask_ = buckets_.size() - 1;
+    shift_ = 64 - static_cast<unsigned>(std::countr_zero(buckets_.size()));
+    room_ = (buckets_.size() - old.size()) / 2;
+    for (const bucket& each : old) {
+      if (static_cast<std::uint32_t>(each.tag) != generation_) continue;
+      auto at = static_cast<std::size_t>(each.tag >> shift_);
+      while (buckets_[at].key) at = (at + 1) & mask_;
+      buckets_[at] = each;
+    }
+  }
+
+  std::vector<bucket> buckets_;
+  arena memory_;
+  std::uint64_t seed_ = 0;
+  std::size_t mask_ = 0;
+  std::size_t room_ = 0;
+  unsigned shift_ = 0;
+  std::uint32_t generation_ = 1;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/engine/tape.hpp
+// What the rules emit for one shape of op, as steps that can be replayed with other operands.
+//
+// A tape has a frame of words. The first are the operands of the instruction being replayed; the rest
+// are literals and the steps' results. A number takes one word, and a host's value as many as it needs.
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace shlower::detail {
+
+// A place in the frame. On a tape, an op has these for its operands, holes and layouts.
+enum class slot : std::uint32_t {};
+
+}  // namespace shlower::detail
+
+template <>
+struct shlower::field_types<shlower::detail::slot> {
+  using offset = detail::slot;
+  using immediate = detail::slot;
+  using layout = detail::slot;
+};
+
+namespace shlower::detail {
+
+// `a`, `b` and `c` are slots, unless noted.
+enum class step_kind : std::uint8_t {
+  end,
+
+  // On numbers. These emit nothing.
+  add_numbers,
+  multiply_numbers,
+  fold,    // any other op
+  answer,  // of the stage numbered `c`, to the question in `a` about `b`
+
+  hoist,     // runs the `prologue` in `data`, unless this function has its results
+  look_up,   // skips two steps if their result is visible; the key is the `a` slots in `data`
+  remember,  // `a` is a `visibility`
+
+  constant,
+  alu1,
+  alu2,
+  alu3,
+  add_constant,  // `b` is a number, which may be zero
+  freeze,
+  vector,     // of the `a` slots in `data`
+  lane,       // number `b`
+  aggregate,  // of the `a` slots in `data`; `b` holds the layout
+  part,       // number `c`; likewise
+  copy,
+  host,  // `data` is a `host_step`
+
+  begin_if,
+  begin_else,
+  end_if,
+  phi,
+  begin_loop,  // `data` is a `signature`, and the results are in a row
+  end_loop,    // likewise; `a` says whether to go on
+  call,        // `data` is a `signature`
+};
+
+enum class visibility : std::uint8_t { nowhere, scope, function };
+
+struct step {
+  step_kind kind = step_kind::end;
+  alu_op op{};
+  type to{};
+  type from{};
+  std::uint32_t result = 0;
+  std::uint32_t a = 0;
+  std::uint32_t b = 0;
+  std::uint32_t c = 0;
+  const void* data = nullptr;  // of an ALU step, the host's model
+};
+
+// An op for the host. The op itself follows in a derived struct.
+struct host_step {
+  using function = void (*)(void* player, const step&, std::uint64_t* frame);
+
+  function run;
+  function run_last;  // for the step whose result replaces the instruction
+};
+
+struct tape;
+
+struct signature {
+  std::span<const type> types;
+  std::span<const std::uint32_t> operands;
+  const tape* routine = nullptr;
+};
+
+// The steps that are the same throughout a function, given the numbers in `inputs`.
+struct prologue {
+  const step* steps;
+  std::span<const std::uint32_t> inputs;
+  std::span<const std::uint32_t> outputs;
+  bool is_kept;
+  std::uint64_t function = 0;  // without inputs: the one whose results are in the frame
+};
+
+// A tape holds only where its stages answer as they did when it was recorded.
+struct premise {
+  std::uint64_t question;
+  std::uint32_t stage;
+  std::uint32_t about;
+  std::uint32_t answer;
+  bool is_operand;  // `about` is the slot of an operand
+
+  friend bool operator==(const premise&, const premise&) = default;
+};
+
+struct shape;
+
+struct tape {
+  shape* owner = nullptr;
+  tape* next = nullptr;    // of the same shape
+  std::uint64_t mode = 0;  // which stages took part
+  std::span<const premise> premises{};
+  const step* steps = nullptr;
+  std::uint64_t* frame = nullptr;
+  std::uint32_t operand_words = 0;
+  std::uint32_t result = 0;
+  std::uint32_t growth = 0;    // the ops that reach the host, arithmetic aside
+  std::uint32_t ran = 0;       // a bit for each stage whose rule ran; with none, the instruction is left alone
+  std::uint32_t involved = 0;  // and for each that took or would have taken an op
+  bool yields_value = false;
+  bool is_kept = false;  // else it serves one instruction
+};
+
+// An operand that has to be computed first: a lane of a value, or the index into an array of arrays.
+struct derived_operand {
+  value result;
+  value from;
+  std::uint32_t lane;
+  std::span<const outer_index<value>> outer;
+};
+
+struct known_sum {
+  std::uint64_t whole;  // its slot
+  std::array<value, 2> parts;
+};
+
+// The copy of a layout, and the slot that holds the shader's own.
+struct layout_operand {
+  const layout* copy;
+  std::uint32_t original;
+};
+
+// An op without its operands. It is self-contained, so that it can be recorded in any later shader.
+struct shape {
+  tape* tapes = nullptr;
+  op_ref op{};
+  std::span<const derived_operand> derived{};
+  std::span<const known_sum> sums{};
+  std::span<const layout_operand> layouts{};
+  tape unkept{};  // stands for a tape that has to be recorded for each instruction
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/engine/stage.hpp
+// A stage's rules behind plain function pointers, so that the recorder need not know the passes.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace shlower::detail {
+
+struct rule {
+  using action = value (*)(void* stage, builder&, const void* op);
+
+  bool (*matches)(const void* stage, const void* op) = nullptr;  // null if it always does
+  action rewrite = nullptr;
+  action amend = nullptr;
+};
+
+struct stage_table {
+  std::string_view name = "unnamed pass";
+  bool is_pure = false;
+  bool leaves_none = false;
+  std::uint32_t (*answer)(void* stage, std::uint64_t question, std::uint32_t about) = nullptr;
+  std::array<rule, vocabulary::size> rules{};
+};
+
+struct stage_ref {
+  void* stage;  // null if it takes no part
+  const stage_table* table;
+
+  std::uint32_t answer(std::uint64_t question, std::uint32_t about) const {
+    return table->answer(stage, question, about);
+  }
+
+  bool matches(op_ref op) const {
+    const rule& found = table->rules[op.number];
+    return stage && found.rewrite && (!found.matches || found.matches(stage, op.op));
+  }
+};
+
+// Gives a void action's result as a value that does not exist.
+template <class Op>
+value result_of(auto&& action) {
+  if constexpr (yields_value<Op>) {
+    return action();
+  } else {
+    action();
+    return {};
+  }
+}
+
+template <class Stage, class Op>
+constexpr rule rule_for() {
+  rule made;
+  if constexpr (has_rule<Stage, Op>) {
+    made.rewrite = [](void* stage, builder& b, const void* op) {
+      return result_of<Op>([&] { return static_cast<Stage*>(stage)->rewrite(b, *static_cast<const Op*>(op)); });
+    };
+    if constexpr (requires(const Stage& stage, const Op& op) { stage.matches(op); }) {
+      made.matches = [](const void* stage, const void* op) -> bool {
+        return static_cast<const Stage*>(stage)->matches(*static_cast<const Op*>(op));
+      };
+    }
+  }
+  if constexpr (amends<Stage, Op>) {
+    made.amend = [](void* stage, builder& b, const void* op) {
+      return result_of<Op>([&] { return b.emit(static_cast<Stage*>(stage)->amend(*static_cast<const Op*>(op))); });
+    };
+  }
+  return made;
+}
+
+template <class Stage, template <class> class... Ops>
+constexpr stage_table table_for(op_list<Ops...> /*all*/) {
+  stage_table made{.rules = {rule_for<Stage, Ops<value>>()...}};
+  if constexpr (requires { Stage::name; }) made.name = Stage::name;
+  if constexpr (requires { Stage::is_pure; }) made.is_pure = Stage::is_pure;
+  if constexpr (requires { Stage::leaves_none; }) made.leaves_none = Stage::leaves_none;
+  if constexpr (requires(Stage & stage) { stage.answer(std::uint64_t{}, std::uint32_t{}); }) {
+    made.answer = [](void* stage, std::uint64_t question, std::uint32_t about) -> std::uint32_t {
+      return static_cast<Stage*>(stage)->answer(question, about);
+    };
+  }
+  return made;
+}
+
+template <class Stage>
+inline constexpr stage_table table_of = table_for<Stage>(vocabulary{});
+
+// The shape's tape for these stages and operands, if there is one. Asking is also how stages learn of the instruction.
+SHLOWER_INLINE inline tape* find_tape(const shape& wanted, std::uint64_t mode, const stage_ref* stages,
+                                      const std::uint64_t* operands) {
+  const auto holds = [&](const tape& candidate) SHLOWER_INLINE {
+    for (const premise& each : candidate.premises) {  // NOLINT(readability-use-anyofallof): that is not inlined
+      const auto about = each.is_operand ? static_cast<std::uint32_t>(operands[each.about]) : each.about;
+      if (stages[each.stage].answer(each.question, about) != each.answer) return false;
+    }
+    return true;
+  };
+  tape* found = wanted.tapes;
+  while (found && (found->mode != mode || !holds(*found))) found = found->next;
+  return found;
+}
+
+}  // namespace shlower::detail
+
+// ---- shlower/engine/player.hpp
+// Replays tapes on a host. Recording has refused whatever would need a member that the host lacks.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+namespace shlower::detail {
+
+// What players use, one after another.
+template <class Host>
+struct player_memory {
+  word_map values;  // those of one function that may be reused
+  word_map functions;
+  std::uint64_t function_count = 0;
+  std::vector<value_t<Host>> list;
+  std::array<std::vector<path_step<value_t<Host>>>, 2> paths;
+};
+
+template <class Host>
+class player {
+  using handle = value_t<Host>;
+  static constexpr std::size_t value_words = words_in<handle>;
+
+ public:
+  player(Host& host, player_memory<Host>& memory, const stage_ref* stages)
+      : host_(host), memory_(memory), stages_(stages) {
+    memory_.functions.clear();
+    begin_function(0);
+  }
+
+  // The operands are in the tape's frame.
+  SHLOWER_INLINE void replace(const instruction_t<Host>& old, scope where, const tape& with) {
+    if (where.function != here_.function) begin_function(where.function);
+    here_ = where;
+    instruction_ = &old;
+    host_.insert_before(old);
+    play(with.steps, with.frame);
+    if (offers<Host>(capability::overwriting) && std::exchange(is_overwritten_, false)) return;
+    with.yields_value ? void(host_.replace(old, from_words<handle>(with.frame + with.result)))
+                      : void(host_.remove(old));
+  }
+
+  // For host steps.
+  Host& host() const { return host_; }
+  const instruction_t<Host>& instruction() const { return *instruction_; }
+  bool note_overwritten(bool is_so) { return is_overwritten_ = is_so; }
+
+  // An op has at most two paths, so they take turns.
+  std::vector<path_step<handle>>& spare_path() {
+    memory_.paths[0].swap(memory_.paths[1]);
+    memory_.paths[0].clear();
+    return memory_.paths[0];
+  }
+
+ private:
+  void begin_function(std::uint32_t number) {
+    memory_.values.clear();
+    ++memory_.function_count;
+    here_.function = number;
+  }
+
+  SHLOWER_NOINLINE void play(const step* next, std::uint64_t* frame) {
+    const auto in = [&](std::uint32_t at) SHLOWER_INLINE { return from_words<handle>(frame + at); };
+    std::uint64_t* entry = nullptr;  // between `look_up` and `remember`
+    for (;; ++next) {
+      const step& s = *next;
+      std::uint64_t* result = frame + s.result;
+      switch (s.kind) {
+        case step_kind::end: return;
+        case step_kind::add_numbers: *result = (frame[s.a] + frame[s.b]) & UINT32_MAX; break;
+        case step_kind::multiply_numbers: *result = (frame[s.a] * frame[s.b]) & UINT32_MAX; break;
+        case step_kind::answer:
+          *result = stages_[s.c].answer(frame[s.a], static_cast<std::uint32_t>(frame[s.b]));
+          break;
+        case step_kind::hoist: hoist(*static_cast<prologue*>(const_cast<void*>(s.data)), frame); break;
+        case step_kind::look_up:
+          entry = look_up(s, frame);
+          if (!entry) next += 2;
+          break;
+        case step_kind::remember: remember(static_cast<visibility>(s.a), entry, result); break;
+        case step_kind::constant: put_words<handle>(result, host_.constant(s.to, frame[s.a])); break;
+        case step_kind::alu1: put_words(result, arithmetic(s, std::array{in(s.a)})); break;
+        case step_kind::alu2: put_words(result, arithmetic(s, std::array{in(s.a), in(s.b)})); break;
+        case step_kind::alu3: put_words(result, arithmetic(s, std::array{in(s.a), in(s.b), in(s.c)})); break;
+        case step_kind::add_constant: {
+          const std::uint64_t bits = frame[s.b];
+          const type of = s.op == alu_op::offset_address ? u32 : s.to;
+          put_words(result, bits == 0 ? in(s.a) : arithmetic(s, std::array{in(s.a), handle(host_.constant(of, bits))}));
+          break;
+        }
+        case step_kind::lane:
+          if constexpr (emits<Host, extract_lane<handle>>)
+            put_words<handle>(result, host_.emit(extract_lane<handle>{in(s.a), s.b, s.to}));
+          break;
+        case step_kind::host: static_cast<const host_step*>(s.data)->run(this, s, frame); break;
+        default: play_rare(s, frame);
+      }
+    }
+  }
+
+  SHLOWER_NOINLINE void play_rare(const step& s, std::uint64_t* frame) {
+    [[maybe_unused]] const auto in = [&](std::uint32_t at) { return from_words<handle>(frame + at); };
+    [[maybe_unused]] const auto give = [&](handle made) { put_words(frame + s.result, made); };
+    [[maybe_unused]] const auto listed = [&] {
+      return gather({static_cast<const std::uint32_t*>(s.data), s.a}, frame);
+    };
+    [[maybe_unused]] const auto node = [&] { return pointer_in<const layout>(frame[s.b]); };
+    switch (s.kind) {
+      case step_kind::fold: frame[s.result] = fold(s.op, s.to, frame[s.a], frame[s.b], frame[s.c]); return;
+      case step_kind::copy: return give(in(s.a));
+      case step_kind::freeze:
+        if constexpr (offers<Host>(capability::poison)) give(host_.freeze(in(s.a)));
+        return;
+      case step_kind::vector:
+        if constexpr (emits<Host, compose_vector<handle>>) give(host_.emit(compose_vector<handle>{listed(), s.to}));
+        return;
+      case step_kind::aggregate:
+        if constexpr (emits<Host, compose_aggregate<handle>>)
+          give(host_.emit(compose_aggregate<handle>{listed(), node()}));
+        return;
+      case step_kind::part:
+        if constexpr (emits<Host, extract_part<handle>>) give(host_.emit(extract_part<handle>{in(s.a), s.c, node()}));
+        return;
+      case step_kind::call:
+        if constexpr (offers<Host>(capability::functions))
+          give(call(*static_cast<const signature*>(s.data), s.to, frame));
+        return;
+      default:
+        if constexpr (offers<Host>(capability::branches)) play_control(s, frame);
+    }
+  }
+
+  void play_control(const step& s, std::uint64_t* frame) {
+    const auto in = [&](std::uint32_t at) { return from_words<handle>(frame + at); };
+    if (s.kind == step_kind::begin_if) host_.begin_if(in(s.a));
+    if (s.kind == step_kind::begin_else) host_.begin_else();
+    if (s.kind == step_kind::end_if) host_.end_if();
+    if (s.kind == step_kind::phi) put_words<handle>(frame + s.result, host_.phi(s.to, in(s.a), in(s.b)));
+    if constexpr (offers<Host>(capability::loops)) {
+      if (s.kind != step_kind::begin_loop && s.kind != step_kind::end_loop) return;
+      const auto& loop = *static_cast<const signature*>(s.data);
+      const std::span<handle> carried = gather(loop.operands, frame);
+      if (s.kind == step_kind::end_loop) return void(host_.end_loop(std::span<const handle>(carried), in(s.a)));
+      host_.begin_loop(loop.types, carried);
+      scatter(carried, frame + s.result);
+    }
+  }
+
+  template <std::size_t N>
+  SHLOWER_INLINE handle arithmetic(const step& s, const std::array<handle, N>& operands) {
+    const alu<handle> op{s.op, s.to, operands, s.from};
+    if constexpr (offers<Host>(capability::prepared_steps)) {
+      return host_.stamp(*static_cast<const decltype(host_.prepare(op))*>(s.data), op);
+    } else {
+      return host_.emit(op);
+    }
+  }
+
+  std::span<handle> gather(std::span<const std::uint32_t> slots, const std::uint64_t* frame) {
+    memory_.list.clear();
+    for (const std::uint32_t at : slots) memory_.list.push_back(from_words<handle>(frame + at));
+    return memory_.list;
+  }
+  static void scatter(std::span<const handle> values, std::uint64_t* row) {
+    for (std::size_t i = 0; i < values.size(); ++i) put_words(row + i * value_words, values[i]);
+  }
+
+  // An entry is the interval of scopes that see a value, and the value. Returns null if it is visible here.
+  SHLOWER_INLINE std::uint64_t* look_up(const step& s, std::uint64_t* frame) {
+    const auto* key = static_cast<const std::uint32_t*>(s.data);
+    const auto [entry, is_new] = memory_.values.find_or_add(
+        s.a, [&](std::size_t i) SHLOWER_INLINE { return frame[key[i]]; }, 1 + value_words);
+    if (is_new) entry[0] = UINT32_MAX;
+    if (static_cast<std::uint32_t>(entry[0]) > here_.enter || entry[0] >> 32 < here_.leave) return entry;
+    std::copy_n(entry + 1, value_words, frame + s.result);
+    return nullptr;
+  }
+
+  SHLOWER_INLINE void remember(visibility reach, std::uint64_t* entry, const std::uint64_t* made) const {
+    if (reach == visibility::nowhere) return;
+    const scope where = reach == visibility::scope ? here_ : scope{};
+    entry[0] = std::uint64_t{where.leave} << 32 | where.enter;  // NOLINT(clang-analyzer-core.NullDereference)
+    std::copy_n(made, value_words, entry + 1);
+  }
+
+  SHLOWER_INLINE void hoist([[maybe_unused]] prologue& wanted, [[maybe_unused]] std::uint64_t* frame) {
+    if constexpr (offers<Host>(capability::entry_cursor)) {
+      if (wanted.inputs.empty() || !wanted.is_kept) {
+        if (std::exchange(wanted.function, memory_.function_count) != memory_.function_count)
+          play_at_entry(wanted, frame);
+        return;
+      }
+      // The tape's address comes last, where a step's key has its kind, and has bit 7 of no such word.
+      const std::size_t count = wanted.inputs.size();
+      const auto [entry, is_new] = memory_.values.find_or_add(
+          count + 1,
+          [&](std::size_t i)
+              SHLOWER_INLINE { return i < count ? frame[wanted.inputs[i]] : word_for(&wanted) << 8 | 0x80; },
+          wanted.outputs.size());
+      if (is_new) play_at_entry(wanted, frame);
+      for (std::size_t i = 0; i < wanted.outputs.size(); ++i)
+        is_new ? entry[i] = frame[wanted.outputs[i]] : frame[wanted.outputs[i]] = entry[i];
+    }
+  }
+
+  SHLOWER_NOINLINE void play_at_entry(const prologue& wanted, std::uint64_t* frame) {
+    host_.at_entry([&] { play(wanted.steps, frame); });
+  }
+
+  // A routine is defined where a shader first calls it, once for each type of handle.
+  handle call(const signature& site, type result, const std::uint64_t* frame) {
+    std::vector<std::uint64_t>& name = name_;
+    name.assign(1, word_for(site.routine->owner));
+    if constexpr (offers<Host>(capability::typed_handles)) {
+      for (std::size_t i = 0; i < site.types.size(); ++i) {
+        if (site.types[i] == opaque) name.push_back(host_.opaque_type_of(from_words<handle>(frame + site.operands[i])));
+      }
+    }
+    const auto [function, is_new] = memory_.functions.find_or_add(name, value_words);
+    if (is_new) {
+      const tape& body = *site.routine;
+      const std::span<handle> parameters = gather(site.operands, frame);
+      host_.begin_function(site.types, parameters, result);
+      scatter(parameters, body.frame);
+      play(body.steps, body.frame);
+      put_words<handle>(function, host_.end_function(from_words<handle>(body.frame + body.result)));
+    }
+    return host_.call(from_words<handle>(function), std::span<const handle>(gather(site.operands, frame)), result);
+  }
+
+  Host& host_;
+  player_memory<Host>& memory_;
+  const stage_ref* stages_;
+  const instruction_t<Host>* instruction_ = nullptr;
+  scope here_;
+  bool is_overwritten_ = false;
+  std::vector<std::uint64_t> name_;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/engine/recorder.hpp
+// The builder as the rest of the engine sees it: it runs the rules on a shape, and gives a tape.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace shlower {
+
+struct trace_event {
+  std::string_view instruction;  // the one being rewritten
+  std::string_view stage;        // a pass's name, or "host"
+  std::string_view op;           // what the stage was given
+  unsigned depth;                // 0 for the instruction's own op, 1 for what its rule emitted, and so on
+};
+
+using trace_hook = std::function<void(const trace_event&)>;
+
+namespace detail {
+
+class recorder;
+
+// What the recorder has to know of a type of host.
+struct host_table {
+  capability_set capabilities;
+  std::uint32_t value_words;
+  bool composes_vectors;
+  bool extracts_lanes;
+  bool composes_aggregates;
+  bool extracts_parts;
+  bool (*supports)(void* host, alu_op, type);
+  const void* (*prepare)(void* host, const step& arithmetic, arena&);  // null without prepared steps
+  std::array<value (*)(recorder&, void* host, const void* op), vocabulary::size> emitters;  // null for those it lacks
+};
+
+// One run over a shader.
+struct run_state {
+  void* host;
+  std::span<const stage_ref> stages;
+  function_ref<void(const refusal&)> refuse;
+  std::uint64_t mode = 0;
+  bool keeps_tapes = false;
+  bool is_replaying = false;
+  std::uint64_t serial = 0;  // what is keyed by it is not used again
+  const trace_hook* trace = nullptr;
+  std::string_view instruction{};
+};
+
+struct supported_op {
+  alu_op op;
+  type of;
+  bool is_supported;
+};
+
+// All that a lowerer keeps for one type of host. It holds no handle of any shader that is read again.
+struct tape_store {
+  arena memory;
+  word_map shapes;
+  word_map routines;
+  word_map models;                     // of ALU steps
+  std::vector<supported_op> supports;  // what the host has said
+
+  std::size_t bytes() const { return memory.bytes() + shapes.bytes() + routines.bytes() + models.bytes(); }
+};
+
+class recorder : public builder {
+ public:
+  // The tape is added to the shape if it can be kept. Else it lasts until `release`.
+  virtual tape& record(const run_state& run, shape& wanted, const std::uint64_t* operands) = 0;
+  virtual void release() = 0;
+
+  // For an emitter. It begins a step, names what the step uses, and then adds it.
+  virtual arena& memory() = 0;
+  virtual std::size_t begin_step() = 0;
+  virtual slot use(const value& operand) = 0;
+  virtual slot use_number(const value& constant) = 0;
+  virtual slot use_layout(const layout* node) = 0;
+  virtual void use_attribute(std::uint64_t bits) = 0;
+  virtual value add_step(std::size_t begun, host_step& op, std::optional<type> result) = 0;
+
+ protected:
+  using builder::builder;
+};
+
+SHLOWER_FUNCTION std::unique_ptr<recorder> make_recorder(const host_table& host, const pipeline_facts& facts,
+                                                         tape_store& store);
+
+}  // namespace detail
+}  // namespace shlower
+
+// ---- shlower/engine/split_operands.hpp
+// Sorts an op's operands: a value or a hole goes to the list of operands, and a literal to the key.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+namespace shlower::detail {
+
+// Whoever writes has made room before.
+class word_list {
+ public:
+  SHLOWER_INLINE void push(std::uint64_t word) { *end_++ = word; }
+  SHLOWER_INLINE std::size_t skip(std::size_t count = 1) {
+    return static_cast<std::size_t>((end_ += count) - words_.get()) - count;
+  }
+  SHLOWER_INLINE std::uint64_t& operator[](std::size_t index) const { return words_[index]; }
+  SHLOWER_INLINE std::size_t size() const { return static_cast<std::size_t>(end_ - words_.get()); }
+  SHLOWER_INLINE void truncate(std::size_t size) { end_ = words_.get() + size; }
+
+  SHLOWER_INLINE void reserve_more(std::size_t count) {
+    if (count > static_cast<std::size_t>(limit_ - end_)) grow(count);
+  }
+  std::size_t bytes() const { return sizeof(std::uint64_t) * static_cast<std::size_t>(limit_ - words_.get()); }
+
+ private:
+  SHLOWER_NOINLINE void grow(std::size_t count) {
+    const std::size_t used = size();
+    decltype(words_) more(new std::uint64_t[2 * used + 2 * count]);
+    std::copy_n(words_.get(), used, more.get());
+    words_ = std::move(more);
+    end_ = words_.get() + used;
+    limit_ = end_ + used + 2 * count;
+  }
+
+  std::unique_ptr<std::uint64_t[]> words_;  // NOLINT(modernize-avoid-c-arrays)
+  std::uint64_t* end_ = nullptr;
+  std::uint64_t* limit_ = nullptr;
+};
+
+struct split_state {
+  word_list key;
+  word_list operands;  // of every instruction so far
+  std::size_t value_words = 1;
+  bool makes_holes = false;
+  std::uint32_t residue_mask = 0;  // these bits of a constant offset steer the rules, and so are part of the shape
+  std::uint64_t serial = 0;
+
+  // While a model is built.
+  builder* b = nullptr;
+  arena* memory = nullptr;
+  std::size_t first_operand = 0;
+  std::vector<derived_operand> derived;
+  std::vector<known_sum> sums;
+  std::vector<layout_operand> layouts;
+
+  // Enough for the rest of an op, and for a list of that many items in it.
+  SHLOWER_INLINE void reserve(std::size_t items) {
+    key.reserve_more(8 * items + 96);
+    operands.reserve_more((4 * items + 32) * value_words);
+  }
+
+  // A constant offset's code has its residue, and says how large the rest is. That is a hole, unless the code is 0.
+  static constexpr unsigned code_bits = 9;
+  static constexpr std::array<std::uint8_t, 5> hole_widths{0, 0, 8, 24, 30};
+
+  SHLOWER_INLINE std::uint32_t code_of(std::uint64_t bytes) const {
+    if (!makes_holes || bytes >> 30 != 0) return 0;
+    const std::uint32_t size =
+        1U + (bytes > residue_mask ? 1 : 0) + (bytes >> 8 != 0 ? 1 : 0) + (bytes >> 24 != 0 ? 1 : 0);
+    return size << 6 | (static_cast<std::uint32_t>(bytes) & residue_mask);
+  }
+  static std::uint32_t residue_in(std::uint32_t code) { return code & 63; }
+};
+
+// What stands for an operand where no model is built.
+struct nothing {};
+
+template <class Host, bool Models>
+struct operand_splitter {
+  using target = std::conditional_t<Models, value, nothing>;
+  using handle = value_t<Host>;
+
+  Host& host;
+  split_state& state;
+
+  // Only a constant that steers is worth a tape of its own. Without holes, there is one for each instruction anyway.
+  SHLOWER_INLINE operand<handle> look(handle given, type of, bool steers) const {
+    if ((steers || !state.makes_holes) && of.lanes == 1 && of.is_integer()) {
+      if (const auto bits = host.as_constant(given)) return operand<handle>::literal(*bits & low_bits(of.bits));
+    }
+    return given;
+  }
+  SHLOWER_INLINE operand<handle> look(const operand<handle>& given, type of, bool steers) const {
+    if (!given.value) return operand<handle>::literal(given.bits & low_bits(of.bits));
+    return given.lane ? given : look(*given.value, of, steers);
+  }
+
+  // From 1 to 3. The caller puts it in the key.
+  SHLOWER_INLINE static std::uint32_t form_of(const operand<handle>& seen) {
+    return seen.value ? (seen.lane ? 2 : 1) : 3;
+  }
+
+  SHLOWER_INLINE target add(const operand<handle>& seen, type of) const {
+    if (!seen.value) return add_literal(seen.bits, of);
+    if (!seen.lane) return add_value(*seen.value, of);
+    state.key.push(*seen.lane);
+    const target vector = add_value(*seen.value, of.with_lanes(max_lanes));
+    const target lane = add_derived(of);
+    if constexpr (Models) state.derived.push_back({lane, vector, *seen.lane, {}});
+    return lane;
+  }
+
+  SHLOWER_INLINE target add_value(handle given, type of) const {
+    if constexpr (offers<Host>(capability::overwriting)) host.retain(given);
+    const std::size_t at = state.operands.skip(words_in<handle>);
+    put_words(&state.operands[at], given);
+    return in_slot(at, of, value_form::slot);
+  }
+
+  // Room for an operand that the tape computes first.
+  SHLOWER_INLINE target add_derived(type of) const {
+    for (std::size_t i = 0; i < words_in<handle>; ++i) state.operands.push(0);
+    return in_slot(state.operands.size() - words_in<handle>, of, value_form::slot);
+  }
+
+  SHLOWER_INLINE target add_literal(std::uint64_t bits, [[maybe_unused]] type of) const {
+    state.key.push(bits);
+    if constexpr (Models) return state.b->constant(of, bits);
+    return {};
+  }
+
+  SHLOWER_INLINE target add_number(std::uint32_t bits) const {
+    if (!state.makes_holes) return add_literal(bits, u32);
+    state.operands.push(bits);
+    return in_slot(state.operands.size() - 1, u32, value_form::hole);
+  }
+
+  // All of a constant offset but the residue in its code. It has type `of` if it is a literal.
+  SHLOWER_INLINE target add_constant(std::uint64_t bytes, std::uint32_t code, type of) const {
+    if (code == 0) return add_literal(bytes, of);
+    const unsigned size = code >> 6;
+    if (size > 1) state.operands.push(bytes & ~std::uint64_t{state.residue_mask});
+    if constexpr (Models) {
+      if (size == 1) return state.b->constant(of, 0);
+      return bounded(in_slot(state.operands.size() - 1, u32, value_form::hole), state.residue_mask + 1,
+                     split_state::hole_widths[size]);
+    }
+    return {};
+  }
+
+  // If all indices are constants, so is the flat one. It saturates.
+  value flat_index(const value& result, std::span<const outer_index<value>> outer, const value& last) const {
+    std::optional<std::uint64_t> flat = last.literal();
+    for (const outer_index<value>& each : outer) {
+      flat = flat && each.index.literal()
+                 ? std::optional(std::min<std::uint64_t>(*flat + *each.index.literal() * each.stride, UINT32_MAX))
+                 : std::nullopt;
+    }
+    if (flat) return state.b->constant(u32, *flat);
+    state.derived.push_back({result, last, 0, outer});
+    return result;
+  }
+
+  SHLOWER_INLINE target in_slot([[maybe_unused]] std::size_t at, [[maybe_unused]] type of,
+                                [[maybe_unused]] value_form form) const {
+    if constexpr (Models) {
+      const reuse reach = form == value_form::hole ? reuse::function : reuse::none;
+      return {*state.b, {at - state.first_operand, of, form, reach, 0, of.bits}};
+    }
+    return {};
+  }
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/engine/emitters.hpp
+// Puts the ops that leave the pipeline on a tape, and hands them to the host when it is replayed.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace shlower::detail {
+
+// What the two converters below have in common.
+template <class Derived>
+struct step_converter {
+  auto apart(auto&& convert) { return convert(static_cast<Derived&>(*this)); }
+
+  template <class V>
+  SHLOWER_INLINE auto take_optional(const V* given, type of, bool steers) {
+    auto& self = static_cast<Derived&>(*this);
+    self.plain(given != nullptr);
+    return given ? std::optional(self.take(field::operand_ref<V>{*given, of, steers})) : std::nullopt;
+  }
+};
+
+// From the rules' values to slots.
+struct slot_writer : step_converter<slot_writer> {
+  using target = slot;
+
+  recorder& out;
+  std::uint64_t bits = 0;
+  unsigned used = 0;
+
+  explicit slot_writer(recorder& owner) : out(owner) {}
+
+  slot take(const field::operand_ref<value>& given) { return out.use(given.given); }
+  slot take(const field::offset_ref<byte_offset>& offset) { return out.use(offset.given.evaluate(out)); }
+  slot take(const field::immediate_ref<immediate>& number) { return out.use_number(number.given.in(out)); }
+  slot take(const field::layout_ref<const layout*>& node) { return out.use_layout(node.given); }
+
+  template <template <class> class Item>
+  std::span<const Item<slot>> take(std::span<const Item<value>> items) {
+    std::vector<Item<slot>> made;
+    for (const Item<value>& each : items) made.push_back(each.convert(*this));
+    return out.memory().copy(made);
+  }
+  std::span<const std::uint64_t> take(std::span<const std::uint64_t> words) { return out.memory().copy(words); }
+
+  template <class Known>
+  const Known* take(const Known* known) {
+    return known ? &out.memory().keep(*known) : nullptr;
+  }
+
+  void plain(const auto& given) {
+    for_each_attribute(given, [&](std::uint32_t more, unsigned count) { put(more, count); });
+  }
+  void put(std::uint32_t more, unsigned count) {
+    if (used + count > 64) {
+      out.use_attribute(bits);
+      bits = used = 0;
+    }
+    bits |= std::uint64_t{more} << used;
+    used += count;
+  }
+};
+
+// From slots to the host's values.
+template <class Host>
+struct slot_reader : step_converter<slot_reader<Host>> {
+  using target = value_t<Host>;
+
+  player<Host>& owner;
+  const std::uint64_t* frame;
+
+  SHLOWER_INLINE const std::uint64_t* at(slot given) const { return frame + static_cast<std::uint32_t>(given); }
+  SHLOWER_INLINE target take(const field::operand_ref<slot>& given) const {
+    return from_words<target>(at(given.given));
+  }
+  SHLOWER_INLINE target take(const field::offset_ref<slot>& offset) const {
+    return from_words<target>(at(offset.given));
+  }
+  SHLOWER_INLINE std::uint32_t take(const field::immediate_ref<slot>& number) const {
+    return static_cast<std::uint32_t>(*at(number.given));
+  }
+  const layout* take(const field::layout_ref<slot>& node) const { return pointer_in<const layout>(*at(node.given)); }
+  SHLOWER_INLINE std::span<const outer_index<target>> take(std::span<const outer_index<slot>> /*flat by now*/) const {
+    return {};
+  }
+
+  std::span<const path_step<target>> take(std::span<const path_step<slot>> path) {
+    std::vector<path_step<target>>& made = owner.spare_path();
+    for (const path_step<slot>& each : path) made.push_back(each.convert(*this));
+    return made;
+  }
+
+  SHLOWER_INLINE void plain(const auto& /*given*/) const {}
+};
+
+template <class Host, class Op>
+concept prepares = offers<Host>(capability::prepared_steps) &&
+    requires(Host& host, const rebind_t<Op, slot>& recorded) {
+  host.prepare(recorded);
+};
+
+template <class Op>
+concept has_aligned_offset = requires(Op op) {
+  op.offset;
+  op.align;
+};
+
+// `Op` is over the host's values.
+template <class Host, class Op, class Model>
+struct host_step_for : host_step {
+  rebind_t<Op, slot> op;
+  slot more_alignment;  // to add to that of an offset
+  [[no_unique_address]] Model model;
+
+  template <bool IsLast>
+  static void replay(void* erased, const step& next, std::uint64_t* frame) {
+    auto& owner = *static_cast<player<Host>*>(erased);
+    const auto& self = static_cast<const host_step_for&>(*static_cast<const host_step*>(next.data));
+    slot_reader<Host> reader{{}, owner, frame};
+    Op made = self.op.convert(reader);
+    if constexpr (has_aligned_offset<Op>) made.align = made.align + reader.take(field::number(self.more_alignment));
+    if constexpr (IsLast) {
+      if (owner.note_overwritten(owner.host().overwrite(owner.instruction(), self.model, made))) return;
+      return replay<false>(erased, next, frame);
+    } else {
+      const auto emit = [&]() SHLOWER_INLINE {
+        if constexpr (prepares<Host, Op>) {
+          return owner.host().stamp(self.model, made);
+        } else {
+          return owner.host().emit(made);
+        }
+      };
+      if constexpr (yields_value<Op>) {
+        put_words<value_t<Host>>(frame + next.result, emit());
+      } else {
+        emit();
+      }
+    }
+  }
+};
+
+template <class Host, class Op>
+value record_emit(recorder& out, [[maybe_unused]] void* host, const void* erased) {
+  const auto& op = *static_cast<const rebind_t<Op, value>*>(erased);
+  const std::size_t begun = out.begin_step();
+  slot_writer writer(out);
+  writer.put(op_traits<Op>::number, 8);
+  rebind_t<Op, slot> recorded = op.convert(writer);
+  slot more_alignment{};
+  if constexpr (has_aligned_offset<Op>) {
+    const bool knows_more = op.offset.hole().exists() && op.align == op.offset.align();
+    if (knows_more) recorded.align = op.offset.align_without_hole();
+    more_alignment = out.use_number(knows_more ? op.offset.hole() : out.constant(u32, 0));
+  }
+  out.use_attribute(writer.bits);
+  const auto model = [&] {
+    if constexpr (prepares<Host, Op>) {
+      return static_cast<Host*>(host)->prepare(recorded);
+    } else {
+      return nothing{};
+    }
+  }();
+  using made = host_step_for<Host, Op, std::remove_const_t<decltype(model)>>;
+  constexpr bool overwrites = prepares<Host, Op> && offers<Host>(capability::overwriting);
+  host_step& kept = out.memory().keep(
+      made{{made::template replay<false>, made::template replay<overwrites>}, recorded, more_alignment, model});
+  return out.add_step(begun, kept, yields_value<Op> ? std::optional(result_type(op)) : std::nullopt);
+}
+
+template <class Host, class Op>
+constexpr auto emitter_for() -> value (*)(recorder&, void*, const void*) {
+  if constexpr (emits<Host, Op>) return record_emit<Host, Op>;
+  return nullptr;
+}
+
+template <class Host, template <class> class... Ops>
+constexpr host_table host_table_for(op_list<Ops...> /*all*/) {
+  using handle = value_t<Host>;
+  host_table made{Host::capabilities,
+                  words_in<handle>,
+                  emits<Host, compose_vector<handle>>,
+                  emits<Host, extract_lane<handle>>,
+                  emits<Host, compose_aggregate<handle>>,
+                  emits<Host, extract_part<handle>>,
+                  nullptr,
+                  nullptr,
+                  {emitter_for<Host, Ops<handle>>()...}};
+  if constexpr (offers<Host>(capability::native_alu))
+    made.supports = [](void* host, alu_op op, type of) -> bool { return static_cast<Host*>(host)->supports(op, of); };
+  if constexpr (offers<Host>(capability::prepared_steps)) {
+    made.prepare = [](void* host, const step& each, arena& memory) -> const void* {
+      return &memory.keep(static_cast<Host*>(host)->prepare(alu<handle>{each.op, each.to, {}, each.from}));
+    };
+  }
+  return made;
+}
+
+template <class Host>
+inline constexpr host_table host_table_of = host_table_for<Host>(vocabulary{});
+
+}  // namespace shlower::detail
+
+// ---- shlower/util/merge_sort.hpp
+// A stable sort that is quick on a few long runs, where a quicksort is at its worst. Clang 19 warns of the
+// std::stable_sort in libstdc++ 12.
+
+#include <algorithm>
+#include <functional>
+#include <vector>
+
+namespace shlower::detail {
+
+template <class T, class Key = std::identity>
+void merge_sort(std::vector<T>& items, Key key = {}) {
+  const auto less = [&](const T& a, const T& b) { return std::invoke(key, a) < std::invoke(key, b); };
+  std::vector<T> merged;
+  while (!std::is_sorted(items.begin(), items.end(), less)) {
+    merged.resize(items.size());
+    auto out = merged.begin();
+    for (auto first = items.begin(); first != items.end();) {
+      const auto middle = std::is_sorted_until(first, items.end(), less);
+      const auto last = std::is_sorted_until(middle, items.end(), less);
+      out = std::merge(first, middle, middle, last, out, less);
+      first = last;
+    }
+    items.swap(merged);
+  }
+}
+
+}  // namespace shlower::detail
+
+// ---- shlower/engine/report.hpp
+// Collects refusals as diagnostics, once each, in the host's own words where it has them.
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace shlower::detail {
+
+template <class Host>
+struct site {
+  instruction_t<Host> instruction;
+  std::size_t position;
+};
+
+template <class Host>
+std::string describe([[maybe_unused]] Host& host, const site<Host>& where) {
+  if constexpr (offers<Host>(capability::instruction_text)) {
+    return host.describe(where.instruction);
+  } else {
+    return "instruction " + std::to_string(where.position);
+  }
+}
+
+template <class Host>
+class report {
+ public:
+  explicit report(Host& host) : host_(host) {}
+
+  // What follows is about this instruction, or about the shader as a whole.
+  void move_to(const site<Host>* where) { where_ = where; }
+
+  void add(const refusal& why) {
+    if (all_.size() == diagnostic_limit) return;
+    diagnostic found{.code = why.code, .reason = std::string(why.reason), .remedy = std::string(why.remedy)};
+    if (where_) found.position = where_->position;
+    if (why.resource) found.resource = describe(*why.resource);
+
+    for (std::size_t end = all_.size(); end != 0 && all_[end - 1].position == found.position; --end) {
+      if (all_[end - 1].reason == found.reason && all_[end - 1].resource == found.resource) return;
+    }
+    if (where_) found.instruction = detail::describe(host_, *where_);
+    all_.push_back(std::move(found));
+  }
+
+  bool empty() const { return all_.empty(); }
+
+  std::vector<diagnostic> take() {
+    merge_sort(all_, &diagnostic::position);
+    return std::move(all_);
+  }
+
+ private:
+  std::string describe(resource_name resource) {
+    if constexpr (offers<Host>(capability::resource_text)) {
+      return host_.describe(resource);
+    } else {
+      return std::string(name_of(resource.kind)) + " " + std::to_string(resource.id);
+    }
+  }
+
+  Host& host_;
+  const site<Host>* where_ = nullptr;
+  std::vector<diagnostic> all_;
+};
+
+}  // namespace shlower::detail
+
 // ---- shlower/data/image_descriptor.hpp
 // Image and sampler descriptors. One preset says where each field lies, both to `lower_images` and
 // to the functions that a driver fills descriptors with.
@@ -6049,19 +6055,1433 @@ constexpr sampler_descriptor make_sampler_descriptor(const sampler_state& state,
 
 }  // namespace shlower
 
-// ---- shlower/passes/lower_descriptors.hpp
-// Serves the descriptor reads of earlier passes from one UBO, the table.
-//
-// The table starts with the two pages. Each SSBO, image and sampler that those passes lower follows,
-// whether the shader uses it or not: where the caller fixed it, or else in the order declared. An
-// array has its entries in a row.
+// ---- shlower/engine/path_splitter.hpp
+// Keys a path by where it leads, not by how it gets there. Its constant steps become one hole, so all
+// members of one type share a tape, in any block of any shader. The rules see an equal path of casts.
 
 #include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <string_view>
+#include <span>
 #include <vector>
+
+namespace shlower::detail {
+
+// The nodes of an aggregate, each once. Which parts share a node is part of the shape, since the host may
+// have two types where the content is the same.
+class layout_nodes {
+ public:
+  static constexpr std::size_t node_limit = 32;
+  static constexpr std::size_t member_limit = 96;
+
+  // Returns false if there are too many to be worth keying.
+  bool collect(const layout& root) {
+    nodes_[0] = &root;
+    std::size_t members = 0;
+    for (std::size_t i = 0; i < count_; ++i) {
+      members += nodes_[i]->members.size();
+      if (members > member_limit || (nodes_[i]->element && !add(nodes_[i]->element))) return false;
+      for (const member_layout& each : nodes_[i]->members) {
+        if (!add(each.content)) return false;
+      }
+    }
+    return true;
+  }
+
+  // All but `host_type` goes to the key, and each node to the operands.
+  void split(split_state& state) const {
+    state.reserve(node_limit + member_limit / 8);
+    for (const layout* node : std::span(nodes_).first(count_)) {
+      const auto& [kind, of, count, stride, element, members, alignment, depth, size, vectors, loop_vectors, host_type,
+                   host_length] = *node;
+      state.key.push(std::uint64_t{count} << 32 | type_word(of) << 8 | static_cast<unsigned>(kind) << 1 |
+                     (host_length ? 1U : 0U));
+      state.key.push(std::uint64_t{stride} << 32 | alignment);
+      state.key.push(std::uint64_t{depth} << 32 | members.size() << 8 | index_of(element));
+      for (const std::uint64_t each : {size, vectors, loop_vectors}) state.key.push(each);
+      for (const auto& [content, offset, flags] : members)
+        state.key.push(std::uint64_t{offset} << 32 | static_cast<unsigned>(flags) << 8 | index_of(content));
+      state.operands.push(word_for(node));
+    }
+  }
+
+  // Follows `split`.
+  const layout* copy(split_state& state) const {
+    std::vector<layout> all;
+    for (const layout* node : std::span(nodes_).first(count_)) all.push_back(*node);
+    const std::span<layout> copies = state.memory->copy(all);
+    auto original = static_cast<std::uint32_t>(state.operands.size() - state.first_operand - count_);
+    for (layout& node : copies) {
+      const std::span<member_layout> members = state.memory->copy(node.members);
+      for (member_layout& each : members) each.content = &copies[index_of(each.content)];
+      node.members = members;
+      if (node.element) node.element = &copies[index_of(node.element)];
+      node.host_type = 0;
+      state.layouts.push_back({&node, original++});
+    }
+    return copies.data();
+  }
+
+ private:
+  std::size_t index_of(const layout* node) const {
+    std::size_t index = 0;
+    while (index < count_ && nodes_[index] != node) ++index;
+    return index;
+  }
+  bool add(const layout* node) {
+    if (index_of(node) < count_) return true;
+    if (count_ == node_limit) return false;
+    nodes_[count_++] = node;
+    return true;
+  }
+
+  std::array<const layout*, node_limit> nodes_;
+  std::size_t count_ = 1;
+};
+
+template <class Host, bool Models>
+class path_splitter {
+  using operands = operand_splitter<Host, Models>;
+  using target = typename operands::target;
+
+ public:
+  explicit path_splitter(operands out) : out_(out) {}
+
+  // Returns false, having written nothing, for a path that does not fit its layout or has an extreme constant.
+  template <class V>
+  SHLOWER_NOINLINE bool flatten(const reference<V>& place, reference<target>& made) {
+    split_state& state = out_.state;
+    if (!state.makes_holes) return false;
+    state.reserve(place.path.size());
+    const std::array before{state.key.size(), state.operands.size(), Models ? state.derived.size() : 0,
+                            Models ? state.sums.size() : 0};
+    if (!follow(place)) {
+      state.key.truncate(before[0]);
+      state.operands.truncate(before[1]);
+      if constexpr (Models) {
+        state.derived.resize(before[2]);
+        state.sums.resize(before[3]);
+      }
+      return false;
+    }
+    add_constant();
+    const layout* leaf = add_leaf();
+    if constexpr (Models) {
+      steps_.push_back({.cast = strided(0, leaf)});
+      made.root = leaf;
+      made.path = state.memory->copy(steps_);
+      made.access.flags |= flags_;
+    }
+    return true;
+  }
+
+ private:
+  // The low bits of a word say what it is.
+  static constexpr std::uint64_t constant_word = 1;
+  static constexpr std::uint64_t index_word = 2;
+  static constexpr std::uint64_t vector_word = 3;
+  static constexpr std::uint64_t aggregate_word = 4;
+  static constexpr std::uint64_t large_aggregate_word = 5;
+
+  template <class V>
+  SHLOWER_INLINE bool follow(const reference<V>& place) {
+    // A UBO load says what its dynamic indices can reach, which starts where the first of them is.
+    bool wants_range = place.kind == resource_kind::ubo || place.kind == resource_kind::uniform;
+    node_ = place.root;
+    for (const path_step<V>& step : place.path) {
+      if (step.cast) {
+        node_ = step.cast;
+      } else if (is_lane_) {
+        return false;
+      }
+      is_lane_ = node_->kind == layout_kind::vector;
+      if (node_->kind == layout_kind::structure) {
+        if (step.index || step.constant >= node_->count) return false;
+        const member_layout& member = node_->members[step.constant];
+        constant_ += member.offset;
+        flags_ |= member.flags;
+        node_ = member.content;
+        continue;
+      }
+      const type of = i32.with_bits(step.index_bits);
+      const auto index = step.index ? out_.look(*step.index, of, true) : operand<value_t<Host>>::literal(0);
+      if (index.value) {
+        add_index(step, index, std::exchange(wants_range, false), place.kind == resource_kind::ssbo);
+      } else if (!add_elements(sign_extended(index.bits, of.bits) + sign_extended(step.constant, 32),
+                               step.is_signed())) {
+        return false;
+      }
+      if (!is_lane_) node_ = node_->element;
+    }
+    return true;
+  }
+
+  SHLOWER_INLINE bool add_elements(std::uint64_t count, bool is_signed) {
+    const std::uint64_t size = is_signed ? std::min(count, 0 - count) : count;
+    constant_ += count * node_->stride;
+    return size < 1U << 31 && size * node_->stride < std::uint64_t{1} << 40;
+  }
+
+  SHLOWER_INLINE void add_constant() {
+    const std::uint32_t code = out_.state.code_of(constant_);
+    out_.state.key.push(static_cast<std::uint64_t>(flags_) << 32 | code << 3 | constant_word);
+    const target bytes = out_.add_constant(constant_, code, u64);
+    if constexpr (Models) {
+      steps_.push_back({0, bytes, bytes.type().bits, strided(1)});
+      steps_.push_back({.constant = split_state::residue_in(code), .cast = strided(1)});
+    }
+    constant_ = 0;
+  }
+
+  template <class V>
+  SHLOWER_INLINE void add_index(const path_step<V>& step, const operand<value_t<Host>>& index, bool has_range,
+                                bool may_split) {
+    split_state& state = out_.state;
+    if (has_range) add_constant();
+    std::optional<sum<value_t<Host>>> parts;
+    if constexpr (offers<Host>(capability::sums)) {
+      if (may_split && step.index_bits == 32 && !index.lane) parts = out_.host.as_sum(*index.value);
+    }
+    state.key.push(std::uint64_t{node_->stride} << 32 | unsigned{step.index_bits} << 16 | (parts ? 1U << 8 : 0) |
+                   (step.constant != 0 ? 1U << 7 : 0) | (has_range ? 1U << 6 : 0) | (step.is_signed() ? 1U << 5 : 0) |
+                   operands::form_of(index) << 3 | index_word);
+    if (step.constant != 0) state.key.push(step.constant);
+    const std::uint32_t reach = has_range ? node_->reach() : UINT32_MAX;
+    if (has_range) state.key.push(reach);
+    const target whole = out_.add(index, i32.with_bits(step.index_bits));
+    if (parts) {
+      const target rest = out_.add_value(parts->value, u32);
+      const target added = out_.add_number(parts->constant);
+      if constexpr (Models) state.sums.push_back({whole.parts().payload, {rest, added}});
+    }
+    if constexpr (Models)
+      steps_.push_back(
+          {step.constant, whole, step.index_bits, strided(node_->stride, nullptr, reach), !step.is_signed()});
+  }
+
+  SHLOWER_INLINE const layout* add_leaf() {
+    if (node_->kind != layout_kind::vector) return add_aggregate(out_.state, *node_);
+    const type of = is_lane_ ? node_->type.scalar() : node_->type;
+    const std::uint32_t stride = of.lanes == 1 ? of.scalar_bytes() : node_->stride;
+    out_.state.key.push(std::uint64_t{stride} << 32 | type_word(of) << 3 | vector_word);
+    if constexpr (!Models) return nullptr;
+    layout& copy = out_.state.memory->keep(vector_layout(of, packing::scalar));
+    copy.stride = stride;
+    return &copy;
+  }
+
+  SHLOWER_NOINLINE static const layout* add_aggregate(split_state& state, const layout& whole) {
+    layout_nodes nodes;
+    if (nodes.collect(whole)) {
+      state.key.push(aggregate_word);
+      nodes.split(state);
+      return Models ? nodes.copy(state) : nullptr;
+    }
+    for (const std::uint64_t each : {large_aggregate_word, word_for(&whole), state.serial}) state.key.push(each);
+    return &whole;
+  }
+
+  // An array to cast to. Every step is followed by another cast, so only the last needs a real element.
+  const layout* strided(std::uint32_t stride, const layout* element = nullptr, std::uint32_t reach = UINT32_MAX) const {
+    layout& made = out_.state.memory->keep(
+        layout{.kind = layout_kind::array, .stride = stride, .element = element, .size = reach});
+    if (!element) made.element = &made;
+    return &made;
+  }
+
+  operands out_;
+  const layout* node_ = nullptr;
+  std::uint64_t constant_ = 0;
+  qualifiers flags_ = qualifiers::none;
+  bool is_lane_ = false;
+  [[no_unique_address]] std::conditional_t<Models, std::vector<path_step<value>>, nothing> steps_;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/engine/splitter.hpp
+// Splits an op of the host's into the key of its shape and its operands.
+//
+// Every op goes through this once, so it only writes words. For a shape that is new, the same code runs
+// again with `Models`, and then also builds the op that the rules see, with slots for its operands.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+namespace shlower::detail {
+
+// With `Flattens`, the constant steps of a path are merged. That is not done if the host may get the op back.
+template <class Host, bool Models, bool Flattens>
+class splitter {
+  using operands = operand_splitter<Host, Models>;
+
+ public:
+  using target = typename operands::target;
+
+  // A word of attributes comes before the words that it explains, so no two shapes have one key.
+  SHLOWER_INLINE splitter(Host& host, split_state& state) : out_{host, state}, word_(state.key.skip()) {}
+  splitter(const splitter&) = delete;
+  splitter& operator=(const splitter&) = delete;
+  SHLOWER_INLINE ~splitter() { out_.state.key[word_] = bits_; }
+
+  SHLOWER_INLINE void plain(const auto& given) {
+    for_each_attribute(given, [&](std::uint32_t bits, unsigned count) SHLOWER_INLINE { put(bits, count); });
+  }
+
+  // What is only sometimes there has words of its own, so that the compiler knows where all else goes.
+  SHLOWER_INLINE auto apart(auto&& convert) {
+    splitter inner(out_.host, out_.state);
+    return convert(inner);
+  }
+
+  template <class V>
+  SHLOWER_INLINE target take(const field::operand_ref<V>& given) {
+    const auto seen = out_.look(given.given, given.of, given.steers);
+    put(operands::form_of(seen), 2);
+    return out_.add(seen, given.of);
+  }
+
+  template <class V>
+  SHLOWER_INLINE std::optional<target> take_optional(const V* given, type of, bool steers) {
+    const auto seen = given ? std::optional(out_.look(*given, of, steers)) : std::nullopt;
+    put(seen ? operands::form_of(*seen) : 0, 2);
+    return seen ? std::optional(out_.add(*seen, of)) : std::nullopt;
+  }
+
+  template <class V>
+  SHLOWER_INLINE offset_t<target> take(const field::offset_ref<V>& offset) {
+    const auto seen = out_.look(offset.given, u32, true);
+    const std::uint32_t code = seen.value ? 0 : out_.state.code_of(seen.bits);
+    put(code << 2 | operands::form_of(seen), 2 + split_state::code_bits);
+    const target bytes = seen.value ? out_.add(seen, u32) : out_.add_constant(seen.bits, code, u32);
+    if constexpr (Models) {
+      if (seen.value) {
+        const byte_offset::term whole{builder::share(bytes), 1, false};
+        return byte_offset(std::span(&out_.state.memory->keep(whole), 1));
+      }
+      byte_offset made;
+      made.add(bytes, 1);
+      return made + split_state::residue_in(code);
+    } else {
+      return {};
+    }
+  }
+
+  SHLOWER_INLINE immediate_t<target> take(const field::immediate_ref<std::uint32_t>& number) {
+    const target hole = out_.add_number(number.given);
+    if constexpr (Models) return immediate(hole);
+    return {};
+  }
+
+  // A layout that is not copied can be used only as long as its shader.
+  const layout* take(const field::layout_ref<const layout*>& node) {
+    out_.state.key.push(word_for(node.given));
+    out_.state.key.push(out_.state.serial);
+    return node.given;
+  }
+
+  // An array of arrays of resources is one flat array.
+  template <class V>
+  SHLOWER_INLINE resource<target> take(const resource<V>& given) {
+    resource<target> made = given.convert(*this);
+    if (given.outer.empty()) return made;
+    const target flat = out_.add_derived(u32);
+    if constexpr (Models) {
+      if (made.index) made.index = out_.flat_index(flat, made.outer, *made.index);
+      made.outer = {};
+    }
+    return made;
+  }
+
+  template <class V>
+  SHLOWER_INLINE reference<target> take(const reference<V>& place) requires Flattens {
+    const auto& [kind, buffer, root, path, access, align] = place;
+    plain(kind);
+    plain(access);
+    plain(align);
+    reference<target> made{kind, take(buffer), root, {}, access, align};
+    if (!path_splitter<Host, Models>{out_}.flatten(place, made)) made.path = split_raw(out_, root, path);
+    return made;
+  }
+
+  template <template <class> class Item, class V>
+  SHLOWER_INLINE std::span<const Item<target>> take(std::span<const Item<V>> items) {
+    plain(items.empty());
+    return items.empty() ? std::span<const Item<target>>() : split_list(out_, items);
+  }
+
+  std::span<const std::uint64_t> take(std::span<const std::uint64_t> words) {
+    out_.state.reserve(words.size());
+    out_.state.key.push(words.size());
+    for (const std::uint64_t each : words) out_.state.key.push(each);
+    return Models ? out_.state.memory->copy(words) : words;
+  }
+
+  SHLOWER_INLINE const known_image* take(const known_image* known) {
+    plain(known != nullptr);
+    return known ? split_known<image_field, image_field_count>(out_.state, *known) : nullptr;
+  }
+  SHLOWER_INLINE const known_sampler* take(const known_sampler* known) {
+    plain(known != nullptr);
+    plain(known && known->state.problem());
+    return known ? split_known<sampler_field, sampler_field_count>(out_.state, *known) : nullptr;
+  }
+
+ private:
+  SHLOWER_INLINE void put(std::uint32_t bits, unsigned count) {
+    if (used_ + count > 64) {
+      out_.state.key[word_] = bits_;
+      word_ = out_.state.key.skip();
+      bits_ = used_ = 0;
+    }
+    bits_ |= std::uint64_t{bits} << used_;
+    used_ += count;
+  }
+
+  template <template <class> class Item, class V>
+  SHLOWER_NOINLINE static std::span<const Item<target>> split_list(operands out, std::span<const Item<V>> items) {
+    out.state.reserve(items.size());
+    out.state.key.push(items.size());
+    std::vector<Item<target>> made;
+    for (const Item<V>& each : items) {
+      splitter inner(out.host, out.state);
+      const Item<target> converted = each.convert(inner);
+      if constexpr (Models) made.push_back(converted);
+    }
+    if constexpr (Models) return out.state.memory->copy(made);
+    return {};
+  }
+
+  template <class V>
+  SHLOWER_NOINLINE static std::span<const path_step<target>> split_raw(operands out, const layout* root,
+                                                                       std::span<const path_step<V>> path) {
+    out.state.key.push(0);  // no flat path starts with this
+    splitter inner(out.host, out.state);
+    inner.take(field::node(root));
+    return inner.take(path);
+  }
+
+  template <class Field, std::size_t Count, class Known>
+  SHLOWER_NOINLINE static const Known* split_known(split_state& state, Known known) {
+    for (unsigned index = 0; index < Count; ++index) {
+      const std::optional<std::uint32_t> bits = known_bits(known, Field{} + index);
+      state.key.push(bits ? std::uint64_t{*bits} + 1 : 0);
+    }
+    if constexpr (!Models) return nullptr;
+    if constexpr (requires { known.format; })
+      known.format = known.format ? &state.memory->keep(*known.format) : nullptr;
+    return &state.memory->keep(known);
+  }
+
+  operands out_;
+  std::size_t word_;
+  std::uint64_t bits_ = 0;
+  unsigned used_ = 0;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/engine/lowering.hpp
+// One run over a shader: decode and record, plan, declare, replay. Only the last two change the shader, and
+// they cannot fail.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+namespace shlower {
+
+// How many loads, stores and other ops, arithmetic aside, a run may emit.
+inline constexpr std::uint64_t growth_allowance = 1 << 18;
+inline constexpr std::uint64_t growth_per_instruction = 64;
+
+namespace detail {
+
+// An instruction to rewrite. With the operands, these are the list of ops that an analysis can work on.
+template <class Host>
+struct task {
+  instruction_t<Host> instruction;
+  tape* plays;
+  scope where;
+  std::uint32_t position;
+};
+
+// What one run leaves to the next: the tapes, and memory to work in.
+template <class Host>
+struct kept_state {
+  explicit kept_state(const pipeline_facts& facts) : b(make_recorder(host_table_of<Host>, facts, store)) {
+    split.value_words = words_in<value_t<Host>>;
+    split.residue_mask = std::clamp(std::bit_floor(facts.buffer_alignment), 16U, 64U) - 1;
+    split.b = b.get();
+    split.memory = &store.memory;
+  }
+
+  // Whether the rules would emit the same for this host and these facts.
+  bool suits(Host& host, const pipeline_facts& facts) const {
+    const auto still_holds = [&](const supported_op& each) {
+      return host_table_of<Host>.supports(&host, each.op, each.of) == each.is_supported;
+    };
+    return facts == b->facts() && std::ranges::all_of(store.supports, still_holds);
+  }
+
+  std::size_t bytes() const {
+    return store.bytes() + split.key.bytes() + split.operands.bytes() + tasks.capacity() * sizeof(task<Host>) +
+           replay.values.bytes();
+  }
+
+  tape_store store;
+  std::unique_ptr<recorder> b;
+  split_state split;
+  std::vector<task<Host>> tasks;
+  player_memory<Host> replay;
+};
+
+// Each stage is an optional, and the last is `legalize`.
+template <class Host, class... Stages>
+class lowering {
+  static constexpr std::size_t stage_count = sizeof...(Stages);
+  static_assert(stage_count <= 32, "shlower: a pipeline has at most 31 passes");
+
+ public:
+  lowering(Host& host, std::tuple<std::optional<Stages>...>& stages, planner<Host>& plan, report<Host>& problems,
+           kept_state<Host>& kept)
+      : host_(host), stages_(stages), plan_(plan), problems_(problems), kept_(kept), split_(kept.split) {}
+
+  result run(const trace_hook& trace) {
+    const auto refuse = [&](const refusal& why) { problems_.add(why); };
+    run_state state{&host_, refs_, refuse};
+    run_ = &state;
+    state.mode = take_roll();
+    state.keeps_tapes = split_.makes_holes = are_pure();
+    state.serial = ++split_.serial;
+
+    decode_all();
+    plan();
+    if (!problems_.empty()) return {.diagnostics = problems_.take()};
+    if (is_lowered_already()) return {};
+
+    result done;
+    done.changed = declare();
+    // The shader has changed, so a rule that is recorded again must not refuse.
+    const auto ignore = [](const refusal& /*why*/) {};
+    state.refuse = ignore;
+    state.is_replaying = true;
+    state.serial = ++split_.serial;
+    state.trace = trace ? &trace : nullptr;
+    state.keeps_tapes = state.keeps_tapes && !trace;
+    done.rewritten = replay();
+    done.changed = done.changed || done.rewritten != 0;
+    if (done.changed) finish();
+    return problems_.empty() ? done : result{.diagnostics = problems_.take()};
+  }
+
+ private:
+  // No code is made for the ops that no pass has a rule for.
+  template <class Op>
+  static constexpr bool is_handled = [] {
+    constexpr std::array<bool, stage_count> rules{has_rule<Stages, rebind_t<Op, value>>...};
+    return std::ranges::count(rules.begin(), rules.end() - 1, true) != 0;
+  }();
+
+  // Calls `action(optional_stage, number)`.
+  void for_each_stage(auto&& action) {
+    std::uint32_t number = 0;
+    std::apply([&](auto&... stage) { (action(stage, number++), ...); }, stages_);
+  }
+
+  bool are_pure() const {
+    return std::ranges::all_of(refs_, [](const stage_ref& each) { return !each.stage || each.table->is_pure; });
+  }
+
+  // Notes which stages take part. The low half of the result has a bit for each, and the high half if it is narrowed.
+  std::uint64_t take_roll() {
+    std::uint64_t mode = 0;
+    for_each_stage([&]<class Stage>(std::optional<Stage>& stage, std::uint32_t number) {
+      refs_[number] = {stage ? &*stage : nullptr, &table_of<Stage>};
+      if (stage) mode |= std::uint64_t{1} << number;
+      if constexpr (requires { stage->is_narrowed(); }) {
+        if (stage && stage->is_narrowed()) mode |= std::uint64_t{1} << (32 + number);
+      }
+    });
+    return mode;
+  }
+
+  void decode_all() {
+    kept_.tasks.clear();
+    split_.operands.truncate(0);
+    std::uint32_t position = 0;
+    host_.for_each_instruction([&](instruction_t<Host> instruction) SHLOWER_INLINE {
+      host_.decode(instruction, [&]<class Op>(const Op& op) SHLOWER_INLINE {
+        if constexpr (std::is_same_v<Op, escape>) {
+          escapes_.emplace_back(site<Host>{instruction, position}, op);
+        } else if constexpr (is_handled<Op>) {
+          if (room_ >= 0) take(op, instruction, position);
+        }
+      });
+      ++position;
+    });
+    if (room_ >= 0) return;
+    problems_.add({error_code::limit_exceeded,
+                   "the shader would grow by more than 262144 accesses, and 64 for each that it has",
+                   "access large structs in parts"});
+  }
+
+  template <class Op, bool Models>
+  using splitter_for = splitter<Host, Models, !emits<Host, rebind_t<Op, value_t<Host>>>>;
+
+  template <class Op>
+  SHLOWER_INLINE void take(const Op& op, const instruction_t<Host>& instruction, std::uint32_t position) {
+    const std::size_t first = split_.operands.size();
+    split_.key.truncate(0);
+    split_.reserve(0);
+    {
+      splitter_for<Op, false> to(host_, split_);
+      to.plain(static_cast<std::uint8_t>(op_traits<Op>::number));
+      op.convert(to);
+    }
+    const auto [entry, is_new] = find_shape();
+    if (is_new) *entry = word_for(&model(op, first));
+    add_task(*pointer_in<shape>(*entry), instruction, position, first);
+  }
+
+  SHLOWER_NOINLINE word_map::entry find_shape() {
+    const std::uint64_t* key = &split_.key[0];
+    return kept_.store.shapes.find_or_add(
+        split_.key.size(), [key](std::size_t i) SHLOWER_INLINE { return key[i]; }, 1);
+  }
+
+  template <class Op>
+  SHLOWER_NOINLINE shape& model(const Op& op, std::size_t first) {
+    split_.key.truncate(0);
+    split_.operands.truncate(split_.first_operand = first);
+    split_.derived.clear();
+    split_.sums.clear();
+    split_.layouts.clear();
+    arena& memory = kept_.store.memory;
+    splitter_for<Op, true> to(host_, split_);
+    const op_ref made = op_ref::to(memory.keep(op.convert(to)));
+    shape& found = memory.keep(
+        shape{nullptr, made, memory.copy(split_.derived), memory.copy(split_.sums), memory.copy(split_.layouts)});
+    found.unkept = {.owner = &found,
+                    .operand_words = static_cast<std::uint32_t>(split_.operands.size() - first),
+                    .involved = UINT32_MAX};
+    return found;
+  }
+
+  SHLOWER_NOINLINE void add_task(shape& found, const instruction_t<Host>& instruction, std::uint32_t position,
+                                 std::size_t first) {
+    tape& plays = tape_for(found, instruction, position, &split_.operands[first]);
+    if (plays.ran == 0) return split_.operands.truncate(first);
+    ran_ |= plays.ran;
+    room_ += static_cast<std::int64_t>(growth_per_instruction) - plays.growth;
+    scope where{.function = position};
+    if constexpr (offers<Host>(capability::scopes)) where = host_.scope_of(instruction);
+    kept_.tasks.push_back({instruction, &plays, where, position});
+  }
+
+  SHLOWER_INLINE tape& tape_for(shape& found, const instruction_t<Host>& instruction, std::uint32_t position,
+                                const std::uint64_t* operands) {
+    tape* known = find_tape(found, run_->mode, refs_.data(), operands);
+    return known ? *known : record(found, {instruction, position}, operands);
+  }
+
+  // Of a tape that cannot be kept, only its effects on the run are.
+  SHLOWER_NOINLINE tape& record(shape& found, const site<Host>& at, const std::uint64_t* operands) {
+    problems_.move_to(&at);
+    tape& made = kept_.b->record(*run_, found, operands);
+    problems_.move_to(nullptr);
+    if (made.is_kept) return made;
+    found.unkept.ran = made.ran;
+    found.unkept.growth = made.growth;
+    kept_.b->release();
+    return found.unkept;
+  }
+
+  void plan() {
+    for_each_stage([&](auto& stage, std::uint32_t /*number*/) {
+      if constexpr (requires { stage->plan(plan_); }) {
+        if (stage && stage->plan(plan_) == participation::withdraw) stage.reset();
+      }
+    });
+    for (const auto& [at, use] : escapes_) {
+      if (plan_.form_of(use.resource.kind) == representation::unchanged) continue;
+      problems_.move_to(&at);
+      problems_.add({error_code::unknown_use, use.reason, use.remedy, use.resource});
+    }
+    problems_.move_to(nullptr);
+
+    // Tapes that a stage had a hand in are looked up again if it has withdrawn or narrowed.
+    const std::uint64_t changed = std::exchange(run_->mode, take_roll()) ^ run_->mode;
+    if (changed == 0 || !run_->keeps_tapes || !problems_.empty()) return;
+    const std::uint64_t* operands = &split_.operands[0];
+    for (task<Host>& each : kept_.tasks) {
+      if ((each.plays->involved & (changed | changed >> 32)) != 0)
+        each.plays = &tape_for(*each.plays->owner, each.instruction, each.position, operands);
+      operands += each.plays->operand_words;
+    }
+  }
+
+  // A host whose lowered form is again a path would otherwise be rewritten on every run.
+  bool is_lowered_already() {
+    if constexpr (offers<Host>(capability::lowered_forms)) {
+      bool is_done = true;
+      for_each_stage([&](auto& stage, std::uint32_t number) {
+        const bool has_work = (ran_ >> number & 1) != 0 || requires { stage->declare(host_); };
+        is_done = is_done && !(stage && has_work && !requires { stage->only_changes_form; });
+      });
+      for (std::size_t index = 0; is_done && index < resource_kind_count; ++index) {
+        const auto kind = static_cast<resource_kind>(index);
+        is_done = plan_.form_of(kind) == representation::unchanged || host_.is_represented(kind, plan_.form_of(kind));
+      }
+      return is_done;
+    }
+    return false;
+  }
+
+  // Returns whether any declaration changed.
+  bool declare() {
+    bool changed = false;
+    if constexpr (offers<Host>(capability::representations)) {
+      for (std::size_t index = 0; index < resource_kind_count; ++index) {
+        const auto kind = static_cast<resource_kind>(index);
+        if (plan_.form_of(kind) != representation::unchanged) changed |= host_.represent(kind, plan_.form_of(kind));
+      }
+    }
+    for_each_stage([&](auto& stage, std::uint32_t /*number*/) {
+      if constexpr (requires { stage->declare(host_); }) {
+        if (stage) stage->declare(host_);
+        changed = changed || stage;
+      }
+    });
+    return changed;
+  }
+
+  std::size_t replay() {
+    player<Host> out(host_, kept_.replay, refs_.data());
+    const bool keeps_tapes = run_->keeps_tapes;
+    std::size_t rewritten = 0;
+    const std::uint64_t* operands = &split_.operands[0];
+    for (const task<Host>& each : kept_.tasks) {
+      const tape& plays = *each.plays;
+      if (!plays.is_kept || !keeps_tapes) {
+        rewritten += record_and_replay(out, each, operands);
+      } else if (plays.ran != 0) {
+        for (std::uint32_t i = 0; i < plays.operand_words; ++i) plays.frame[i] = operands[i];
+        out.replace(each.instruction, each.where, plays);
+        ++rewritten;
+      }
+      operands += plays.operand_words;
+    }
+    return rewritten;
+  }
+
+  SHLOWER_NOINLINE std::size_t record_and_replay(player<Host>& out, const task<Host>& each,
+                                                 const std::uint64_t* operands) {
+    const std::string text = run_->trace ? describe(host_, {each.instruction, each.position}) : "";
+    run_->instruction = text;
+    shape& wanted = *each.plays->owner;
+    const tape* known = run_->keeps_tapes ? find_tape(wanted, run_->mode, refs_.data(), operands) : nullptr;
+    const tape& made = known ? *known : kept_.b->record(*run_, wanted, operands);
+    std::copy_n(operands, made.operand_words, made.frame);
+    const bool is_wanted = made.ran != 0;
+    if (is_wanted) out.replace(each.instruction, each.where, made);
+    if (!made.is_kept) kept_.b->release();
+    return is_wanted ? 1 : 0;
+  }
+
+  // A host that has worked on a copy can still refuse.
+  void finish() {
+    if constexpr (std::is_void_v<decltype(host_.finish())>) {
+      host_.finish();
+    } else if (const std::optional<refusal> why = host_.finish()) {
+      problems_.add(*why);
+    }
+  }
+
+  Host& host_;
+  std::tuple<std::optional<Stages>...>& stages_;
+  planner<Host>& plan_;
+  report<Host>& problems_;
+  kept_state<Host>& kept_;
+  split_state& split_;
+  run_state* run_ = nullptr;
+  std::array<stage_ref, stage_count> refs_{};
+  std::uint32_t ran_ = 0;
+  std::int64_t room_ = growth_allowance;
+  std::vector<std::pair<site<Host>, escape>> escapes_;
+};
+
+}  // namespace detail
+}  // namespace shlower
+
+// ---- shlower/engine/lowerer.hpp
+// `lowerer` runs passes over one shader after another, and `lower` over one.
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <tuple>
+#include <vector>
+
+namespace shlower {
+
+// A lowerer that holds more than this after a run starts afresh.
+inline constexpr std::size_t lowerer_memory_limit = std::size_t{16} << 20;
+
+namespace detail {
+
+// A pass that keeps state during a run has `start`, which makes the stage that holds it.
+template <class Pass, class Host>
+auto start_stage(const std::optional<Pass>& chosen, planner<Host>& plan) {
+  if constexpr (requires { chosen->start(plan); }) {
+    return chosen ? std::optional(chosen->start(plan)) : std::nullopt;
+  } else {
+    return chosen;
+  }
+}
+
+template <class Pass, class Host>
+auto start_stage(const Pass& chosen, planner<Host>& plan) {
+  if constexpr (requires { chosen.start(plan); }) {
+    return std::optional(chosen.start(plan));
+  } else {
+    return std::optional(chosen);
+  }
+}
+
+template <class Host>
+void note_facts([[maybe_unused]] Host& host, pipeline_facts& facts) {
+  facts.texels_are_typed = offers<Host>(capability::typed_texels);
+  if constexpr (offers<Host>(capability::access_limits)) {
+    for (std::size_t space = 0; space < memory_space_count; ++space)
+      facts.limits[space] = host.limits(static_cast<memory_space>(space));
+  }
+}
+
+}  // namespace detail
+
+// Runs the passes, in this order, in one walk over each shader that it is called with. It keeps what the
+// rules emitted for each shape of access, so that they seldom run again; its output does not depend on
+// what it lowered before. One lowerer serves one thread.
+template <class... Passes>
+class lowerer {
+  static constexpr bool are_passes = (pass<Passes> && ...);
+  static_assert(are_passes,
+                "shlower: a pass is a struct with a `rewrite(builder&, op)` for at least one op, or with a `start`");
+
+ public:
+  explicit lowerer(const Passes&... passes) : passes_(passes...) {}
+
+  // Tells `trace` of each op that a stage or the host is given.
+  template <class Shader>
+  result operator()(Shader& shader, const trace_hook& trace = {}) {
+    if constexpr (are_passes && check_traits<Shader>()) {
+      ir_traits<Shader> host(shader);
+      return run(host, trace);
+    } else {
+      return {};
+    }
+  }
+
+  // What it holds on to, but for a constant amount.
+  std::size_t kept_bytes() const { return kept_bytes_; }
+
+ private:
+  template <class Host>
+  result run(Host& host, const trace_hook& trace) {
+    detail::report<Host> problems(host);
+    const auto refuse = [&](const refusal& why) { problems.add(why); };
+    if constexpr (offers<Host>(capability::input_checks)) {
+      host.check(refuse);
+      if (!problems.empty()) return {.diagnostics = problems.take()};
+    }
+    resources_.clear();
+    if constexpr (offers<Host>(capability::declarations))
+      host.for_each_resource([&](const resource_declaration& found) { resources_.push_back(found); });
+
+    planner<Host> plan(host, {resources_, refuse});
+    detail::note_facts(host, plan.facts);
+    auto stages = std::apply(
+        [&](const auto&... each) {
+          return std::tuple{detail::start_stage(each, plan)..., std::optional(detail::legalize::for_host<Host>())};
+        },
+        passes_);
+    if (!problems.empty()) return {.diagnostics = problems.take()};
+
+    using state = detail::kept_state<Host>;
+    const void* host_type = &detail::host_table_of<Host>;
+    if (!kept_ || host_type != host_type_ || !static_cast<state*>(kept_.get())->suits(host, plan.facts)) {
+      kept_ = {new state(plan.facts), [](void* old) { delete static_cast<state*>(old); }};
+      host_type_ = host_type;
+    }
+    auto& kept = *static_cast<state*>(kept_.get());
+    result done = detail::lowering(host, stages, plan, problems, kept).run(trace);
+    kept_bytes_ = kept.bytes() + resources_.capacity() * sizeof(resource_declaration);
+    if (kept_bytes_ > lowerer_memory_limit) forget();
+    return done;
+  }
+
+  void forget() {
+    kept_.reset();
+    resources_ = std::vector<resource_declaration>();
+    kept_bytes_ = 0;
+  }
+
+  std::tuple<Passes...> passes_;
+  std::vector<resource_declaration> resources_;
+  std::unique_ptr<void, void (*)(void*)> kept_{nullptr, nullptr};
+  const void* host_type_ = nullptr;
+  std::size_t kept_bytes_ = 0;
+};
+
+// A lowerer that is used once.
+template <class Shader, class... Passes>
+result lower(Shader& shader, const Passes&... passes) {
+  return lowerer<Passes...>(passes...)(shader);
+}
+
+template <class Shader, class... Passes>
+result lower_traced(Shader& shader, const trace_hook& trace, const Passes&... passes) {
+  return lowerer<Passes...>(passes...)(shader, trace);
+}
+
+}  // namespace shlower
+
+// ---- shlower/pass/expand/half.hpp
+// Floats with five exponent bits, to and from 32-bit floats. No step makes a 32-bit subnormal, so
+// the results are the same on a target that flushes those.
+
+#include <cstdint>
+
+namespace shlower {
+
+// The exponent and `mantissa_bits` of the magnitude, rounded to nearest even.
+inline value small_float_bits(const value& number, const value& mantissa_bits) {
+  constexpr std::uint32_t bias_difference = 112U << 23;
+  constexpr std::uint32_t least_normal = 113U << 23;
+  const value dropped = 23 - mantissa_bits;
+  const value infinity = like(mantissa_bits, 31) << mantissa_bits;
+  const value magnitude = as_bits(number) & 0x7FFFFFFF;
+
+  const value rebiased = magnitude - bias_difference;
+  const value below_half = (like(dropped, 1) << (dropped - 1)) - 1;
+  const value is_odd = (rebiased >> dropped) & 1;
+  const value normal = umin((rebiased + below_half + is_odd) >> dropped, infinity);
+
+  const value steps_in_one = as_float((mantissa_bits + 127 + 14) << 23);
+  const value subnormal = f2u(round_even(as_float(umin(magnitude, least_normal)) * steps_in_one));
+  const value finite = select(magnitude < least_normal, subnormal, normal);
+  const value quiet_nan = infinity | (infinity >> 1);
+  return select(magnitude > 0x7F800000, quiet_nan, finite);
+}
+
+inline value float_to_half(const value& number, type to = u32) {
+  const auto by_bits = [&] {
+    const value sign = (as_bits(number) >> 16) & 0x8000;
+    return uresize(small_float_bits(number, number.builder().constant(u32, 10)) | sign, to);
+  };
+  return detail::native_or(alu_op::float_to_half, to.with_lanes(number.type().lanes), by_bits, number);
+}
+
+inline value half_to_float(const value& half) {
+  const auto by_bits = [&] {
+    const value word = uresize(half, u32);
+    const value magnitude = word & 0x7FFF;
+    const value rebias = select(magnitude < 0x7C00, like(word, 112U << 23), 224U << 23);
+    const value normal = (magnitude << 13) + rebias;
+    const value subnormal = as_bits(u2f(magnitude) * 0x1p-24);
+    const value sign = (word & 0x8000) << 16;
+    return as_float(select(magnitude < 0x400, subnormal, normal) | sign);
+  };
+  return detail::native_or(alu_op::half_to_float, f32.with_lanes(half.type().lanes), by_bits, half);
+}
+
+inline value pack_half_2x16(const value& pair) {
+  const auto by_halves = [&] {
+    const value halves = float_to_half(pair);
+    const value high = lane(halves, 1) << 16;
+    return lane(halves, 0) | high;
+  };
+  return detail::native_or(alu_op::pack_half_2x16, u32, by_halves, pair);
+}
+
+inline value unpack_half_2x16(const value& word) {
+  const auto by_halves = [&] {
+    return half_to_float(word.builder().vector(2, [&](unsigned i) { return word >> 16 * i; }));
+  };
+  return detail::native_or(alu_op::unpack_half_2x16, f32.with_lanes(2), by_halves, word);
+}
+
+}  // namespace shlower
+
+// ---- shlower/pass/expand/integer.hpp
+// The optional integer ops, for lanes of any width. Each is the host's own op if it has one.
+
+namespace shlower {
+
+enum class signedness : bool { is_unsigned, is_signed };
+
+namespace detail {
+
+inline value sign_mask(const value& a) { return sshr(a, a.type().bits - 1); }
+
+inline value halved(const value& a, signedness kind) { return kind == signedness::is_signed ? sshr(a, 1) : a >> 1; }
+
+// Where `overflow` is negative, the limit on the side of `a`.
+inline value saturated(const value& wrapped, const value& a, const value& overflow) {
+  const value limit = sign_mask(a) ^ low_bits(a.type().bits - 1U);
+  return select(slt(overflow, 0), limit, wrapped);
+}
+
+constexpr alu_op by_sign(signedness kind, alu_op for_unsigned, alu_op for_signed) {
+  return kind == signedness::is_signed ? for_signed : for_unsigned;
+}
+
+}  // namespace detail
+
+// The low `bits` of `a`, as a signed number.
+inline value sign_extend(const value& a, const value_or_number& bits) {
+  const value unused = a.type().bits - bits.beside(a, u32);
+  return sshr(a << unused, unused);
+}
+
+inline value ufind_msb(const value& a) {
+  const auto search = [&] {
+    if (a.builder().supports(alu_op::clz, a.type()))
+      return a.type().bits - 1 - detail::convert(alu_op::clz, a.type(), a);
+    value rest = a;
+    value position = like(a, 0);
+    for (unsigned step = a.type().bits / 2U; step != 0; step /= 2) {
+      const value upper = rest >> step;
+      const value is_higher = is_nonzero(upper);
+      rest = select(is_higher, upper, rest);
+      position = select(is_higher, like(a, step), 0) | position;
+    }
+    return position + rest - 1;
+  };
+  return detail::native_or(alu_op::ufind_msb, a.type(), search, a);
+}
+
+inline value sfind_msb(const value& a) {
+  return detail::native_or(
+      alu_op::sfind_msb, a.type(), [&] { return ufind_msb(a ^ detail::sign_mask(a)); }, a);
+}
+
+inline value clz(const value& a) {
+  return detail::native_or(
+      alu_op::clz, a.type(), [&] { return a.type().bits - 1 - ufind_msb(a); }, a);
+}
+
+inline value ctz(const value& a) {
+  const auto by_mask = [&] {
+    const value below = a - 1;
+    return ufind_msb(below & (a ^ below)) + 1;
+  };
+  return detail::native_or(alu_op::ctz, a.type(), by_mask, a);
+}
+
+inline value add_sat(const value& a, const value& b, signedness kind) {
+  const auto checked = [&] {
+    const value sum = a + b;
+    if (kind == signedness::is_unsigned) return select(sum < a, like(a, -1), sum);
+    const value differs = a ^ sum;
+    return detail::saturated(sum, a, differs & (b ^ sum));
+  };
+  return detail::native_or(detail::by_sign(kind, alu_op::uadd_sat, alu_op::sadd_sat), a.type(), checked, a, b);
+}
+
+inline value ssub_sat(const value& a, const value& b) {
+  const auto checked = [&] {
+    const value difference = a - b;
+    const value differs = a ^ difference;
+    return detail::saturated(difference, a, differs & (a ^ b));
+  };
+  return detail::native_or(alu_op::ssub_sat, a.type(), checked, a, b);
+}
+
+inline value abs_diff(const value& a, const value& b, signedness kind) {
+  const auto ordered = [&] {
+    return either(
+        kind == signedness::is_signed ? slt(a, b) : a < b, [&] { return b - a; }, [&] { return a - b; });
+  };
+  return detail::native_or(detail::by_sign(kind, alu_op::uabs_diff, alu_op::sabs_diff), a.type(), ordered, a, b);
+}
+
+// The bits that both have count in full, and the others by half, so no sum can overflow.
+inline value average_down(const value& a, const value& b, signedness kind) {
+  const auto by_bits = [&] {
+    const value half = detail::halved(a ^ b, kind);
+    return (a & b) + half;
+  };
+  return detail::native_or(detail::by_sign(kind, alu_op::uhadd, alu_op::shadd), a.type(), by_bits, a, b);
+}
+
+inline value average_up(const value& a, const value& b, signedness kind) {
+  const auto by_bits = [&] {
+    const value half = detail::halved(a ^ b, kind);
+    return (a | b) - half;
+  };
+  return detail::native_or(detail::by_sign(kind, alu_op::urhadd, alu_op::srhadd), a.type(), by_bits, a, b);
+}
+
+inline value mul_32x16(const value& a, const value& b, signedness kind) {
+  const auto in_full = [&] {
+    const unsigned bits = std::min<unsigned>(a.type().bits, 16);
+    return a * (kind == signedness::is_signed ? sign_extend(b, bits) : b & low_bits(bits));
+  };
+  return detail::native_or(detail::by_sign(kind, alu_op::umul_32x16, alu_op::smul_32x16), a.type(), in_full, a, b);
+}
+
+}  // namespace shlower
+
+// ---- shlower/pass/expand/transcendental.hpp
+// Logarithm, exponential and arctangent, as polynomials. Each is the host's own op if it has one.
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+namespace shlower {
+namespace detail {
+
+inline constexpr double pi = 3.14159265358979323846;
+inline constexpr double ln2 = 0.69314718055994530942;
+
+// (atan(t) / t - 1) / t^2 in powers of t^2, interpolated at the Chebyshev nodes of [0, 1].
+inline constexpr std::array atan_in_32_bits{-0.333333317, 0.199997393,  -0.142785687, 0.110337641,   -0.0865688043,
+                                            0.0625016944, -0.035871539, 0.0135077714, -0.00238699732};
+inline constexpr std::array atan_in_64_bits{-0.33333333333333331,    0.19999999999999554,    -0.14285714285648404,
+                                            0.11111111107234799,     -0.090909089695574027,  0.076923053546786552,
+                                            -0.066666364357776925,   0.058820749563712943,   -0.052612657357094542,
+                                            0.04752086773576656,     -0.04308119655330471,   0.038726402140426323,
+                                            -0.033750132001619734,   0.027567942297344678,   -0.020238706986393518,
+                                            0.012756172907694298,    -0.006575683344151699,  0.0026229778919060892,
+                                            -0.00075184725269738227, 0.00013687248531481222, -1.1832505417555695e-05};
+
+// The constant term comes first.
+inline value polynomial(const value& x, std::span<const double> coefficients) {
+  value sum = like(x, coefficients.back());
+  for (std::size_t i = coefficients.size() - 1; i-- != 0;) sum = ffma(x, sum, like(x, coefficients[i]));
+  return sum;
+}
+
+// The angle of a slope from 0 to 1, or of its reciprocal where `is_steep`.
+inline value angle_of(const value& slope, const value& is_steep) {
+  const value square = slope * slope;
+  const value rest =
+      slope.type().bits == 64 ? polynomial(square, atan_in_64_bits) : polynomial(square, atan_in_32_bits);
+  const value angle = ffma(slope * square, rest, slope);
+  return select(is_steep, pi / 2 - angle, angle);
+}
+
+// `magnitude` has no sign yet.
+inline value with_sign_of(const value& source, const value& magnitude) {
+  const value sign = as_bits(source) & ~low_bits(source.type().bits - 1U);
+  return as_float(as_bits(magnitude) | sign);
+}
+
+// Halves lack the precision for the steps between.
+inline value at_least_single(const value& a) { return a.type().bits < 32 ? fresize(a, f32) : a; }
+
+}  // namespace detail
+
+inline value flog2(const value& a) {
+  const auto by_series = [&] {
+    using detail::ln2;
+    constexpr std::uint32_t root_of_half = 0x3F3504F3;
+    const value exponent = sshr(as_bits(a) - root_of_half, 23);
+    const value scaled = exponent << 23;
+    const value mantissa = as_float(as_bits(a) - scaled);
+    const value above_one = mantissa - 1;
+    const value t = above_one / (mantissa + 1);
+    const value sum =
+        detail::polynomial(t * t, std::array{2 / ln2, 2 / ln2 / 3, 2 / ln2 / 5, 2 / ln2 / 7, 2 / ln2 / 9});
+    return ffma(t, sum, s2f(exponent));
+  };
+  return detail::native_or(alu_op::flog2, a.type(), by_series, a);
+}
+
+inline value fexp2(const value& a) {
+  const auto by_series = [&] {
+    constexpr std::array reciprocal_factorials{1.0, 1.0, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720, 1.0 / 5040};
+    const value whole = round_even(a);
+    const value power = as_float(f2u(whole + 127) << 23);
+    return detail::polynomial((a - whole) * detail::ln2, reciprocal_factorials) * power;
+  };
+  return detail::native_or(alu_op::fexp2, a.type(), by_series, a);
+}
+
+inline value atan(const value& a) {
+  const auto reduced = [&] {
+    const value wide = detail::at_least_single(a);
+    const value magnitude = fabs(wide);
+    const value is_steep = magnitude > 1;
+    const value slope = select(is_steep, like(wide, 1) / magnitude, magnitude);
+    return fresize(detail::with_sign_of(wide, detail::angle_of(slope, is_steep)), a.type());
+  };
+  return detail::native_or(alu_op::atan, a.type(), reduced, a);
+}
+
+inline value atan2(const value& y, const value& x) {
+  const auto reduced = [&] {
+    const value wide_y = detail::at_least_single(y);
+    const value wide_x = detail::at_least_single(x);
+    const value rise = fabs(wide_y);
+    const value run = fabs(wide_x);
+    // Selected, so that a NaN stays one.
+    const value is_steep = run < rise;
+    const value smaller = select(is_steep, run, rise);
+    const value larger = select(is_steep, rise, run);
+
+    // A GPU multiplies by the reciprocal, which has to be a normal number.
+    const value up = select(larger < 0x1p-100, like(run, 0x1p60), 1);
+    const value scale = select(larger > 0x1p100, like(run, 0x1p-8), up);
+    const value divisor = larger * scale;
+    const value quotient = smaller * scale / divisor;
+    const value on_diagonal = select(equal(larger, 0), like(run, 0), 1);  // 0 / 0, or infinity / infinity
+    const value angle = detail::angle_of(select(equal(smaller, larger), on_diagonal, quotient), is_steep);
+
+    const value leftward = detail::pi - angle;
+    return fresize(detail::with_sign_of(wide_y, select(slt(as_bits(wide_x), 0), leftward, angle)), y.type());
+  };
+  return detail::native_or(alu_op::atan2, y.type(), reduced, y, x);
+}
+
+}  // namespace shlower
+
+// ---- shlower/passes/lower_alu.hpp
+// Builds the arithmetic that a target lacks from the ops that every target has. The expansions are
+// those that the other passes use.
+
+#include <string_view>
+
+namespace shlower {
+
+inline constexpr enum_set<alu_op> expandable_alu_ops = [] {
+  auto all = enum_set<alu_op>::range(alu_op::clz, alu_op::atan2);
+  all.insert(alu_op::usub_sat);
+  return all;
+}();
+
+struct lower_alu {
+  static constexpr std::string_view name = "lower_alu";
+  static constexpr bool is_pure = true;
+
+  enum_set<alu_op> ops = expandable_alu_ops;  // no pass emits these either
+
+  lower_alu start(planning& plan) const {
+    plan.facts.lacking_alu = ops;
+    return *this;
+  }
+
+  bool matches(const arithmetic<value>& op) const { return ops.contains(op.op) && expandable_alu_ops.contains(op.op); }
+
+  static value rewrite(builder& b, const arithmetic<value>& op);
+};
+
+}  // namespace shlower
+
+
+// ---- shlower/passes/lower_atomics.hpp
+// Gives min and max their signedness, and builds the atomics that a target lacks from compare-and-swap.
+// It takes them at every level, from references and images down to addresses.
+
+#include <array>
+#include <string_view>
+
+namespace shlower {
+
+template <class Op>
+concept updates_memory = requires(Op op) {
+  op.update.expected;
+};
+
+// clang-format off
+template <class Op>
+concept is_on_texel = requires(Op op) { op.element; } || requires(Op op) { op.place.image; };
+// clang-format on
+
+struct lower_atomics {
+  static constexpr std::string_view name = "lower_atomics";
+  static constexpr bool is_pure = true;
+
+  // Any but `compare_exchange` can be among them.
+  enum_set<atomic_op> by_swap{atomic_op::increment_wrap, atomic_op::decrement_wrap, atomic_op::fadd, atomic_op::fmin,
+                              atomic_op::fmax};
+
+  template <updates_memory Op>
+  bool matches(const Op& op) const {
+    return op.update.op >= atomic_op::min ||
+           (by_swap.contains(op.update.op) && op.update.op != atomic_op::compare_exchange);
+  }
+
+  template <updates_memory Op>
+  typename Op::result rewrite(builder& b, Op op) const {
+    op.update.op = with_signedness(op.update.op, op.type);
+    if (!by_swap.contains(op.update.op)) return b.emit(op);
+    if (!b.can_emit(op)) {
+      return b.refuse({error_code::missing_pass, "the host cannot compare and swap in this resource as it is declared",
+                       "lower its kind too: workgroup memory, buffers or images"},
+                      op.type);
+    }
+    if (is_on_texel<Op> && op.type.is_float() && b.facts().texels_are_typed && !b.facts().texels_are_plain) {
+      return b.refuse({error_code::missing_capability, "the host cannot compare and swap a texel of floats",
+                       "put images in plain memory"},
+                      op.type);
+    }
+
+    return by_swapping(b, op.update, op.type, [&](const atomic_update<value>& update, type of) {
+      Op swap = op;
+      swap.update = update;
+      swap.type = of;
+      access_of(swap).failure_order = ordering::relaxed;
+      return b.emit(swap);
+    });
+  }
+
+ private:
+  static constexpr atomic_op with_signedness(atomic_op op, type of) {
+    if (op < atomic_op::min) return op;
+    const bool is_min = op == atomic_op::min;
+    if (of.is_float()) return is_min ? atomic_op::fmin : atomic_op::fmax;
+    if (of.kind == scalar_kind::sint) return is_min ? atomic_op::smin : atomic_op::smax;
+    return is_min ? atomic_op::umin : atomic_op::umax;
+  }
+
+  static memory_access& access_of(auto& op) {
+    if constexpr (requires { op.access; }) {
+      return op.access;
+    } else {
+      return op.place.access;
+    }
+  }
+
+  static value by_swapping(builder& b, const atomic_update<value>& update, type of,
+                           detail::function_ref<value(const atomic_update<value>&, type)> swap);
+};
+
+}  // namespace shlower
+
+
+// ---- shlower/passes/lower_barriers.hpp
+// Turns GLSL's `barrier()` into the memory and control barriers that its stage needs.
+
+#include <cstdint>
+#include <string_view>
+
+namespace shlower {
+
+enum class shader_stage : std::uint8_t {
+  vertex,
+  tessellation_control,
+  tessellation_evaluation,
+  geometry,
+  fragment,
+  compute,
+  task,
+  mesh
+};
+
+struct lower_barriers {
+  static constexpr std::string_view name = "lower_barriers";
+  static constexpr bool is_pure = true;
+
+  shader_stage stage = shader_stage::compute;
+
+  void rewrite(builder& b, const barrier<value>& /*op*/) const {
+    if (stage != shader_stage::tessellation_control && stage < shader_stage::compute) {
+      b.refuse({error_code::invalid_access, "this stage has no invocations to wait for", "remove the barrier"});
+      return;
+    }
+    b.emit(memory_barrier<value>{stage == shader_stage::tessellation_control ? barrier_memory::patch_outputs
+                                                                             : barrier_memory::shared});
+    b.emit(control_barrier<value>{});
+  }
+};
+
+}  // namespace shlower
+
+// ---- shlower/passes/lower_demote.hpp
+// Builds demote-to-helper from discard. A demoted invocation runs on to the end, so its neighbours'
+// derivatives stay right; its stores and atomics are skipped, and it is discarded as it returns.
+
+#include <string_view>
+
+namespace shlower {
+
+// Every store, copy and atomic, at whatever level.
+// clang-format off
+template <class Op>
+concept writes_memory = (requires(Op op) { op.data; } && !requires(Op op) { op.part; }) ||
+                        requires(Op op) { op.update; } || requires(Op op) { op.to.place; };
+// clang-format on
+
+class lower_demote {
+ public:
+  static constexpr std::string_view name = "lower_demote";
+  static constexpr bool is_pure = true;
+
+  participation plan(planning& /*plan*/) const {
+    return is_needed_ ? participation::take_part : participation::withdraw;
+  }
+  // The rules ask only to say that the shader demotes, or wants to know.
+  std::uint32_t answer(std::uint64_t /*question*/, std::uint32_t /*about*/) {
+    is_needed_ = true;
+    return 0;
+  }
+
+  static void declare(auto& host) { host.declare(demoted_flag{}); }
+
+  static void rewrite(builder& b, const demote<value>& op);
+  static value rewrite(builder& b, const is_helper<value>& query);
+  static void rewrite(builder& b, const leave_shader<value>& leave);
+  static void rewrite(builder& b, const other_store<value>& store);
+  static value rewrite(builder& b, const other_atomic<value>& atomic);
+
+  // A copy out of a buffer goes on, since a helper still has to compute.
+  static bool matches(const copy_reference<value>& copy) { return copy.to.place || copy.to.is_shared; }
+
+  // An op that no later pass takes stays as the host has it. A compare-and-swap seems to succeed, so
+  // that a loop around it ends.
+  template <template <class> class Op>
+  requires writes_memory<Op<value>>
+  static typename Op<value>::result rewrite(builder& b, const Op<value>& op) {
+    if constexpr (yields_value<Op<value>>) {
+      return b.branch(
+          is_live(b), [&] { return b.can_emit(op) ? b.emit(op) : b.emit(other_atomic<value>{op.type}); },
+          [&] { return op.update.expected.value_or(b.constant(op.type, 0)); });
+    } else {
+      b.when(is_live(b), [&] { b.can_emit(op) ? b.emit(op) : b.emit(other_store<value>{}); });
+    }
+  }
+
+ private:
+  static value is_live(builder& b) { return !b.emit(read_demoted<value>{}); }
+
+  bool is_needed_ = false;
+};
+
+}  // namespace shlower
+
+
+// ---- shlower/passes/buffers/table_entries.hpp
+// The room that each kind of resource takes in the descriptor table.
+
+#include <cstddef>
+#include <cstdint>
 
 namespace shlower {
 
@@ -6073,6 +7493,135 @@ constexpr std::uint32_t table_entry_bytes(resource_kind kind) {
     default: return 0;
   }
 }
+
+// What an array takes up in the table. A count of 0 is a heap.
+constexpr std::uint64_t table_bytes(resource_kind kind, std::uint32_t count) {
+  return count == 0 ? heap_descriptor::bytes : std::uint64_t{count} * table_entry_bytes(kind);
+}
+
+// A slot is a row of the table. Beyond those, each heap has `heap_capacity` of its own.
+constexpr std::uint32_t first_slot_of_heap(std::size_t number) {
+  return static_cast<std::uint32_t>(number + 1) * heap_capacity;
+}
+
+}  // namespace shlower
+
+// ---- shlower/util/flat_map.hpp
+// A hash map from a few words to a value, which allocates only to grow and is cleared in one step.
+// It never drops an entry by itself, so what it finds does not depend on how keys happen to hash.
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+namespace shlower::detail {
+
+template <std::size_t KeyWords, class Value>
+class flat_map {
+ public:
+  using key = std::array<std::uint64_t, KeyWords>;
+
+  const Value* find(const key& wanted) const {
+    if (slots_.empty()) return nullptr;
+    const slot& found = slots_[position(wanted)];
+    return found.generation == generation_ ? &found.value : nullptr;
+  }
+
+  void assign(const key& name, const Value& value) {
+    if (is_full()) reserve(std::max<std::size_t>(16, 2 * size_));
+    slot& found = slots_[position(name)];
+    size_ += found.generation != generation_ ? 1 : 0;
+    for (std::size_t i = 0; i < KeyWords; ++i) found.name[i] = name[i];
+    found.value = value;
+    found.generation = generation_;
+  }
+
+  bool is_full() const { return 2 * size_ >= slots_.size(); }
+
+  void reserve(std::size_t count) {
+    if (2 * count > slots_.size()) rebuild(count, [](const Value& /*each*/) { return true; });
+  }
+
+  // Leaves room for as many again.
+  void keep_only(auto&& is_wanted) {
+    const auto is_kept = [&](const slot& each) { return each.generation == generation_ && is_wanted(each.value); };
+    rebuild(std::max<std::size_t>(32, 2 * static_cast<std::size_t>(std::ranges::count_if(slots_, is_kept))), is_wanted);
+  }
+
+  void clear() {
+    ++generation_;
+    size_ = 0;
+  }
+
+ private:
+  static constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+
+  struct slot {
+    key name;
+    Value value;
+    std::uint32_t generation;
+  };
+
+  std::size_t position(const key& wanted) const {
+    std::uint64_t hash = 0;
+    std::apply([&](auto... word) { ((hash = std::rotl(hash, 19) + (word ^ seed_)), ...); }, wanted);
+    hash = (hash ^ hash >> 32) * golden_ratio;
+    const std::size_t mask = slots_.size() - 1;
+    for (auto at = static_cast<std::size_t>(hash >> 32);; ++at) {
+      const slot& candidate = slots_[at & mask];
+      if (candidate.generation != generation_ || same(candidate.name, wanted)) return at & mask;
+    }
+  }
+
+  // Word by word: memcmp is a call, and wider loads would wait for the stores that made the key.
+  static bool same(const key& a, const key& b) {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) { return ((a[I] == b[I]) && ...); }
+    (std::make_index_sequence<KeyWords>{});
+  }
+
+  void rebuild(std::size_t room, auto&& is_wanted) {
+    slots_.swap(spare_);
+    slots_.assign(std::max(std::bit_ceil(2 * room), spare_.size()), slot{});
+    seed_ = reinterpret_cast<std::uintptr_t>(slots_.data()) * golden_ratio;
+    size_ = 0;
+    for (const slot& entry : spare_) {
+      if (entry.generation != generation_ || !is_wanted(entry.value)) continue;
+      slots_[position(entry.name)] = entry;
+      ++size_;
+    }
+    if (spare_.size() < slots_.size()) spare_ = std::vector<slot>();
+  }
+
+  std::vector<slot> slots_;
+  std::vector<slot> spare_;  // so that making room again and again allocates nothing
+  std::uint64_t seed_ = 0;   // from an address, so that a shader cannot choose constants that all collide
+  std::size_t size_ = 0;
+  std::uint32_t generation_ = 1;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/lower_descriptors.hpp
+// Serves the descriptor reads of earlier passes from one UBO, the table.
+//
+// The table starts with the two pages. Each SSBO, image and sampler that those passes lower follows,
+// whether the shader uses it or not: where the caller fixed it, or else in the order declared. An
+// array has its entries in a row. One with no constant length has them in a heap, which its one entry
+// in the table leads to. Past the end of a heap, entries are read from the zero page.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace shlower {
 
 struct lower_descriptors {
   std::uint32_t size_limit = 16384;  // what every Vulkan device allows a UBO
@@ -6088,6 +7637,7 @@ struct lower_descriptors {
 class lower_descriptors::stage {
  public:
   static constexpr std::string_view name = "lower_descriptors";
+  static constexpr bool is_pure = true;
 
   template <class Host>
   stage(const lower_descriptors& options, planner<Host>& plan)
@@ -6095,142 +7645,44 @@ class lower_descriptors::stage {
     static_assert(
         requires(Host & host) { std::uint32_t(host.declare(descriptor_table{})); },
         "shlower: lower_descriptors needs `std::uint32_t declare(const descriptor_table&)` in ir_traits");
-    if constexpr (requires { plan.host().reserved_table_bytes(); }) reserved_ = plan.host().reserved_table_bytes();
-    for (const resource_declaration& declared : plan.resources()) {
-      if (table_entry_bytes(declared.kind) == 0) continue;
-      const std::size_t* shared =
-          declared.alias_of ? positions_.find(key({declared.kind, *declared.alias_of})) : nullptr;
-      const std::size_t position = shared ? *shared : entries_.size();
-      if (!shared) entries_.push_back({{declared.kind, declared.id}, declared.fixed_offset.value_or(unplaced)});
-      // An alias may be too long for the place that the first one fits.
-      if (shared && declared.count > entries_[position].count && !declared.fixed_offset)
-        entries_[position].offset = unplaced;
-      if (declared.lacks_place) entries_[position].offset = missing;
-      entries_[position].count = std::max(entries_[position].count, declared.count);
-      positions_.assign(key({declared.kind, declared.id}), position);
-    }
+    if constexpr (offers<Host>(capability::shared_table)) reserved_ = plan.host().reserved_table_bytes();
+    list_entries(plan.resources());
   }
 
-  participation plan(auto& plan) {
-    bool is_needed = reads_pages_;
-    for (const bool is_fixed : {true, false}) {
-      for (table_entry& entry : entries_) {
-        const resource_kind kind = entry.resource.kind;
-        const bool is_lowered = is_read_[static_cast<std::size_t>(kind)] || plan.form_of(kind) > representation::bytes;
-        if (!is_lowered || (entry.offset != unplaced) != is_fixed) continue;
-        if (entry.offset == missing) {
-          plan.refuse(lacks_place(entry.resource));
-          continue;
-        }
-        if (!is_fixed) entry.offset = static_cast<std::uint32_t>(size_ = std::max<std::uint64_t>(size_, reserved_));
-        if (entry.offset < pages_descriptor::bytes || entry.offset % row_bytes != 0) {
-          plan.refuse({error_code::invalid_option, "its given table offset is not a multiple of 16 after the pages",
-                       "correct the layout", entry.resource});
-        }
-        size_ = std::max(size_, entry.offset + std::uint64_t{entry.count} * table_entry_bytes(kind));
-        placed_.push_back(entry);
-        is_needed = true;
-      }
-    }
-    if (size_ > options_.size_limit) {
-      plan.refuse({error_code::limit_exceeded, "the descriptor table is larger than its size limit",
-                   "raise the limit, or make the arrays of resources shorter"});
-    }
-    if (is_needed && options_.push_constant_offset) check_push_constants(plan, *options_.push_constant_offset);
-    return is_needed ? participation::take_part : participation::withdraw;
-  }
+  participation plan(planning& plan);
 
   void declare(auto& host) {
     table_ = host.declare(
         descriptor_table{static_cast<std::uint32_t>(size_), placed_, buffer_alignment_, options_.push_constant_offset});
   }
 
-  template <class V>
-  V rewrite(auto& b, const read_page_address<V>& read) {
-    reads_pages_ = true;
-    return load<V>(b, offset_t<V>() + 4 * page_address_word(read.which), read.type);
-  }
-  template <class V>
-  V rewrite(auto& b, const read_ssbo_address<V>& read) {
-    return load_word(b, resource_kind::ssbo, read.source, buffer_address_word, read.type);
-  }
-  template <class V>
-  V rewrite(auto& b, const read_ssbo_size<V>& read) {
-    return load_word(b, resource_kind::ssbo, read.source, buffer_size_word, read.type);
-  }
-  template <class V>
-  V rewrite(auto& b, const read_image_word<V>& read) {
-    return load_word(b, resource_kind::image, read.source, read.word, read.type);
-  }
-  template <class V>
-  V rewrite(auto& b, const read_sampler_word<V>& read) {
-    return load_word(b, resource_kind::sampler, read.source, read.word, read.type);
+  std::uint32_t answer(std::uint64_t question, std::uint32_t about);
+
+  static bool matches(const read_texel_buffer<value>& read) {
+    return read.source.index && !read.source.index_is_handle;
   }
 
+  value rewrite(builder& b, const read_texel_buffer<value>& read) const;
+  value rewrite(builder& b, const read_page_address<value>& read) const;
+  value rewrite(builder& b, const read_ssbo_address<value>& read) const;
+  value rewrite(builder& b, const read_ssbo_size<value>& read) const;
+  value rewrite(builder& b, const read_image_word<value>& read) const;
+  value rewrite(builder& b, const read_sampler_word<value>& read) const;
+
  private:
-  // In place of an offset. They are aligned like one, since the survey computes with them.
+  // In place of an offset.
   static constexpr std::uint32_t unplaced = 0xFFFFFFF0;
   static constexpr std::uint32_t missing = 0xFFFFFFE0;
 
-  template <class V>
-  struct table_address {
-    static constexpr shlower::type type = address64;
-    resource<V> source{};
-    static constexpr std::uint32_t field() { return 0xF00; }
-  };
+  static constexpr std::size_t slotted_heaps_limit = UINT32_MAX / heap_capacity;
 
-  static void check_push_constants(auto& plan, std::uint32_t offset) {
-    if (offset % 4 != 0)
-      plan.refuse(
-          {error_code::invalid_option, "the table's push-constant offset is not a multiple of 4", "choose another"});
-    unsigned blocks = 0;
-    for (const resource_declaration& each : plan.resources()) {
-      if (each.kind != resource_kind::push_constant || !each.content) continue;
-      const resource_name block{each.kind, each.id};
-      const auto overlaps = [&](const member_layout& member) {
-        return offset < member.offset + member.content->size && member.offset < std::uint64_t{offset} + 8;
-      };
-      if (plan.form_of(each.kind) != representation::bytes) {
-        plan.refuse({error_code::missing_pass, "the table's address cannot join a block that is not lowered",
-                     "have lower_references lower push constants", block});
-      } else if (++blocks > 1 || std::ranges::any_of(each.content->members, overlaps)) {
-        plan.refuse({error_code::invalid_option, "the table's address overlaps a member, or there are several blocks",
-                     "choose another offset, or bind the table", block});
-      }
-    }
-  }
+  void list_entries(std::span<const resource_declaration> resources);
+  void number_slots(planning& plan, table_entry& entry);
+
+  static void check_push_constants(planning& plan, std::uint32_t offset);
 
   static std::array<std::uint64_t, 1> key(resource_name resource) {
     return {std::uint64_t{resource.id} << 8 | static_cast<std::uint8_t>(resource.kind)};
-  }
-
-  template <class V>
-  V load_word(auto& b, resource_kind kind, const resource<V>& source, std::uint32_t word, type of) {
-    const std::size_t* position = positions_.find(key({kind, source.id}));
-    if (!position || source.index_is_handle) {
-      return b.refuse({error_code::missing_capability, "only a declared resource has an entry in the table",
-                       "list it in for_each_resource", resource_name{kind, source.id}},
-                      of);
-    }
-    is_read_[static_cast<std::size_t>(kind)] = true;
-    offset_t<V> offset;
-    offset += entries_[*position].offset + 4 * word;
-    if (source.index) offset.add(*source.index, table_entry_bytes(kind));
-    return load<V>(b, offset, of);
-  }
-
-  template <class V>
-  V load(auto& b, const offset_t<V>& offset, type of) const {
-    constexpr memory_access constant{qualifiers::readonly | qualifiers::reorderable};
-    if (const std::optional<std::uint32_t> pushed = options_.push_constant_offset) {
-      const V table = b.once(table_address<V>{}, [&] {
-        return b.emit(load_ssbo<V>{
-            {table_}, offset_t<V>() + *pushed, address64, {4}, constant, {}, resource_kind::push_constant});
-      });
-      return b.emit(load_global<V>{table + offset.evaluate(b), of, offset.align().capped(row_bytes), constant});
-    }
-    return b.emit(load_ubo<V>{
-        {table_}, offset, of, offset.align(), {qualifiers::reorderable}, 0, static_cast<std::uint32_t>(size_)});
   }
 
   lower_descriptors options_;
@@ -6238,6 +7690,10 @@ class lower_descriptors::stage {
   std::vector<table_entry> entries_;
   std::vector<table_entry> placed_;
   detail::flat_map<1, std::size_t> positions_;
+  std::optional<std::uint32_t> slot_taker_;
+  std::vector<std::size_t> slotted_heaps_;  // their positions
+  std::uint32_t first_row_ = UINT32_MAX;    // of the SSBOs that are in the table itself
+  std::uint32_t end_row_ = 0;
   std::array<bool, resource_kind_count> is_read_{};
   bool reads_pages_ = false;
   std::uint64_t size_ = pages_descriptor::bytes;
@@ -6252,381 +7708,6 @@ lower_descriptors::stage lower_descriptors::start(planner<Host>& plan) const {
 
 }  // namespace shlower
 
-// ---- shlower/ops/image.hpp
-// Accesses to images.
-
-#include <array>
-#include <cstdint>
-#include <optional>
-#include <string_view>
-
-namespace shlower {
-
-enum class image_dimension : std::uint8_t { d1, d2, d3, rectangle, cube, buffer };
-
-struct image_shape {
-  image_dimension dimension = image_dimension::d2;
-  bool arrayed = false;
-  bool multisampled = false;
-
-  // The coordinates before the layer.
-  constexpr unsigned axes() const {
-    if (dimension == image_dimension::d1 || dimension == image_dimension::buffer) return 1;
-    return dimension == image_dimension::d3 || dimension == image_dimension::cube ? 3 : 2;
-  }
-
-  constexpr bool is_cube() const { return dimension == image_dimension::cube; }
-  constexpr bool has_layers() const { return arrayed || is_cube(); }
-  // Those of one layer or face.
-  constexpr unsigned texel_axes() const { return is_cube() ? 2 : axes(); }
-};
-
-// A place in an image: the axes, then the layer or the projective divisor. Spare lanes are ignored.
-// Where a cube is not sampled, its third coordinate is six times the layer plus the face.
-template <class V>
-struct image_place {
-  resource<V> image;
-  image_shape shape;
-  V coordinates;
-  type coordinate_type;
-  std::optional<V> offset{};  // in texels: one signed 32-bit lane for each axis
-  std::optional<V> sample{};  // of a multisampled image
-  const known_image* known = nullptr;
-
-  template <class To>
-  image_place<target_t<To>> convert(To& to) const {
-    return {image.convert(to),
-            shape,
-            to(coordinates, coordinate_type),
-            coordinate_type,
-            convert_optional(to, offset, i32.with_lanes(shape.axes())),
-            convert_optional(to, sample, u32),
-            known};
-  }
-};
-
-template <class V>
-struct load_image {
-  static constexpr std::string_view name = "load_image";
-  using result = V;
-
-  image_place<V> place;
-  shlower::type type;
-  std::optional<V> level{};
-  bool is_fetch = false;  // from a sampled image, which nothing writes
-  memory_access access{};
-
-  template <class To>
-  load_image<target_t<To>> convert(To& to) const {
-    return {place.convert(to), type, convert_optional(to, level, u32), is_fetch, access};
-  }
-};
-
-template <class V>
-struct store_image {
-  static constexpr std::string_view name = "store_image";
-  using result = void;
-
-  image_place<V> place;
-  V data;
-  shlower::type type;
-  std::optional<V> level{};
-  memory_access access{};
-
-  template <class To>
-  store_image<target_t<To>> convert(To& to) const {
-    return {place.convert(to), to(data, type), type, convert_optional(to, level, u32), access};
-  }
-};
-
-template <class V>
-struct atomic_image {
-  static constexpr std::string_view name = "atomic_image";
-  using result = V;
-
-  image_place<V> place;
-  atomic_update<V> update;
-  shlower::type type;
-  memory_access access{};
-
-  template <class To>
-  atomic_image<target_t<To>> convert(To& to) const {
-    return {place.convert(to), update.convert(to, type), type, access};
-  }
-};
-
-// How a sample's level of detail comes about; with nothing set, it is 0. All are 32-bit floats.
-template <class V>
-struct level_operands {
-  bool is_implicit = false;  // from the derivatives of the coordinates
-  std::optional<V> level{};
-  std::optional<V> bias{};
-  std::optional<V> minimum{};
-  std::optional<V> gradient_x{};  // one lane for each axis
-  std::optional<V> gradient_y{};
-  std::uint8_t spare_lanes = 0;  // of the gradients
-
-  template <class To>
-  level_operands<target_t<To>> convert(To& to, unsigned axes) const {
-    const type gradient = f32.with_lanes(axes + spare_lanes);
-    return {is_implicit,
-            convert_optional(to, level, f32),
-            convert_optional(to, bias, f32),
-            convert_optional(to, minimum, f32),
-            convert_optional(to, gradient_x, gradient),
-            convert_optional(to, gradient_y, gradient),
-            spare_lanes};
-  }
-};
-
-enum class sample_kind : std::uint8_t {
-  filter,
-  gather,       // one channel of the four texels around the place, in the first level
-  query_level,  // two floats: the level that would be read, and the level of detail before its clamps
-};
-
-// Each lane of a gather is then the first texel of a footprint of its own.
-using gather_offsets = std::array<std::array<std::int32_t, 2>, 4>;
-
-template <class V>
-struct sample_image {
-  static constexpr std::string_view name = "sample_image";
-  using result = V;
-
-  image_place<V> place;
-  resource<V> sampler;
-  shlower::type type;
-  bool projective = false;
-  memory_access access{};
-  level_operands<V> detail{};
-  std::optional<V> reference{};  // a 32-bit float to compare each texel with
-  sample_kind kind = sample_kind::filter;
-  std::uint8_t channel = 0;  // of a gather
-  std::optional<gather_offsets> offsets{};
-  const known_sampler* known = nullptr;
-
-  template <class To>
-  sample_image<target_t<To>> convert(To& to) const {
-    return {place.convert(to),
-            sampler.convert(to),
-            type,
-            projective,
-            access,
-            detail.convert(to, place.shape.axes()),
-            convert_optional(to, reference, f32),
-            kind,
-            channel,
-            offsets,
-            known};
-  }
-};
-
-enum class image_property : std::uint8_t { size, levels, samples };
-
-template <class V>
-struct query_image {
-  static constexpr std::string_view name = "query_image";
-  using result = V;
-
-  resource<V> image;
-  image_shape shape;
-  image_property property;
-  shlower::type type;
-  std::optional<V> level{};  // of a size
-  const known_image* known = nullptr;
-
-  template <class To>
-  query_image<target_t<To>> convert(To& to) const {
-    return {image.convert(to), shape, property, type, convert_optional(to, level, u32), known};
-  }
-};
-
-// Whether a sparse access found its texels. The access itself is reported as the ordinary one.
-template <class V>
-struct texels_resident {
-  static constexpr std::string_view name = "texels_resident";
-  static constexpr shlower::type type = boolean;
-  using result = V;
-
-  template <class To>
-  texels_resident<target_t<To>> convert(To& /*to*/) const {
-    return {};
-  }
-};
-
-// How a value changes from this fragment to the next, as `dFdx` or `dFdy` gives it.
-template <class V>
-struct derivative {
-  static constexpr std::string_view name = "derivative";
-  using result = V;
-
-  V operand;
-  shlower::type type;
-  bool is_vertical = false;
-
-  template <class To>
-  derivative<target_t<To>> convert(To& to) const {
-    return {to(operand, type), type, is_vertical};
-  }
-};
-
-}  // namespace shlower
-
-// ---- shlower/ops/texel.hpp
-// Accesses to the texel buffers that images become. `buffer` is the result of a `read_texel_buffer`.
-
-#include <array>
-#include <string_view>
-
-namespace shlower {
-
-// For `lower_texels`, which no host sees. With it, `buffer` is the texels' address.
-template <class V>
-struct plain_texels {
-  V bytes;
-  std::array<V, 3> format;  // `texel_format::words`
-};
-
-template <class V>
-struct load_texel {
-  static constexpr std::string_view name = "load_texel";
-  using result = V;
-
-  V buffer;
-  V element;
-  shlower::type type;
-  memory_access access{};
-  const plain_texels<V>* plain = nullptr;
-
-  template <class To>
-  load_texel<target_t<To>> convert(To& to) const {
-    return {to(buffer, opaque), to(element, u32), type, access};
-  }
-};
-
-template <class V>
-struct store_texel {
-  static constexpr std::string_view name = "store_texel";
-  using result = void;
-
-  V buffer;
-  V element;
-  V data;
-  shlower::type type;
-  memory_access access{};
-  const plain_texels<V>* plain = nullptr;
-
-  template <class To>
-  store_texel<target_t<To>> convert(To& to) const {
-    return {to(buffer, opaque), to(element, u32), to(data, type), type, access};
-  }
-};
-
-template <class V>
-struct atomic_texel {
-  static constexpr std::string_view name = "atomic_texel";
-  using result = V;
-
-  V buffer;
-  V element;
-  atomic_update<V> update;
-  shlower::type type;
-  memory_access access{};
-  const plain_texels<V>* plain = nullptr;
-
-  template <class To>
-  atomic_texel<target_t<To>> convert(To& to) const {
-    return {to(buffer, opaque), to(element, u32), update.convert(to, type), type, access};
-  }
-};
-
-}  // namespace shlower
-
-// ---- shlower/passes/array_index.hpp
-// An index past the end of an array of resources acts as an unbound resource.
-
-namespace shlower::detail {
-
-template <class V>
-constexpr bool needs_index_check(const resource<V>& element) {
-  return element.index && element.count != 0 && !element.index_is_handle;
-}
-
-template <class V>
-class checked_resource {
- public:
-  checked_resource(auto& b, const resource<V>& element, bool check = true)
-      : safe_(element), exists_(b.constant(boolean, 1)) {
-    if (!check || !needs_index_check(element)) return;
-    const V index = b.frozen(b.share(*element.index));
-    exists_ = index < element.count;
-    safe_.index = select(exists_, index, 0);
-    safe_.count = 0;
-  }
-
-  // The same element, or the first in place of one that does not exist.
-  const resource<V>& safe() const { return safe_; }
-
-  // A word of its descriptor, as an unbound resource would have it.
-  V or_zero(const V& word) const { return select(exists_, word, 0); }
-
- private:
-  resource<V> safe_;
-  V exists_;
-};
-
-}  // namespace shlower::detail
-
-// ---- shlower/passes/formats/format_view.hpp
-// A row of the format table as the shader sees it. If the format is known, all of it folds.
-
-#include <array>
-
-namespace shlower::detail {
-
-template <class V>
-V field_of(const V& word, bit_field field) {
-  const V shifted = word >> field.shift;
-  return field.shift + field.bits == 32 ? shifted : shifted & low_bits(field.bits);
-}
-
-// `word_at(i)` gives one of `texel_format::words`, and is called only for those that are needed.
-template <class WordAt>
-class format_view {
- public:
-  explicit format_view(WordAt word_at) : word_at_(word_at) {}
-
-  auto is(texel_encoding encoding) const {
-    return equal(read(format_field::encoding), static_cast<unsigned>(encoding));
-  }
-  auto is(texel_compression kind) const { return equal(read(format_field::compression), static_cast<unsigned>(kind)); }
-  auto is_compressed() const { return is_nonzero(read(format_field::compression)); }
-  auto bytes() const { return read(format_field::bytes); }
-  auto width(unsigned channel) const { return read(format_field::width(channel)); }
-  auto offset(unsigned channel) const { return read(format_field::offset(channel)); }
-  auto has(unsigned channel) const { return is_nonzero(width(channel)); }
-
-  auto is_unsigned_normalized() const {
-    const auto is_linear = is(texel_encoding::unorm);
-    return is_linear | is(texel_encoding::srgb);
-  }
-
-  // A texel of type `of`: `channel(i)` where the format has one, and else 0, or 1 for alpha.
-  auto filled(auto& b, type of, auto&& channel) const {
-    return b.vector(of.lanes, [&](unsigned i) {
-      if (i == 0) return channel(0U);
-      return either(
-          has(i), [&] { return channel(i); }, [&] { return number(b, of.scalar(), i == 3 ? 1 : 0); });
-    });
-  }
-
- private:
-  auto read(bit_field field) const { return field_of(word_at_(field.word), field); }
-
-  WordAt word_at_;
-};
-
-}  // namespace shlower::detail
 
 // ---- shlower/passes/images/known_fields.hpp
 // The fields of a descriptor that the shader need not read: those that are given, and those that the
@@ -6666,7 +7747,7 @@ class known_fields {
   // Whether it can be other than its default.
   bool is_held(Field field) const { return held_.contains(field); }
   bool is_known(Field field) const { return known_.contains(field); }
-  bool is(Field field, std::uint32_t value) const { return is_known(field) && bits(field) == value; }
+  bool is(Field field, std::uint32_t wanted) const { return is_known(field) && bits(field) == wanted; }
   std::uint32_t bits(Field field) const { return bits_[static_cast<std::size_t>(field)]; }
 
  private:
@@ -6677,1167 +7758,6 @@ class known_fields {
 
 using known_image_fields = known_fields<image_field, image_field_count>;
 using known_sampler_fields = known_fields<sampler_field, sampler_field_count>;
-
-}  // namespace shlower::detail
-
-// ---- shlower/passes/images/bound_descriptor.hpp
-// An image's or a sampler's descriptor as the shader sees it. A field that is known, or that the
-// preset lacks, is a constant, so the code for its other values is never emitted.
-
-#include <array>
-#include <optional>
-
-namespace shlower::detail {
-
-template <class Builder>
-class bound_image {
-  using V = typename Builder::value;
-
- public:
-  // What the op knows comes before what is known of every image.
-  bound_image(Builder& b, const image_preset& preset, const resource<V>& image, image_shape shape,
-              const known_image* own, const known_image_fields& common)
-      : b_(b), preset_(preset), image_(b, image), shape_(shape), known_(common) {
-    if (own) known_.add(*own);
-  }
-
-  Builder& builder() const { return b_; }
-  image_shape shape() const { return shape_; }
-  bool is_plain() const { return b_.facts().texels_are_plain; }
-
-  bool holds(image_field field) const { return known_.is_held(field); }
-  bool is_known_as(image_field field, std::uint32_t bits) const { return known_.is(field, bits); }
-
-  V read(image_field field) const {
-    if (known_.is_known(field)) return b_.constant(u32, known_.bits(field));
-    return field_of(word(field), preset_[field]);
-  }
-
-  V is_bound() const { return is_nonzero(read(image_field::width)); }
-
-  bool may_have_levels() const {
-    return !known_.is(image_field::levels, 1) && !shape_.multisampled &&
-           shape_.dimension != image_dimension::rectangle && shape_.dimension != image_dimension::buffer;
-  }
-
-  auto format() const {
-    return format_view([this](unsigned word) { return read(image_field::format_kind + word); });
-  }
-
-  // Reads what `access` needs, before any branch around it.
-  void open() {
-    if (!is_plain()) {
-      buffer_ = b_.emit(read_texel_buffer<V>{image_.safe()});
-      return;
-    }
-    const bool is_short = b_.facts().address_bits == 32;
-    const V words = b_.vector(is_short ? 1 : 2, [&](unsigned i) { return read(image_field::address_low + i); });
-    buffer_ = bitcast(words, is_short ? address32 : address64);
-  }
-
-  // Emits a texel op, whose buffer it fills in.
-  template <class Op>
-  typename Op::result access(Op op) const {
-    op.buffer = buffer_;
-    if (!is_plain()) return b_.emit(op);
-    const plain_texels<V> plain{
-        read(image_field::bytes),
-        {read(image_field::format_kind), read(image_field::format_widths), read(image_field::format_offsets)}};
-    op.plain = &plain;
-    return b_.emit(op);
-  }
-
-  // Makes all that is not known an operand of a routine.
-  void pass_to(routine_key& key, routine_operands<V>& operands) {
-    for (unsigned index = 0; index < image_field_count; ++index) {
-      const image_field field = image_field{} + index;
-      const bool is_known = known_.is_known(field);
-      const bool is_used = field < image_field::format_offsets ||
-                           (is_plain() && field != image_field::address_low && field != image_field::address_high);
-      if (!is_known && is_used) words_[preset_[field].word] = word(field);
-      if (field == image_field::levels || field == image_field::swizzle || is_format(field))
-        key.add(is_known ? known_.bits(field) + 1 : 0);
-    }
-    operands.add(words_);
-    operands.add(buffer_);
-  }
-
- private:
-  // Nothing of an unbound image is accessed, so its pitches need not be zeroed.
-  V word(image_field field) const {
-    const std::uint8_t index = preset_[field].word;
-    if (words_[index]) return *words_[index];
-    const V bits = b_.emit(read_image_word<V>{image_.safe(), index});
-    return field == image_field::row_pitch || field == image_field::slice_pitch ? bits : image_.or_zero(bits);
-  }
-
-  Builder& b_;
-  const image_preset& preset_;
-  checked_resource<V> image_;
-  image_shape shape_;
-  known_image_fields known_;
-  V buffer_{};
-  std::array<std::optional<V>, image_descriptor::bytes / 4> words_;
-};
-
-template <class Builder>
-class bound_sampler {
-  using V = typename Builder::value;
-
- public:
-  bound_sampler(Builder& b, const image_preset& preset, const resource<V>& sampler, const known_sampler* own,
-                const known_sampler_fields& common)
-      : b_(b), preset_(preset), sampler_(sampler), known_(common) {
-    if (own) known_.add(*own);
-  }
-
-  const known_sampler_fields& known() const { return known_; }
-
-  template <class Enum>
-  bool may_be(sampler_field field, Enum value) const {
-    return !known_.is_known(field) || known_.bits(field) == static_cast<std::uint32_t>(value);
-  }
-
-  bool has_one_filter() const {
-    if (known_.is_known(sampler_field::magnify))
-      return known_.is(sampler_field::minify, known_.bits(sampler_field::magnify));
-    return !known_.is_known(sampler_field::minify) && preset_[sampler_field::magnify] == preset_[sampler_field::minify];
-  }
-
-  V read(sampler_field field) const {
-    if (known_.is_known(field)) return b_.constant(u32, known_.bits(field));
-    return field_of(word(field), preset_[field]);
-  }
-
-  V real(sampler_field field) const { return as_float(read(field)); }
-
-  V is_set(sampler_field field) const {
-    if (known_.is_known(field)) return b_.constant(boolean, known_.bits(field) != 0 ? 1 : 0);
-    return is_nonzero(word(field) & (low_bits(preset_[field].bits) << preset_[field].shift));
-  }
-
-  template <class Enum>
-  V is(sampler_field field, Enum value) const {
-    return equal(read(field), static_cast<unsigned>(value));
-  }
-
-  void pass_to(routine_key& key, routine_operands<V>& operands, bool with_border) {
-    std::uint32_t fixed = 0;
-    for (unsigned index = 0; index < sampler_field_count; ++index) {
-      const sampler_field field = sampler_field{} + index;
-      const bool is_known = known_.is_known(field);
-      if (!is_known && (with_border || field < sampler_field::border_red)) words_[preset_[field].word] = word(field);
-      key.add(is_known ? known_.bits(field) : 0);
-      fixed = fixed << 1 | (is_known ? 1 : 0);
-    }
-    key.add(fixed);
-    operands.add(words_);
-  }
-
- private:
-  V word(sampler_field field) const {
-    const std::uint8_t index = preset_[field].word;
-    if (words_[index]) return *words_[index];
-    const checked_resource<V> sampler(b_, sampler_);
-    return sampler.or_zero(b_.emit(read_sampler_word<V>{sampler.safe(), index}));
-  }
-
-  Builder& b_;
-  const image_preset& preset_;
-  const resource<V>& sampler_;
-  known_sampler_fields known_;
-  std::array<std::optional<V>, sampler_descriptor::bytes / 4> words_;
-};
-
-}  // namespace shlower::detail
-
-// ---- shlower/passes/images/addressing.hpp
-// Where a texel lies in its buffer. data/image_layout.hpp is the driver's half of this.
-
-#include <array>
-#include <optional>
-
-namespace shlower::detail {
-
-// One level of an image. Coordinates are numbered as in the op: the axes, then the layer.
-template <class Builder>
-class image_level {
-  using V = typename Builder::value;
-
- public:
-  // `index` must be one of the image's levels. With none, it is the first.
-  explicit image_level(const bound_image<Builder>& image, const std::optional<V>& index = {})
-      : image_(image), index_(image.may_have_levels() && index && index->literal() != 0U ? index : std::nullopt) {
-    for (unsigned axis = 0; axis < axes(); ++axis) sizes_[axis] = size_at(axis, index_);
-  }
-
-  unsigned axes() const { return image_.shape().texel_axes(); }
-  V size(unsigned coordinate) const {
-    return coordinate < axes() ? sizes_[coordinate] : image_.read(image_field::depth);
-  }
-
-  // The element of texel (0, 0, 0). `distance` is for use after it.
-  V origin() {
-    block_shift_ = may_be_compressed() ? select(image_.format().is_compressed(), word(block_side_shift), 0) : word(0);
-    block_mask_ = (word(1) << block_shift_) - 1;
-    if (axes() > 1) row_pitch_ = image_.read(image_field::row_pitch);
-    if (axes() == 3) slice_pitch_ = image_.read(image_field::slice_pitch);
-    const V first = first_element();
-    if (!index_) return first;
-
-    // The first level may have pitches of its own only if it is the only one.
-    const V is_later = is_nonzero(*index_);
-    if (axes() > 1) row_pitch_ = select(is_later, least_row_pitch(sizes_[0]), row_pitch_);
-    if (axes() == 3) slice_pitch_ = select(is_later, row_pitch_ * rows(sizes_[1]), slice_pitch_);
-    const auto skip_level = [&](const V& level, const V& element) { return element + texels_in(level); };
-    Builder& b = image_.builder();
-    return b.choose(
-        is_later, [&] { return b.accumulate(*index_, level_limit - 1, first, skip_level); }, [&] { return first; });
-  }
-
-  // How far `texels` along one coordinate move the element.
-  V distance(unsigned coordinate, const V& texels) const {
-    if (coordinate == axes()) return texels * image_.read(image_field::slice_pitch);
-    if (coordinate == 2) return texels * slice_pitch_;
-    const V within = texels & block_mask_;
-    if (coordinate == 0) return ((texels ^ within) << block_shift_) | within;
-    const V whole = (texels >> block_shift_) * row_pitch_;
-    return whole + (within << block_shift_);
-  }
-
-  V sample_distance(const V& sample) const { return sample * (row_pitch_ * sizes_[1]); }
-
- private:
-  V word(std::uint32_t bits) const { return image_.builder().constant(u32, bits); }
-
-  bool may_be_compressed() const {
-    return image_.is_plain() && !image_.shape().multisampled && image_.shape().dimension != image_dimension::buffer;
-  }
-
-  // An unbound image's sizes stay zero.
-  V size_at(unsigned axis, const std::optional<V>& level) const {
-    const V full = image_.read(image_field::width + axis);
-    if (!level) return full;
-    const V least = umin(full, 1);
-    return umax(full >> *level, least);
-  }
-
-  V first_element() const {
-    const V layer = image_.read(image_field::first_layer);
-    const V element = image_.read(image_field::first_element);
-    return layer.literal() == 0U ? element : element + distance(axes(), layer);
-  }
-
-  V least_row_pitch(const V& width) const {
-    return row_pitch_for(width, (word(1) << image_.read(image_field::row_alignment_shift)) - 1, block_shift_);
-  }
-
-  V rows(const V& height) const { return rows_for(height, block_mask_, block_shift_); }
-
-  V texels_in(const V& level) const {
-    V texels = least_row_pitch(size_at(0, level));
-    if (axes() > 1) texels = texels * rows(size_at(1, level));
-    return axes() > 2 ? texels * size_at(2, level) : texels;
-  }
-
-  const bound_image<Builder>& image_;
-  std::optional<V> index_;
-  std::array<V, 3> sizes_{};
-  V block_shift_{};
-  V block_mask_{};
-  V row_pitch_{};
-  V slice_pitch_{};
-};
-
-// A level that the shader names, and the one to compute with in place of one that does not exist.
-template <class V>
-struct checked_level {
-  V exists;
-  std::optional<V> safe{};
-};
-
-template <class Builder, class V>
-checked_level<V> check_level(const bound_image<Builder>& image, const std::optional<V>& level) {
-  if (!level || level->literal() == 0U) return {image.builder().constant(boolean, 1)};
-  const V named = image.builder().frozen(*level);
-  if (!image.may_have_levels()) return {equal(named, 0)};
-  const V exists = named < image.read(image_field::levels);
-  return {exists, select(exists, named, 0)};
-}
-
-template <class V>
-struct texel_address {
-  V element;
-  V inside;
-};
-
-// A negative coordinate is a huge unsigned one, so one comparison checks both ends.
-template <class Builder, class V>
-texel_address<V> address_texel(const bound_image<Builder>& image, const image_place<V>& place,
-                               const std::optional<V>& level_index) {
-  const checked_level<V> named = check_level(image, level_index);
-  image_level<Builder> level(image, named.safe);
-  texel_address<V> at{level.origin(), named.exists};
-  for (unsigned i = 0; i < level.axes() + (place.shape.has_layers() ? 1 : 0); ++i) {
-    V texel = image.builder().frozen(sresize(lane(place.coordinates, i), u32));
-    if (place.offset && i < level.axes()) texel = texel + lane(*place.offset, i);
-    at.element = at.element + level.distance(i, texel);
-    at.inside = at.inside & (texel < level.size(i));
-  }
-  if (place.sample && place.shape.multisampled) {
-    const V sample = image.builder().frozen(*place.sample);
-    at.element = at.element + level.sample_distance(sample);
-    at.inside = at.inside & (sample < image.read(image_field::samples));
-  }
-  return at;
-}
-
-}  // namespace shlower::detail
-
-// ---- shlower/passes/images/channels.hpp
-// What happens to a texel between its load and the filter, and to the result after it: border
-// colours, depth comparison and swizzles.
-
-namespace shlower::detail {
-
-// The sampler's colour, as a texel of the image's format would give it.
-template <class Builder>
-auto border_texel(const bound_image<Builder>& image, const bound_sampler<Builder>& sampler, type of) {
-  const auto format = image.format();
-  return format.filled(image.builder(), of, [&](unsigned channel) {
-    const auto bits = sampler.read(sampler_field::border_red + channel);
-    if (!of.is_float()) return of.kind == scalar_kind::sint ? sresize(bits, of) : uresize(bits, of);
-    const auto number = as_float(bits);
-    const auto is_signed = format.is(texel_encoding::snorm);
-    const auto clamped = [&] { return fclamp(number, select(is_signed, like(number, -1), 0), 1); };
-    return fresize(replaced(number, is_signed | format.is_unsigned_normalized(), clamped), of);
-  });
-}
-
-template <class Builder, class V>
-V clamped_reference(const bound_image<Builder>& image, const V& reference) {
-  return replaced(reference, image.format().is(texel_encoding::unorm), [&] { return fclamp(reference, 0, 1); });
-}
-
-// 1 if the comparison passes, else 0. As in C, a NaN is only unequal.
-template <class V>
-V compared(const V& op, const V& reference, const V& depth, type of) {
-  const auto passes = [&](compare_op bits) {
-    return equal(op & static_cast<unsigned>(bits), static_cast<unsigned>(bits));
-  };
-  const auto unless_equal = [&] {
-    return either(
-        passes(compare_op::equal), [&] { return op.builder().constant(boolean, 1); },
-        [&] { return !equal(reference, depth); });
-  };
-  const auto by_order = [&] {
-    V any = and_then(passes(compare_op::less), [&] { return reference < depth; });
-    any = any | and_then(passes(compare_op::equal), [&] { return equal(reference, depth); });
-    return any | and_then(passes(compare_op::greater), [&] { return depth < reference; });
-  };
-  return select(either(passes(compare_op::not_equal), unless_equal, by_order), number(op.builder(), of, 1), 0);
-}
-
-// One channel of the view. A scalar stands for a texel that has only red.
-template <class Builder, class V>
-V swizzled_channel(const bound_image<Builder>& image, const V& texel, unsigned channel) {
-  const auto stored = [&](unsigned index) {
-    return index < texel.type().lanes ? lane(texel, index) : like(texel, index == 3 ? 1 : 0);
-  };
-  const V source = (image.read(image_field::swizzle) >> swizzle::bits_each * channel) & low_bits(swizzle::bits_each);
-  const auto is = [&](component wanted) { return equal(source, static_cast<unsigned>(wanted)); };
-  if (const auto known = source.literal(); known >= static_cast<unsigned>(component::red)) {
-    return stored(static_cast<unsigned>(*known) - static_cast<unsigned>(component::red));
-  }
-  V found = either(
-      is(component::identity), [&] { return stored(channel); },
-      [&] { return select(is(component::one), like(texel, 1), 0); });
-  for (unsigned index = 0; index < 4; ++index) {
-    found =
-        replaced(found, equal(source, static_cast<unsigned>(component::red) + index), [&] { return stored(index); });
-  }
-  return found;
-}
-
-// The first `lanes` channels of the view. Weights sum to one, so this can follow the filter.
-template <class Builder, class V>
-V swizzled(const bound_image<Builder>& image, const V& texel, unsigned lanes) {
-  Builder& b = image.builder();
-  const auto as_stored = [&] {
-    return lanes == texel.type().lanes ? texel : b.vector(lanes, [&](unsigned i) { return lane(texel, i); });
-  };
-  const auto by_channel = [&] {
-    return b.vector(lanes, [&](unsigned i) { return swizzled_channel(image, texel, i); });
-  };
-  return b.choose(is_nonzero(image.read(image_field::swizzle)), by_channel, as_stored);
-}
-
-}  // namespace shlower::detail
-
-// ---- shlower/passes/images/cube.hpp
-// From a direction to a face of a cube, and from one face over its edge to the next.
-
-#include <array>
-
-namespace shlower::detail {
-
-template <class V>
-using triple = std::array<V, 3>;
-
-template <class V>
-class cube_face {
- public:
-  // In a tie, z comes before y and y before x.
-  explicit cube_face(const triple<V>& direction) {
-    const triple<V> size{fabs(direction[0]), fabs(direction[1]), fabs(direction[2])};
-    const V is_not_z = size[2] < fmax(size[0], size[1]);
-    is_z_ = !is_not_z;
-    is_y_ = is_not_z & !(size[1] < size[0]);
-    is_negative_ = major(direction) < 0;
-    sign_ = select(is_negative_, like(size[0], -1), 1);
-  }
-
-  // In Vulkan's order: +x, -x, +y, -y, +z, -z.
-  V number() const {
-    const V zero = sign_.builder().constant(u32, 0);
-    const V axis = major({zero, zero + 2, zero + 4});
-    return axis | select(is_negative_, zero + 1, 0);
-  }
-
-  // A vector's parts along the face's s and t, and out of the cube.
-  triple<V> project(const triple<V>& vector) const {
-    const auto& [x, y, z] = vector;
-    const V signed_z = z * sign_;
-    const V s = major({-0.0 - signed_z, x, x * sign_});
-    const V t = select(is_y_, signed_z, -0.0 - y);
-    return {s, t, major(vector) * sign_};
-  }
-
-  triple<V> unproject(const triple<V>& parts) const {
-    const auto& [s, t, out] = parts;
-    const V signed_s = s * sign_;
-    const V signed_out = out * sign_;
-    const V x = major({signed_out, s, signed_s});
-    const V y = select(is_y_, signed_out, -0.0 - t);
-    return {x, y, major({-0.0 - signed_s, t * sign_, signed_out})};
-  }
-
-  // From 0 to 1 across the face.
-  std::array<V, 2> coordinates(const triple<V>& direction) const {
-    const triple<V> parts = project(direction);
-    const V half = like(sign_, 0.5);
-    return {ffma(parts[0] / parts[2], half, half), ffma(parts[1] / parts[2], half, half)};
-  }
-
-  // How the coordinates change with the direction: the quotient rule.
-  std::array<V, 2> gradient(const triple<V>& direction, const triple<V>& change) const {
-    const triple<V> parts = project(direction);
-    const triple<V> changes = project(change);
-    const auto along = [&](unsigned axis) {
-      return (changes[axis] - parts[axis] / parts[2] * changes[2]) / parts[2] * 0.5;
-    };
-    return {along(0), along(1)};
-  }
-
- private:
-  V major(const triple<V>& by_axis) const { return select(is_z_, by_axis[2], select(is_y_, by_axis[1], by_axis[0])); }
-
-  V is_z_;
-  V is_y_;
-  V is_negative_;
-  V sign_;
-};
-
-template <class V>
-struct cube_texel {
-  V face;
-  std::array<V, 2> at;  // floats, to be clamped and rounded down
-};
-
-// The texel that stands in for one just past the edge of `face`. Measured in half texels from the cube's
-// centre, that texel is one further out than the face itself, and so points at the neighbour.
-template <class V>
-cube_texel<V> over_the_edge(const cube_face<V>& face, const std::array<V, 2>& texel, const V& last) {
-  const triple<V> direction = face.unproject({texel[0] * 2 - last, texel[1] * 2 - last, last + 1});
-  const cube_face<V> next(direction);
-  const triple<V> parts = next.project(direction);
-  return {next.number(), {(parts[0] + last) * 0.5, (parts[1] + last) * 0.5}};
-}
-
-}  // namespace shlower::detail
-
-// ---- shlower/passes/images/level_choice.hpp
-// From a sample's operands to its level of detail, and from that to levels, a filter and taps.
-
-#include <algorithm>
-#include <bit>
-#include <optional>
-
-namespace shlower::detail {
-
-template <class V>
-using optional_triple = std::array<std::optional<V>, 3>;
-
-template <class V>
-triple<V> present(const optional_triple<V>& some) {
-  return {some[0].value_or(V{}), some[1].value_or(V{}), some[2].value_or(V{})};
-}
-
-// A sample's operands as 32-bit floats, after projection. Those that cannot matter are left out.
-template <class V>
-struct sample_operands {
-  optional_triple<V> position{};
-  optional_triple<V> offset{};
-  std::optional<V> layer{};
-  std::optional<V> reference{};
-  std::optional<V> level{};
-  std::optional<V> bias{};
-  std::optional<V> minimum{};
-  std::array<optional_triple<V>, 2> gradients{};
-
-  void pass_to(routine_operands<V>& operands) {
-    operands.add(position);
-    operands.add(offset);
-    for (std::optional<V>* each : {&layer, &reference, &level, &bias, &minimum}) operands.add(*each);
-    operands.add(gradients);
-  }
-};
-
-// What can depend on the level of detail, given what is known.
-struct level_needs {
-  bool level = false;
-  bool filter = false;
-  bool taps = false;
-
-  constexpr bool any() const { return level || filter || taps; }
-};
-
-template <class Builder, class V>
-level_needs needs_of(const bound_image<Builder>& image, const bound_sampler<Builder>& sampler,
-                     const sample_image<V>& op) {
-  if (op.kind != sample_kind::filter)
-    return {op.kind == sample_kind::query_level, false,
-            op.kind == sample_kind::query_level && !sampler.known().is(sampler_field::max_anisotropy, 0)};
-  const bool may_minify = !sampler.known().is_known(sampler_field::max_lod) ||
-                          std::bit_cast<float>(sampler.known().bits(sampler_field::max_lod)) > 0;
-  // Integer texels cannot be blended, whatever the sampler says.
-  const bool blends = op.type.is_float();
-  return {may_minify && image.may_have_levels(), may_minify && blends && !sampler.has_one_filter(),
-          blends && (op.detail.is_implicit || op.detail.gradient_x) &&
-              !sampler.known().is(sampler_field::max_anisotropy, 0)};
-}
-
-template <class V>
-V is_unnormalized(const auto& image, const auto& sampler) {
-  const image_shape shape = image.shape();
-  if (shape.is_cube() || shape.dimension == image_dimension::rectangle) {
-    return image.builder().constant(boolean, shape.is_cube() ? 0 : 1);
-  }
-  return sampler.is_set(sampler_field::unnormalized);
-}
-
-template <class Builder>
-class level_choice {
-  using V = typename Builder::value;
-
- public:
-  struct taps {
-    V count;
-    triple<V> span;  // from the footprint's one end to the other
-  };
-
-  level_choice(const bound_image<Builder>& image, const bound_sampler<Builder>& sampler, const sample_operands<V>& in,
-               level_needs needs)
-      : image_(image), sampler_(sampler), in_(in), needs_(needs) {
-    std::optional<V> base = in.level;
-    if (in.gradients[0][0]) base = from_gradients();
-    if (!needs.level && !needs.filter) return;
-
-    V bias = sampler.real(sampler_field::lod_bias);
-    if (in.bias) bias = fclamp(nan_to_zero(*in.bias) + bias, -lod_bias_limit, lod_bias_limit);
-    unclamped_ = base.value_or(bias);
-    if (in.level) unclamped_ = nan_to_zero(unclamped_);
-    if (base && (in.bias || !sampler.known().is(sampler_field::lod_bias, 0))) unclamped_ = unclamped_ + bias;
-    V least = sampler.real(sampler_field::min_lod);
-    if (in.minimum) least = fmax(least, nan_to_zero(*in.minimum));
-    detail_ = fclamp(unclamped_, least, sampler.real(sampler_field::max_lod));
-  }
-
-  const V& unclamped() const { return unclamped_; }
-  const std::optional<taps>& anisotropy() const { return taps_; }
-
-  V is_linear() const {
-    const V when_magnified = sampler_.is_set(sampler_field::magnify);
-    return needs_.filter ? either(
-                               detail_ > 0, [&] { return sampler_.is_set(sampler_field::minify); },
-                               [&] { return when_magnified; })
-                         : when_magnified;
-  }
-
-  // A float. Only where the mip filter is linear can it have a fraction.
-  V level(const V& blends_levels) const {
-    const V exact = fclamp(detail_, 0, u2f(usub_sat(image_.read(image_field::levels), 1)));
-    return either(
-        blends_levels, [&] { return exact; }, [&] { return ceil(exact + 0.5) - 1; });
-  }
-
- private:
-  // The square of the distance, in texels, that one pixel covers. It is kept finite and above zero.
-  V squared_length(const triple<V>& gradient) const {
-    const image_shape shape = image_.shape();
-    triple<V> across = gradient;
-    if (face_) std::ranges::copy(face_->gradient(present(in_.position), gradient), across.begin());
-    const V unnormalized = is_unnormalized<V>(image_, sampler_);
-    std::optional<V> sum;
-    for (unsigned axis = 0; axis < shape.texel_axes(); ++axis) {
-      const V texels = across[axis] * either(
-                                          unnormalized, [&] { return like(across[0], 1); },
-                                          [&] { return u2f(image_.read(image_field::width + axis)); });
-      sum = sum ? ffma(texels, texels, *sum) : texels * texels;
-    }
-    return fclamp(sum.value_or(V{}), 0x1p-100, 0x1p100);
-  }
-
-  std::optional<V> from_gradients() {
-    if (image_.shape().is_cube()) face_.emplace(present(in_.position));
-    const std::array gradients{present(in_.gradients[0]), present(in_.gradients[1])};
-    const V along_x = squared_length(gradients[0]);
-    const V along_y = squared_length(gradients[1]);
-    if (!needs_.taps) return flog2(fmax(along_x, along_y)) * 0.5;
-
-    const V longer = fsqrt(fmax(along_x, along_y));
-    const V most =
-        ffma(u2f(sampler_.read(sampler_field::max_anisotropy)), like(longer, 1.0 / anisotropy_steps), like(longer, 1));
-    const V ratio = fclamp(longer / fsqrt(fmin(along_x, along_y)), 1, most);
-    // Rounding must not make a round footprint take two taps.
-    taps& made = taps_.emplace(taps{f2u(ceil(ratio - 0x1p-12)), {}});
-    const V has_several = made.count > 1;
-    const V follows_x = along_y < along_x;
-    for (unsigned axis = 0; axis < image_.shape().axes(); ++axis) {
-      made.span[axis] = select(has_several, select(follows_x, gradients[0][axis], gradients[1][axis]), 0);
-    }
-    return needs_.level || needs_.filter ? std::optional(flog2(longer / ratio)) : std::nullopt;
-  }
-
-  const bound_image<Builder>& image_;
-  const bound_sampler<Builder>& sampler_;
-  const sample_operands<V>& in_;
-  level_needs needs_;
-  std::optional<cube_face<V>> face_;
-  std::optional<taps> taps_;
-  V unclamped_{};
-  V detail_{};
-};
-
-}  // namespace shlower::detail
-
-// ---- shlower/passes/images/wrapping.hpp
-// From a coordinate to the texels around it, along one axis.
-//
-// All of it is done in floats, and ends with a clamp. So no coordinate or offset can leave the image,
-// however large, and NaN acts as zero.
-
-#include <array>
-#include <optional>
-
-namespace shlower::detail {
-
-template <class V>
-V last_index(const V& size) {
-  return u2f(usub_sat(size, 1));
-}
-
-template <class V>
-struct wrapped_texel {
-  V index;  // always inside
-  V is_border;
-  V unwrapped;  // a float
-};
-
-template <class V>
-struct neighbours {
-  std::array<wrapped_texel<V>, 2> texels;
-  V weight;  // of the second
-};
-
-template <class V>
-class wrapped_axis {
- public:
-  // `mode` is a `wrap`. `offset` is a whole number of texels, as a float.
-  wrapped_axis(const V& mode, const V& size, const V& unnormalized, const std::optional<V>& offset)
-      : mode_(mode),
-        size_(size),
-        unnormalized_(unnormalized),
-        offset_(offset),
-        last_(last_index(size)),
-        scale_(either(
-            unnormalized, [&] { return like(last_, 1); }, [&] { return u2f(size); })) {}
-
-  wrapped_texel<V> nearest(const V& coordinate) const {
-    if (only_clamps() && !offset_) return clamped(coordinate * scale_);
-    // Adding the offset first could round the position up into the next texel.
-    return wrapped(floor(tamed(coordinate) * scale_));
-  }
-
-  // With `ceil`, a texel of weight zero is never read. So an infinity in it cannot leak, and a minimum
-  // or maximum leaves it out.
-  neighbours<V> linear(const V& coordinate) const {
-    if (!only_clamps() || offset_) return unclamped(coordinate, false);
-    const V position = fclamp(from_centres(coordinate), 0, last_);
-    const V below = floor(position);
-    const V above = ceil(position);
-    return {{inside(below, below), inside(above, above)}, position - below};
-  }
-
-  // For a gather, or a cube: `unwrapped` may be past the edge.
-  neighbours<V> unclamped(const V& coordinate, bool are_distinct) const {
-    const V position = from_centres(tamed(coordinate));
-    const V below = floor(position);
-    return {{wrapped(below), wrapped(are_distinct ? below + 1 : ceil(position))}, position - below};
-  }
-
- private:
-  bool only_clamps() const { return mode_.literal() == static_cast<unsigned>(wrap::clamp_to_edge); }
-  V is(wrap mode) const { return equal(mode_, static_cast<unsigned>(mode)); }
-  V repeats() const { return mode_ < static_cast<unsigned>(wrap::clamp_to_edge); }
-
-  V from_centres(const V& coordinate) const { return ffma(coordinate, scale_, like(scale_, -0.5)); }
-
-  // Taking whole periods off is exact, and leaves more bits for the weight.
-  V tamed(const V& coordinate) const {
-    const V finite = fclamp(nan_to_zero(coordinate), -0x1p40, 0x1p40);
-    return replaced(finite, and_then(repeats(), [&] { return !unnormalized_; }),
-                    [&] { return finite - round_even(finite * 0.5) * 2; });
-  }
-
-  wrapped_texel<V> inside(const V& index, const V& unwrapped) const {
-    return {f2u(index), index.builder().constant(boolean, 0), unwrapped};
-  }
-
-  wrapped_texel<V> clamped(const V& position) const { return inside(fclamp(position, 0, last_), position); }
-
-  wrapped_texel<V> wrapped(V whole) const {
-    if (offset_) whole = whole + *offset_;
-    V folded = replaced(whole, is(wrap::mirror_clamp_to_edge), [&] { return fmax(whole, -1.0 - whole); });
-    folded = replaced(folded, repeats(), [&] { return repeated(whole); });
-    const V index = fclamp(folded, 0, last_);
-    wrapped_texel<V> made = inside(index, whole);
-    made.is_border = and_then(is(wrap::clamp_to_border), [&] { return !equal(index, folded); });
-    return made;
-  }
-
-  V repeated(const V& whole) const {
-    const V is_mirrored = is(wrap::mirrored_repeat);
-    const V period = u2f(size_ << select(is_mirrored, like(size_, 1), 0));
-    // The half keeps the quotient away from whole numbers, where its rounding would matter.
-    const V within = whole - floor((whole + 0.5) / period) * period;
-    return replaced(within, is_mirrored, [&] { return fmin(within, period - 1 - within); });
-  }
-
-  V mode_;
-  V size_;
-  V unnormalized_;
-  std::optional<V> offset_;
-  V last_;
-  V scale_;
-};
-
-}  // namespace shlower::detail
-
-// ---- shlower/passes/images/filtering.hpp
-// The texels around one place in one level, and what a filter or a gather makes of them.
-
-#include <array>
-#include <optional>
-
-namespace shlower::detail {
-
-// Joins texels by the sampler's reduction mode.
-template <class Builder>
-class reducer {
-  using V = typename Builder::value;
-
- public:
-  explicit reducer(const bound_sampler<Builder>& sampler) : sampler_(sampler) {}
-
-  // `average` is the weighted average of the two.
-  V join(const V& a, const V& b, auto&& average) const {
-    return either(is(reduction::weighted_average), average, [&] {
-      return either(
-          is(reduction::minimum), [&] { return fmin(a, b); }, [&] { return fmax(a, b); });
-    });
-  }
-
-  // For a sum that starts with `texel` where `is_first`.
-  V add(const V& total, const V& texel, const V& weight, const V& is_first) const {
-    const V extreme =
-        replaced(total, and_then(!is(reduction::weighted_average), [&] { return is_first; }), [&] { return texel; });
-    return join(extreme, texel, [&] { return ffma(texel, fresize(weight, texel.type()), total); });
-  }
-
- private:
-  V is(reduction mode) const { return sampler_.is(sampler_field::reduce, mode); }
-
-  const bound_sampler<Builder>& sampler_;
-};
-
-// All that is the same for each footprint of one sample.
-template <class Builder>
-struct texel_source {
-  using V = typename Builder::value;
-
-  const bound_image<Builder>& image;
-  const bound_sampler<Builder>& sampler;
-  const sample_operands<V>& in;
-  type texel;
-  memory_access access;
-  std::optional<V> border{};
-  std::optional<V> reference{};
-  std::optional<V> layer{};  // a cube's first
-
-  // A compared texel is a scalar.
-  V read(const V& element, const V& is_border) const {
-    V found = image.access(load_texel<V>{{}, element, texel, access});
-    if (reference) found = fresize(lane(found, 0), f32);
-    if (border) found = select(is_border, *border, found);
-    return reference ? compared(sampler.read(sampler_field::compare), *reference, found, texel.scalar()) : found;
-  }
-};
-
-template <class Builder>
-class footprint {
-  using V = typename Builder::value;
-
- public:
-  // `origin` is the level's.
-  footprint(const texel_source<Builder>& source, const image_level<Builder>& level, const V& origin,
-            const triple<V>& position)
-      : b_(source.image.builder()),
-        source_(source),
-        level_(level),
-        level_origin_(origin),
-        origin_(origin),
-        coordinates_(position),
-        is_seamless_(b_.constant(boolean, 0)) {
-    if (source.image.shape().is_cube()) {
-      face_.emplace(position);
-      std::ranges::copy(face_->coordinates(position), coordinates_.begin());
-      is_seamless_ = !source.sampler.is_set(sampler_field::separate_faces);
-      origin_ = face_origin(face_->number());
-    } else if (source.layer) {
-      origin_ = origin + level.distance(level.axes(), *source.layer);
-    }
-  }
-
-  V nearest() const {
-    V element = origin_;
-    V is_border = b_.constant(boolean, 0);
-    for (unsigned axis = 0; axis < level_.axes(); ++axis) {
-      const wrapped_texel<V> texel = along(axis).nearest(coordinates_[axis]);
-      element = element + level_.distance(axis, texel.index);
-      is_border = is_border | texel.is_border;
-    }
-    return source_.read(element, is_border);
-  }
-
-  V linear() const {
-    std::array<neighbours<V>, 3> around{};
-    for (unsigned axis = 0; axis < level_.axes(); ++axis) {
-      around[axis] =
-          crosses_edges() ? along(axis).unclamped(coordinates_[axis], false) : along(axis).linear(coordinates_[axis]);
-    }
-    std::array<V, 8> texels = read(around);
-    const reducer reduce(source_.sampler);
-    for (unsigned axis = 0; axis < level_.axes(); ++axis) {
-      const V high_weight = fresize(around[axis].weight, source_.texel);
-      const V low_weight = 1.0 - high_weight;
-      for (std::size_t i = 0; i < std::size_t{1} << (level_.axes() - 1 - axis); ++i) {
-        const V low = texels[2 * i];
-        const V high = texels[2 * i + 1];
-        texels[i] = reduce.join(low, high, [&] { return ffma(high, high_weight, low * low_weight); });
-      }
-    }
-    return texels[0];
-  }
-
-  // With x changing fastest.
-  std::array<V, 8> gathered(unsigned count) const {
-    return read({along(0).unclamped(coordinates_[0], true), along(1).unclamped(coordinates_[1], true)}, count);
-  }
-
- private:
-  bool crosses_edges() const { return is_seamless_.literal() != 0U; }
-
-  wrapped_axis<V> along(unsigned axis) const {
-    const V mode = either(
-        is_seamless_, [&] { return b_.constant(u32, static_cast<unsigned>(wrap::clamp_to_edge)); },
-        [&] { return source_.sampler.read(sampler_field::wrap_u + axis); });
-    return {mode, level_.size(axis), is_unnormalized<V>(source_.image, source_.sampler), source_.in.offset[axis]};
-  }
-
-  // The clamp is for a view whose layers are no whole cubes.
-  V face_origin(const V& face) const {
-    const V last = usub_sat(level_.size(2), 1);
-    return level_origin_ + level_.distance(2, umin(source_.layer ? *source_.layer + face : face, last));
-  }
-
-  std::array<V, 8> read(const std::array<neighbours<V>, 3>& around, unsigned count = 8) const {
-    std::array<V, 8> elements{origin_};
-    std::array<V, 8> are_border{b_.constant(boolean, 0)};
-    unsigned known = 1;
-    for (unsigned axis = 0; axis < level_.axes(); ++axis) {
-      for (unsigned side = count > 1 ? 2 : 1; side-- != 0;) {
-        const wrapped_texel<V>& texel = around[axis].texels[side];
-        const V distance = level_.distance(axis, texel.index);
-        for (unsigned i = 0; i < known; ++i) {
-          elements[side * known + i] = elements[i] + distance;
-          are_border[side * known + i] = are_border[i] | texel.is_border;
-        }
-      }
-      if (count > 1) known *= 2;
-    }
-    std::array<V, 4> are_corner{};
-    std::array<V, 8> texels{};
-    for (unsigned i = 0; i < known; ++i) {
-      if (crosses_edges()) are_corner[i] = cross_edge(around[0].texels[i % 2], around[1].texels[i / 2], elements[i]);
-      texels[i] = source_.read(elements[i], are_border[i]);
-    }
-    if (crosses_edges() && known == 4 && source_.texel.is_float()) fill_corner(texels, are_corner);
-    return texels;
-  }
-
-  // Moves the element to the next face if need be. Returns whether it is past a corner.
-  V cross_edge(const wrapped_texel<V>& x, const wrapped_texel<V>& y, V& element) const {
-    const auto is_past = [&](const wrapped_texel<V>& texel) {
-      return is_seamless_ & !equal(u2f(texel.index), texel.unwrapped);
-    };
-    const V past_x = is_past(x);
-    const V past_y = is_past(y);
-    const auto on_next_face = [&] {
-      const cube_texel<V> next = over_the_edge(*face_, {x.unwrapped, y.unwrapped}, last_index(level_.size(0)));
-      V moved = face_origin(next.face);
-      for (unsigned axis = 0; axis < 2; ++axis) {
-        moved = moved + level_.distance(axis, f2u(fclamp(next.at[axis], 0, last_index(level_.size(axis)))));
-      }
-      return moved;
-    };
-    element = b_.choose(past_x | past_y, on_next_face, [&] { return element; });
-    return past_x & past_y;
-  }
-
-  // Three faces meet at a corner. The fourth texel is the average of theirs.
-  static void fill_corner(std::array<V, 8>& texels, const std::array<V, 4>& are_corner) {
-    V sum = select(are_corner[0], like(texels[0], 0), texels[0]);
-    for (std::size_t i = 1; i < 4; ++i) sum = select(are_corner[i], sum, sum + texels[i]);
-    const V average = sum * (1.0 / 3);
-    for (std::size_t i = 0; i < 4; ++i) texels[i] = select(are_corner[i], average, texels[i]);
-  }
-
-  Builder& b_;
-  const texel_source<Builder>& source_;
-  const image_level<Builder>& level_;
-  V level_origin_;
-  V origin_;
-  triple<V> coordinates_;
-  V is_seamless_;
-  std::optional<cube_face<V>> face_;
-};
-
-}  // namespace shlower::detail
-
-// ---- shlower/passes/images/sampling.hpp
-// One sample, gather or level query, from its operands to its result.
-
-#include <array>
-#include <optional>
-
-namespace shlower::detail {
-
-template <class Builder>
-class sampling {
-  using V = typename Builder::value;
-
- public:
-  // Derivatives are taken here, before any branch.
-  sampling(bound_image<Builder>& image, bound_sampler<Builder>& sampler, const sample_image<V>& op)
-      : b_(image.builder()), image_(image), sampler_(sampler), op_(op), needs_(needs_of(image, sampler, op)) {
-    read_place();
-    if (needs_.any()) read_detail();
-    if (op.kind != sample_kind::query_level) image.open();
-  }
-
-  // `is_guarded` is whether an unbound image needs a check.
-  V result(bool is_guarded, bool may_share) {
-    const auto once = [&](type of) { return run(of, is_guarded, may_share); };
-    if (!op_.offsets) return once(op_.type);
-    return b_.vector(op_.type.lanes, [&](unsigned i) {
-      for (unsigned axis = 0; axis < 2; ++axis) in_.offset[axis] = number(b_, f32, (*op_.offsets)[i % 4][axis]);
-      return once(op_.type.scalar());
-    });
-  }
-
-  bool may_meet_border() const {
-    if (op_.kind == sample_kind::query_level) return false;
-    bool found = false;
-    for (unsigned axis = 0; axis < shape().texel_axes(); ++axis)
-      found |= sampler_.may_be(sampler_field::wrap_u + axis, wrap::clamp_to_border);
-    return found && (!shape().is_cube() || sampler_.may_be(sampler_field::separate_faces, true));
-  }
-
- private:
-  image_shape shape() const { return op_.place.shape; }
-
-  void read_place() {
-    const image_place<V>& place = op_.place;
-    const auto coordinate = [&](unsigned i) { return b_.frozen(fresize(lane(place.coordinates, i), f32)); };
-    const std::optional<V> divisor = op_.projective ? std::optional(coordinate(shape().axes())) : std::nullopt;
-    const auto projected = [&](const V& number) { return divisor ? number / *divisor : number; };
-    for (unsigned axis = 0; axis < shape().axes(); ++axis) {
-      in_.position[axis] = shape().is_cube() ? nan_to_zero(coordinate(axis)) : projected(coordinate(axis));
-      if (place.offset && !shape().is_cube()) in_.offset[axis] = s2f(lane(*place.offset, axis));
-    }
-    if (shape().arrayed && op_.kind != sample_kind::query_level) in_.layer = coordinate(shape().axes());
-    if (op_.reference) in_.reference = projected(*op_.reference);
-  }
-
-  void read_detail() {
-    const level_operands<V>& given = op_.detail;
-    if (given.level) in_.level = b_.frozen(*given.level);
-    in_.bias = given.bias;
-    in_.minimum = given.minimum;
-    for (const bool is_vertical : {false, true}) {
-      const std::optional<V>& gradient = is_vertical ? given.gradient_y : given.gradient_x;
-      for (unsigned axis = 0; axis < shape().axes() && (gradient || given.is_implicit); ++axis) {
-        in_.gradients[is_vertical ? 1 : 0][axis] =
-            gradient ? b_.frozen(lane(*gradient, axis))
-                     : b_.emit(derivative<V>{present(in_.position)[axis], f32, is_vertical});
-      }
-    }
-  }
-
-  // A short path stays where it is, so that what it computes from descriptors can be hoisted.
-  bool is_long() const {
-    return needs_.any() || shape().is_cube() || !sampler_.known().is_known(sampler_field::wrap_u) || op_.offsets;
-  }
-
-  V run(type of, bool is_guarded, bool may_share) {
-    const auto body = [&] {
-      if (!is_guarded) return compute(of);
-      return b_.choose(
-          image_.is_bound(), [&] { return compute(of); }, [&] { return b_.constant(of, 0); });
-    };
-    if (!Builder::can_call || !may_share || !is_long() || op_.kind == sample_kind::query_level) return body();
-
-    routine_key key;
-    routine_operands<V> operands;
-    in_.pass_to(operands);
-    image_.pass_to(key, operands);
-    sampler_.pass_to(key, operands, may_meet_border());
-    key.add(op_.access);
-    key.add_bytes(shape().dimension, op_.kind, op_.channel, is_guarded);
-    key.add_bytes(needs_.level, needs_.filter, needs_.taps, op_.offsets.has_value());
-    return b_.routine(key, operands, of, body);
-  }
-
-  V compute(type of) const {
-    if (op_.kind == sample_kind::query_level) return queried(of);
-    const texel_source<Builder> source = make_source(of.with_lanes(4));
-    if (op_.kind == sample_kind::gather) return gathered(source, of);
-    return swizzled(image_, filtered(source), of.lanes);
-  }
-
-  V blends_levels() const {
-    return op_.type.is_float() ? sampler_.is_set(sampler_field::mip_filter) : b_.constant(boolean, 0);
-  }
-
-  V queried(type of) const {
-    const level_choice<Builder> choice(image_, sampler_, in_, needs_);
-    return b_.vector(
-        of.lanes, [&](unsigned i) { return fresize(i == 0 ? choice.level(blends_levels()) : choice.unclamped(), of); });
-  }
-
-  texel_source<Builder> make_source(type texel) const {
-    texel_source<Builder> source{image_, sampler_, in_, texel,
-                                 op_.access.with(qualifiers::readonly | qualifiers::reorderable)};
-    if (may_meet_border()) source.border = border_texel(image_, sampler_, in_.reference ? f32 : texel);
-    if (in_.reference) source.reference = clamped_reference(image_, *in_.reference);
-    if (in_.layer) {
-      const unsigned faces = shape().is_cube() ? 6 : 1;
-      const V last = last_index(image_.read(image_field::depth) / faces);
-      source.layer = f2u(fclamp(round_even(*in_.layer), 0, last)) * faces;
-    }
-    return source;
-  }
-
-  V gathered(const texel_source<Builder>& source, type of) const {
-    image_level<Builder> level(image_);
-    const V origin = level.origin();
-    const std::array<V, 8> texels =
-        footprint(source, level, origin, present(in_.position)).gathered(op_.offsets ? 1 : 4);
-    constexpr std::array<std::size_t, 4> counterclockwise{2, 3, 1, 0};
-    return b_.vector(of.lanes, [&](unsigned i) {
-      return swizzled_channel(image_, texels[op_.offsets ? 0 : counterclockwise[i % 4]],
-                              in_.reference ? 0 : op_.channel);
-    });
-  }
-
-  V nothing_yet() const { return b_.constant(op_.type.with_lanes(in_.reference ? 1 : 4), 0); }
-
-  V filtered(const texel_source<Builder>& source) const {
-    const level_choice<Builder> choice(image_, sampler_, in_, needs_);
-    const V is_linear = op_.type.is_float() ? choice.is_linear() : b_.constant(boolean, 0);
-    const auto in_level = [&](const std::optional<V>& index) {
-      return filtered_level(source, index, is_linear, choice.anisotropy());
-    };
-    if (!needs_.level) return in_level({});
-
-    const V blends = blends_levels();
-    const V exact = choice.level(blends);
-    const V first = f2u(exact);
-    if (blends.literal() == 0U) return in_level(first);
-    const V fraction = exact - floor(exact);
-    const V count = select(fraction > 0, b_.constant(u32, 2), 1);
-    return b_.accumulate(count, 2, nothing_yet(), [&](const V& step, const V& total) {
-      const V is_first = equal(step, 0);
-      const V texel = in_level(first + (b_.can_branch ? step : umin(step, count - 1)));
-      return reducer(sampler_).add(total, texel,
-                                   either(
-                                       is_first, [&] { return 1.0 - fraction; }, [&] { return fraction; }),
-                                   is_first);
-    });
-  }
-
-  V filtered_level(const texel_source<Builder>& source, const std::optional<V>& index, const V& is_linear,
-                   const auto& taps) const {
-    image_level<Builder> level(image_, index);
-    const V origin = level.origin();
-    const auto at = [&](const triple<V>& position) {
-      const footprint<Builder> texels(source, level, origin, position);
-      return b_.choose(
-          is_linear, [&] { return texels.linear(); }, [&] { return texels.nearest(); });
-    };
-    if (!taps) return at(present(in_.position));
-
-    const V count = u2f(taps->count);
-    const V weight = like(count, 1) / count;
-    const V spacing = like(count, 1) / (count + 1);
-    return b_.accumulate(taps->count, anisotropy_limit, nothing_yet(), [&](const V& tap, const V& total) {
-      const V share = ffma(u2f(tap + 1), spacing, like(count, -0.5));
-      triple<V> position = present(in_.position);
-      for (unsigned axis = 0; axis < shape().axes(); ++axis)
-        position[axis] = ffma(taps->span[axis], share, position[axis]);
-      const V texel = at(position);
-      return reducer(sampler_).add(total, texel, weight, equal(tap, 0));
-    });
-  }
-
-  Builder& b_;
-  bound_image<Builder>& image_;
-  bound_sampler<Builder>& sampler_;
-  const sample_image<V>& op_;
-  level_needs needs_;
-  sample_operands<V> in_;
-};
 
 }  // namespace shlower::detail
 
@@ -7862,18 +7782,22 @@ struct lower_images {
   bool shares_routines = true;
 
   class stage;
-  template <class Host>
-  stage start(planner<Host>& plan) const;
+  inline stage start(planning& plan) const;
 };
+
+namespace detail {
+class bound_image;
+}
 
 class lower_images::stage : lower_images {
  public:
   static constexpr std::string_view name = "lower_images";
+  static constexpr bool is_pure = true;
 
   explicit stage(const lower_images& options)
       : lower_images(options), of_images_(preset, images), of_samplers_(preset, samplers) {}
 
-  participation plan(auto& plan) const {
+  participation plan(planning& plan) const {
     if (const char* problem = samplers.state.problem())
       plan.refuse({error_code::invalid_option, problem, "correct the known sampler"});
     plan.represent(resource_kind::image, representation::texel_buffer);
@@ -7881,323 +7805,27 @@ class lower_images::stage : lower_images {
     return participation::take_part;
   }
 
-  template <class V>
-  V rewrite(auto& b, const load_image<V>& load) const {
-    auto image = bind(b, load.place);
-    if (!accepts(image, load.place, load.type, texel_coordinates(load.place.shape))) return b.constant(load.type, 0);
-    // Only a sampled image can have a swizzle.
-    const bool may_swizzle = load.is_fetch && load.place.shape.dimension != image_dimension::buffer &&
-                             !image.is_known_as(image_field::swizzle, 0);
-    const type loaded = may_swizzle ? load.type.with_lanes(4) : load.type;
-    const memory_access access =
-        load.access.with(load.is_fetch ? qualifiers::readonly | qualifiers::reorderable : qualifiers::none);
-    const detail::texel_address<V> at = detail::address_texel(image, load.place, load.level);
-    image.open();
-    const auto load_element = [&](const V& element) {
-      return image.access(load_texel<V>{{}, element, loaded, access});
-    };
-
-    V texel{};
-    if (preset.hardware_checks) {
-      texel = load_element(select(at.inside, at.element, rejected_element));
-    } else {
-      const V outside = missing_texel(b, image, loaded);
-      texel = b.choose(
-          at.inside, [&] { return load_element(b.can_branch ? at.element : select(at.inside, at.element, 0)); },
-          [&] { return outside; });
-    }
-    return may_swizzle ? detail::swizzled(image, texel, load.type.lanes) : texel;
-  }
-
-  template <class V>
-  void rewrite(auto& b, const store_image<V>& store) const {
-    write(b, store.place, store.level, store_texel<V>{{}, {}, store.data, store.type, store.access});
-  }
-
-  template <class V>
-  V rewrite(auto& b, const atomic_image<V>& atomic) const {
-    return write(b, atomic.place, {}, atomic_texel<V>{{}, {}, atomic.update, atomic.type, atomic.access});
-  }
-
-  template <class V>
-  V rewrite(auto& b, const sample_image<V>& sample) const {
-    auto image = bind(b, sample.place);
-    detail::bound_sampler sampler(b, preset, sample.sampler, sample.known, of_samplers_);
-    const bool has_layer = sample.place.shape.arrayed && sample.kind != sample_kind::query_level;
-    if (!accepts(image, sample.place, sample.type,
-                 sample.place.shape.axes() + (has_layer || sample.projective ? 1 : 0)) ||
-        !suits_shape(b, sample)) {
-      return b.constant(sample.type, 0);
-    }
-    if (const char* problem = sample.known ? sample.known->state.problem() : nullptr) {
-      return b.refuse({error_code::invalid_option, problem, "correct the known sampler",
-                       resource_name{resource_kind::sampler, sample.sampler.id}},
-                      sample.type);
-    }
-    detail::sampling unit(image, sampler, sample);
-    const bool lacks_format = (sample.reference || unit.may_meet_border()) && !image.holds(image_field::format_kind);
-    if (lacks_format || (sample.reference && !sampler.known().is_held(sampler_field::compare))) {
-      return refuse(b, sample.place.image, "the preset holds no format for a border or a comparison, and no compare op",
-                    "make them known", sample.type);
-    }
-    // The hardware rejects every element of an unbound image, but not those of its stand-in.
-    return unit.result(!preset.hardware_checks || detail::needs_index_check(sample.place.image), shares_routines);
-  }
-
-  template <class V>
-  V rewrite(auto& b, const query_image<V>& query) const {
-    const detail::bound_image image(b, preset, query.image, query.shape, query.known, of_images_);
-    const type scalar = query.type.with_kind(scalar_kind::uint).scalar();
-    if (query.property != image_property::size) {
-      const V count = image.read(query.property == image_property::levels ? image_field::levels : image_field::samples);
-      return uresize(count.literal() ? select(image.is_bound(), count, 0) : count, scalar);
-    }
-    const detail::checked_level<V> named = detail::check_level(image, query.level);
-    const detail::image_level level(image, named.safe);
-    return b.vector(query.type.lanes, [&](unsigned i) {
-      const V size = level.size(i) / (query.shape.is_cube() && i == 2 ? 6U : 1U);
-      return uresize(select(named.exists, size, 0), scalar);
-    });
-  }
-
-  // No texel is sparse any more.
-  template <class V>
-  static V rewrite(auto& b, const texels_resident<V>& /*query*/) {
-    return b.constant(boolean, 1);
-  }
+  value rewrite(builder& b, const load_image<value>& load) const;
+  void rewrite(builder& b, const store_image<value>& store) const;
+  value rewrite(builder& b, const atomic_image<value>& atomic) const;
+  value rewrite(builder& b, const sample_image<value>& sample) const;
+  value rewrite(builder& b, const query_image<value>& query) const;
+  static value rewrite(builder& b, const texels_resident<value>& query);
 
  private:
-  template <class Builder, class V>
-  detail::bound_image<Builder> bind(Builder& b, const image_place<V>& place) const {
-    return {b, preset, place.image, place.shape, place.known, of_images_};
-  }
-
-  template <class V>
-  static V refuse(auto& b, const resource<V>& image, std::string_view reason, std::string_view remedy, type of = u32) {
-    return b.refuse({error_code::unsupported_image_op, reason, remedy, resource_name{resource_kind::image, image.id}},
-                    of);
-  }
-
-  static unsigned texel_coordinates(image_shape shape) { return shape.texel_axes() + (shape.has_layers() ? 1 : 0); }
-
-  template <class V>
-  static bool accepts(const auto& image, const image_place<V>& place, type texel, unsigned coordinates) {
-    auto& b = image.builder();
-    const image_shape shape = place.shape;
-    const bool is_texel = (texel.is_float() || texel.is_integer()) && texel.lanes <= 4;
-    if (!is_texel || place.coordinate_type.lanes < coordinates || (shape.arrayed && shape.texel_axes() == 3) ||
-        (shape.multisampled && shape.axes() != 2)) {
-      b.refuse({error_code::invalid_access, "the texel or the coordinates do not fit the image", "validate the shader",
-                resource_name{resource_kind::image, place.image.id}});
-    } else if ((shape.multisampled && !image.holds(image_field::samples)) ||
-               (image.is_plain() && !image.holds(image_field::bytes))) {
-      refuse(b, place.image, "the preset holds no multisampled image, and none in plain memory", "use portable_images");
-    } else {
-      return true;
-    }
-    return false;
-  }
-
-  template <class V>
-  static bool suits_shape(auto& b, const sample_image<V>& op) {
-    const image_shape shape = op.place.shape;
-    const bool is_sampled = !shape.multisampled && shape.dimension != image_dimension::buffer;
-    const bool is_real = op.type.is_float() || (!op.reference && op.kind != sample_kind::query_level);
-    const bool gathers = op.kind == sample_kind::gather;
-    if (is_sampled && is_real && !(op.projective && shape.has_layers()) && op.channel < 4 &&
-        (gathers ? shape.texel_axes() == 2 : !op.offsets) &&
-        op.detail.gradient_x.has_value() == op.detail.gradient_y.has_value()) {
-      return true;
-    }
-    b.refuse({error_code::invalid_access, "an image of this shape or type cannot be sampled in this way",
-              "validate the shader", resource_name{resource_kind::image, op.place.image.id}});
-    return false;
-  }
-
-  // Out of range, an atomic gives zero.
-  template <class V, class Op>
-  typename Op::result write(auto& b, const image_place<V>& place, const std::optional<V>& level, Op op) const {
-    const auto nothing = [&] {
-      if constexpr (yields_value<Op>) return b.constant(op.type, 0);
-    };
-    auto image = bind(b, place);
-    if (!accepts(image, place, op.type, texel_coordinates(place.shape))) return nothing();
-    const detail::texel_address<V> at = detail::address_texel(image, place, level);
-    image.open();
-    op.element = preset.hardware_checks ? select(at.inside, at.element, rejected_element) : at.element;
-    if (preset.hardware_checks) return image.access(op);
-    return b.branch(
-        at.inside, [&] { return image.access(op); }, nothing);
-  }
-
-  template <class Builder>
-  static typename Builder::value missing_texel(Builder& b, const detail::bound_image<Builder>& image, type of) {
-    if (of.lanes < 4) return b.constant(of, 0);
-    const auto lacks_alpha = and_then(!image.format().has(3), [&] { return image.is_bound(); });
-    if (lacks_alpha.literal() == 0U) return b.constant(of, 0);
-    const auto alpha = select(lacks_alpha, number(b, of.scalar(), 1), 0);
-    return b.vector(of.lanes, [&](unsigned i) { return i == 3 ? alpha : b.constant(of.scalar(), 0); });
-  }
+  detail::bound_image bind(builder& b, const image_place<value>& place) const;
 
   detail::known_image_fields of_images_;
   detail::known_sampler_fields of_samplers_;
 };
 
-template <class Host>
-lower_images::stage lower_images::start(planner<Host>& /*plan*/) const {
+lower_images::stage lower_images::start(planning& plan) const {
+  plan.facts.images_are_lowered = true;
   return stage(*this);
 }
 
 }  // namespace shlower
 
-// ---- shlower/ops/initializer.hpp
-// A variable's initializer.
-
-#include <cstdint>
-#include <span>
-#include <string_view>
-
-namespace shlower {
-
-// A host reports it at the top of the variable's function; for a global, at that of the entry point.
-template <class V>
-struct initialize {
-  static constexpr std::string_view name = "initialize";
-  using result = void;
-
-  V pointer;
-  const layout* shape;                       // only its types and counts matter
-  std::span<const std::uint64_t> scalars{};  // their bits, in `for_each_scalar` order; with none, all are zero
-
-  template <class To>
-  initialize<target_t<To>> convert(To& to) const {
-    return {to(pointer, opaque), shape, scalars};
-  }
-};
-
-}  // namespace shlower
-
-// ---- shlower/passes/references/location.hpp
-// Follows a path through a block's layout to a byte offset.
-
-#include <algorithm>
-#include <cstdint>
-#include <optional>
-
-namespace shlower::detail {
-
-// What is not a loop is unrolled, so it has to be bounded.
-inline constexpr std::uint64_t whole_value_limit = 16384;
-
-template <class V>
-struct location {
-  resource_kind kind;
-  resource<V> buffer;
-  resource_name name;  // as the source knows it
-  memory_access access;
-  offset_t<V> offset;
-  const layout* node;
-  alignment given{};     // by the host
-  bool is_lane = false;  // one lane of `node`, which is a vector
-
-  // What dynamic indices can reach, once there is one.
-  bool is_dynamic = false;
-  std::uint32_t range_start = 0;
-  std::uint32_t range_size = UINT32_MAX;
-
-  explicit location(const reference<V>& root)
-      : kind(root.kind),
-        buffer(root.buffer),
-        name{root.kind, root.buffer.id},
-        access(root.access),
-        offset(),
-        node(root.root) {}
-
-  bool is_vector() const { return node->kind == layout_kind::vector; }
-  type vector_type() const { return is_lane ? node->type.scalar() : node->type; }
-
-  alignment align() const { return stronger(offset.align(), given); }
-
-  SHLOWER_INLINE void enter(std::uint32_t index) {
-    if (is_vector()) {
-      is_lane = true;
-      offset += index * node->stride;
-    } else if (node->kind == layout_kind::structure) {
-      const member_layout& member = node->members[index];
-      offset += member.offset;
-      access.flags |= member.flags;
-      node = member.content;
-    } else {
-      offset.add_constant(index, node->stride);
-      node = node->element;
-    }
-  }
-
-  location part(std::uint32_t index) const {
-    location inner = *this;
-    inner.given = given + node->part(index).offset;
-    inner.enter(index);
-    return inner;
-  }
-
-  location element(const V& index) const {
-    location inner = *this;
-    inner.add_index(index);
-    if (node->stride != 0) inner.given = given.capped(node->stride & (0 - node->stride));
-    inner.node = node->element;
-    return inner;
-  }
-
-  // Returns false, having refused, if the path does not fit the layout.
-  bool follow(auto& b, const reference<V>& place) {
-    for (const path_step<V>& step : place.path) {
-      if (step.cast) {
-        node = step.cast;
-        is_lane = false;
-      }
-      const bool is_member = node->kind == layout_kind::structure;
-      if (is_lane || (is_member && (step.index || step.constant >= node->count))) {
-        b.refuse({error_code::invalid_access, "the path does not fit the block's type", "validate the shader", name});
-        return false;
-      }
-      if (step.index) add_index(sresize(*step.index, u32));
-      enter(step.constant);
-    }
-    given = place.align;
-    return true;
-  }
-
-  // Returns false, having refused, if what is here cannot be read or written as one value.
-  bool holds_whole_value(auto& b, bool by_loops) const {
-    if (node->vectors == 0) {
-      b.refuse({error_code::unsupported_input, "an array of unknown length is accessed as a whole",
-                "access it element by element", name});
-    } else if ((by_loops ? node->loop_vectors : node->vectors) > whole_value_limit ||
-               node->depth > layout_depth_limit) {
-      b.refuse({error_code::limit_exceeded,
-                "a whole value would take more than 16384 accesses, or has more than 255 levels", "access it in parts",
-                name});
-    } else {
-      return true;
-    }
-    return false;
-  }
-
- private:
-  void add_index(const V& index) {
-    if (!is_dynamic && !index.literal()) {
-      is_dynamic = true;
-      range_start = offset.as_constant().value_or(0);
-      // A row-major column lies across its matrix, and its own size says nothing of that.
-      const std::uint64_t reach =
-          is_vector() ? std::uint64_t{node->count - 1} * node->stride + node->type.scalar_bytes() : node->size;
-      if (node->has_fixed_size()) range_size = static_cast<std::uint32_t>(std::min<std::uint64_t>(reach, UINT32_MAX));
-    }
-    offset.add(index, node->stride);
-  }
-};
-
-}  // namespace shlower::detail
 
 // ---- shlower/passes/lower_initializers.hpp
 // Turns a variable's initializer into one store for each vector in it; a matrix goes by columns.
@@ -8212,438 +7840,13 @@ namespace shlower {
 
 struct lower_initializers {
   static constexpr std::string_view name = "lower_initializers";
+  static constexpr bool is_pure = true;
 
-  template <class V>
-  static void rewrite(auto& b, const initialize<V>& op) {
-    const bool loops = op.scalars.empty() && b.can_loop;
-    if (!op.shape->has_fixed_size() || (loops ? op.shape->loop_vectors : op.shape->vectors) >
-                                           std::max<std::uint64_t>(detail::whole_value_limit, op.scalars.size())) {
-      b.refuse({error_code::limit_exceeded, "the variable has no fixed size, or is too large to fill without a loop",
-                "make it smaller"});
-      return;
-    }
-    std::size_t scalars = 0;
-    if (!op.scalars.empty()) for_each_scalar(*op.shape, 0, [&](type /*of*/, std::uint32_t /*offset*/) { ++scalars; });
-    if (scalars != op.scalars.size()) {
-      b.refuse({error_code::invalid_access, "the initializer does not have one number for each scalar",
-                "validate the shader"});
-      return;
-    }
-    filler<V>{op, op.scalars}.fill(b, *op.shape);
-  }
-
- private:
-  template <class V>
-  struct filler {
-    const initialize<V>& op;
-    std::span<const std::uint64_t> rest;
-    std::vector<path_step<V>> path{};
-
-    void fill(auto& b, const layout& node) {
-      if (node.kind == layout_kind::vector)
-        return b.emit(store_part<V>{{op.pointer, path, op.shape}, next(b, node.type), node.type});
-      if (op.scalars.empty() && b.can_loop && node.is_long_array()) {
-        return b.loop(b.constant(u32, node.count), [&](const V& index) { descend(b, *node.element, {0, index}); });
-      }
-      for (std::uint32_t i = 0; i < node.count; ++i) descend(b, *node.part(i).content, {i});
-    }
-
-    void descend(auto& b, const layout& part, const path_step<V>& step) {
-      path.push_back(step);
-      fill(b, part);
-      path.pop_back();
-    }
-
-    V next(auto& b, type of) {
-      if (op.scalars.empty()) return b.constant(of, 0);
-      const std::span<const std::uint64_t> lanes = rest.first(of.lanes);
-      rest = rest.subspan(of.lanes);
-      if (std::ranges::count(lanes, lanes[0]) == of.lanes) return b.constant(of, lanes[0]);
-      return b.vector(of.lanes, [&](unsigned i) { return b.constant(of.scalar(), lanes[i]); });
-    }
-  };
+  static void rewrite(builder& b, const initialize<value>& op);
 };
 
 }  // namespace shlower
 
-// ---- shlower/ops/tile.hpp
-// Accesses that the host makes itself, such as a cooperative-matrix load. The passes say where, and
-// check the whole extent; the host repeats the instruction that is being rewritten at that place.
-
-#include <cstdint>
-#include <optional>
-#include <string_view>
-
-namespace shlower {
-
-// A matrix stored line by line. The operands are the same in all invocations that take part.
-template <class V>
-struct tile_shape {
-  V rows;
-  V columns;
-  V by_columns;  // 0 or 1
-  V stride;      // between lines, in `stride_unit` bytes
-  std::uint32_t stride_unit;
-  std::uint32_t component_bytes;
-
-  template <class To>
-  tile_shape<target_t<To>> convert(To& to) const {
-    return {to(rows, u32), to(columns, u32), to(by_columns, u32), to(stride, u32), stride_unit, component_bytes};
-  }
-};
-
-// Each op gives the loaded value, or for a store anything. Without a shape, the extent is not known.
-template <class V>
-struct tile_reference {
-  static constexpr std::string_view name = "tile_reference";
-  static constexpr shlower::type type = opaque;
-  using result = V;
-
-  reference<V> place;
-  std::optional<tile_shape<V>> shape;
-  bool is_store = false;
-
-  template <class To>
-  tile_reference<target_t<To>> convert(To& to) const {
-    return {place.convert(to), shape ? std::optional(shape->convert(to)) : std::nullopt, is_store};
-  }
-};
-
-template <class V>
-struct tile_ssbo {
-  static constexpr std::string_view name = "tile_ssbo";
-  static constexpr shlower::type type = opaque;
-  using result = V;
-
-  resource<V> buffer;
-  offset_t<V> offset;
-  std::optional<tile_shape<V>> shape;
-  bool is_store = false;
-  alignment align{};
-  memory_access access{};
-
-  template <class To>
-  tile_ssbo<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to),
-            to.offset(offset),
-            shape ? std::optional(shape->convert(to)) : std::nullopt,
-            is_store,
-            align,
-            access};
-  }
-};
-
-template <class V>
-struct tile_global {
-  static constexpr std::string_view name = "tile_global";
-  static constexpr shlower::type type = opaque;
-  using result = V;
-
-  V address;
-  alignment align{};
-  memory_access access{};
-
-  template <class To>
-  tile_global<target_t<To>> convert(To& to) const {
-    return {to(address, address64), align, access};
-  }
-};
-
-// What a load that is out of range gives: the instruction's type, all zero.
-template <class V>
-struct zero_tile {
-  static constexpr std::string_view name = "zero_tile";
-  static constexpr shlower::type type = opaque;
-  using result = V;
-
-  template <class To>
-  zero_tile<target_t<To>> convert(To& /*to*/) const {
-    return {};
-  }
-};
-
-}  // namespace shlower
-
-// ---- shlower/passes/references/merge.hpp
-// Finds neighbouring parts of one value that a single access can serve.
-
-#include <cstdint>
-
-namespace shlower::detail {
-
-struct merged_run {
-  std::uint32_t parts = 1;
-  type of = opaque;  // if there are several parts
-};
-
-// The parts from `first` on that are scalars or vectors of one type and qualifiers, have no gap
-// between them, and lie within one row.
-template <class V>
-merged_run run_from(const location<V>& whole, std::uint32_t first) {
-  const member_layout head = whole.node->part(first);
-  const alignment start = whole.align() + head.offset;
-  const type scalar = head.content->type.scalar();
-  if (start.multiple < row_bytes || scalar.is_boolean() || scalar.kind >= scalar_kind::address) return {};
-
-  std::uint32_t parts = 0;
-  unsigned lanes = 0;
-  for (; first + parts < whole.node->count; ++parts) {
-    const member_layout next = whole.node->part(first + parts);
-    const layout& content = *next.content;
-    const unsigned total = lanes + content.count;
-    if (content.type.scalar() != scalar || content.stride != scalar.scalar_bytes() || next.flags != head.flags ||
-        next.offset != head.offset + lanes * scalar.scalar_bytes() || total > 4 ||
-        start.offset % row_bytes + total * scalar.scalar_bytes() > row_bytes ||
-        has(whole.access.flags | next.flags, qualifiers::is_volatile)) {
-      break;
-    }
-    lanes = total;
-  }
-  return parts < 2 ? merged_run{} : merged_run{parts, scalar.with_lanes(lanes)};
-}
-
-// A checked SSBO takes each part as in or out of range on its own, which one access could not.
-template <class V>
-merged_run mergeable(auto& b, const location<V>& whole, std::uint32_t first) {
-  const bool may_merge =
-      whole.kind == resource_kind::ubo || (whole.kind == resource_kind::ssbo && b.facts().ssbos_are_unchecked);
-  return may_merge ? run_from(whole, first) : merged_run{};
-}
-
-}  // namespace shlower::detail
-
-// ---- shlower/passes/references/values.hpp
-// Loads and stores what lies at a location, vector by vector. Padding is never touched.
-
-#include <array>
-#include <cstdint>
-
-namespace shlower::detail {
-
-// A row-major column is not contiguous, so its lanes are accessed one at a time.
-template <class V>
-bool is_scattered(const location<V>& at) {
-  return at.vector_type().lanes > 1 && at.node->stride != at.node->type.scalar_bytes();
-}
-
-template <class V>
-extent extent_of_lane(const location<V>& column, unsigned index) {
-  const layout& node = *column.node;
-  return {index * node.stride, (node.count - 1) * node.stride + node.type.scalar_bytes()};
-}
-
-template <class V>
-V load_contiguous(auto& b, const location<V>& at, type of, extent whole = {}) {
-  if (at.kind != resource_kind::ubo) {
-    return b.emit(load_ssbo<V>{at.buffer, at.offset, of, at.align(), at.access, whole, at.kind});
-  }
-  const std::uint32_t start = at.is_dynamic ? at.range_start : at.offset.as_constant().value_or(0);
-  return b.emit(load_ubo<V>{at.buffer, at.offset, of, at.align(), at.access.with(qualifiers::reorderable), start,
-                            at.is_dynamic ? at.range_size : of.bytes()});
-}
-
-template <class V>
-V load_vector(auto& b, const location<V>& at) {
-  const type stored = at.vector_type().in_memory();
-  const auto load_lane = [&](unsigned i) {
-    return load_contiguous(b, at.part(i), stored.scalar(), extent_of_lane(at, i));
-  };
-  const V loaded = is_scattered(at) ? b.vector(stored.lanes, load_lane) : load_contiguous(b, at, stored);
-  return at.vector_type().is_boolean() ? is_nonzero(loaded) : loaded;
-}
-
-// Reads rows and transposes them. Only for UBOs: in an SSBO each column is checked on its own.
-template <class V>
-V load_by_rows(auto& b, const location<V>& at) {
-  const layout& column = *at.node->element;
-  std::array<V, max_lanes> rows{};
-  for (unsigned i = 0; i < column.count; ++i)
-    rows[i] = load_contiguous(b, at.part(0).part(i), column.type.with_lanes(at.node->count));
-  return b.aggregate(*at.node,
-                     [&](unsigned c) { return b.vector(column.count, [&](unsigned r) { return lane(rows[r], c); }); });
-}
-
-template <class V>
-V load_value(auto& b, const location<V>& at) {
-  if (at.is_vector()) return load_vector(b, at);
-  const layout& node = *at.node;
-  if (node.kind == layout_kind::matrix && at.kind == resource_kind::ubo && node.count <= max_lanes &&
-      !node.element->type.is_boolean() && node.stride == node.element->type.scalar_bytes()) {
-    return load_by_rows(b, at);
-  }
-  V merged{};
-  unsigned used = 0;
-  std::uint32_t run_end = 0;
-  return b.aggregate(node, [&](std::uint32_t i) {
-    if (i >= run_end) {
-      const merged_run run = mergeable(b, at, i);
-      if (run.parts == 1) return load_value(b, at.part(i));
-      merged = load_contiguous(b, at.part(i), run.of);
-      used = 0;
-      run_end = i + run.parts;
-    }
-    return b.vector(node.part(i).content->count, [&](unsigned /*lane*/) { return lane(merged, used++); });
-  });
-}
-
-template <class V>
-void store_vector(auto& b, const location<V>& at, const V& data, std::uint16_t write_mask = all_lanes) {
-  const type stored = at.vector_type().in_memory();
-  const V words = at.vector_type().is_boolean() ? select(data, b.constant(u32, 1), 0) : data;
-  if (!is_scattered(at)) {
-    return b.emit(store_ssbo<V>{at.buffer, at.offset, words, stored, at.align(), at.access, write_mask, {}, at.kind});
-  }
-  for (unsigned i = 0; i < stored.lanes; ++i) {
-    if ((write_mask >> i & 1) == 0) continue;
-    const location<V> cell = at.part(i);
-    b.emit(store_ssbo<V>{at.buffer, cell.offset, lane(words, i), stored.scalar(), cell.align(), at.access, all_lanes,
-                         extent_of_lane(at, i), at.kind});
-  }
-}
-
-template <class V>
-void store_value(auto& b, const location<V>& at, const V& data) {
-  if (at.is_vector()) return store_vector(b, at, data);
-  for (std::uint32_t i = 0; i < at.node->count;) {
-    const merged_run run = mergeable(b, at, i);
-    const location<V> first = at.part(i);
-    V part = b.part(data, *at.node, i++);
-    if (run.parts == 1) {
-      store_value(b, first, part);
-      continue;
-    }
-    unsigned used = 0;
-    const V merged = b.vector(run.of.lanes, [&](unsigned /*lane*/) {
-      if (used == part.type().lanes) {
-        part = b.part(data, *at.node, i++);
-        used = 0;
-      }
-      return lane(part, used++);
-    });
-    b.emit(store_ssbo<V>{first.buffer, first.offset, merged, run.of, first.align(), first.access});
-  }
-}
-
-// Returns false, having refused, if the location is read-only by its nature.
-template <class V>
-bool is_writable(auto& b, const location<V>& at) {
-  if (at.kind == resource_kind::ssbo || at.kind == resource_kind::workgroup) return true;
-  b.refuse({error_code::invalid_access, "it cannot be written", "validate the shader", at.name});
-  return false;
-}
-
-}  // namespace shlower::detail
-
-// ---- shlower/passes/references/copy.hpp
-// Copies vector by vector, so that the host needs no aggregate values and each side keeps its own
-// layout and qualifiers. A value with a long array in it is a copy too, to or from a temporary.
-
-#include <cstdint>
-#include <optional>
-#include <vector>
-
-namespace shlower::detail {
-
-template <class V>
-using maybe_location = std::optional<location<V>>;
-
-template <class V>
-class copier {
- public:
-  explicit copier(const copy_reference<V>& copy) : copy_(copy) {}
-
-  // A side without a location is reached through its pointer. At least one has a location.
-  void run(auto& b, const maybe_location<V>& to, const maybe_location<V>& from) {
-    const location<V>& guide = to ? *to : *from;
-    shape_ = guide.node;
-    if (to && !is_writable(b, *to)) return;
-    if (!copy_.bytes) {
-      if (guide.holds_whole_value(b, b.can_loop)) copy(b, to, from);
-    } else if (shape_->kind != layout_kind::array || shape_->stride == 0 || (to && from && !same_shape(*to, *from))) {
-      b.refuse({error_code::invalid_access, "only arrays can be copied by length", "validate the shader", guide.name});
-    } else if (guide.part(0).holds_whole_value(b, true)) {
-      copy_elements(b, to, from, uresize(*copy_.bytes, u32) / shape_->stride);
-    }
-  }
-
- private:
-  void copy(auto& b, const maybe_location<V>& to, const maybe_location<V>& from) {
-    const location<V>& guide = to ? *to : *from;
-    if (to && from && !same_shape(*to, *from)) {
-      b.refuse({error_code::invalid_access, "the two sides of a copy have different types", "validate the shader",
-                guide.name});
-    } else if (guide.is_vector()) {
-      const type of = guide.vector_type();
-      const V data = from ? load_vector(b, *from) : b.emit(load_part<V>{part(copy_.from), of, access(copy_.from)});
-      if (to) return store_vector(b, *to, data);
-      b.emit(store_part<V>{part(copy_.to), data, of, access(copy_.to)});
-    } else if (b.can_loop && guide.node->is_long_array()) {
-      copy_elements(
-          b, to, from,
-          guide.node->host_length ? b.emit(read_host_length<V>{guide.node}) : b.constant(u32, guide.node->count));
-    } else {
-      for (std::uint32_t i = 0; i < guide.node->count; ++i) descend(b, to, from, {i});
-    }
-  }
-
-  void copy_elements(auto& b, const maybe_location<V>& to, const maybe_location<V>& from, const V& count) {
-    b.loop(count, [&](const V& index) { descend(b, to, from, {0, b.share(index)}); });
-  }
-
-  void descend(auto& b, const maybe_location<V>& to, const maybe_location<V>& from, const path_step<V>& step) {
-    const auto inner = [&](const maybe_location<V>& at) -> maybe_location<V> {
-      if (!at) return std::nullopt;
-      return step.index ? at->element(*step.index) : at->part(step.constant);
-    };
-    const maybe_location<V> inner_to = inner(to);
-    path_.push_back(step);
-    copy(b, inner_to, inner(from));
-    path_.pop_back();
-  }
-
-  static bool same_shape(const location<V>& a, const location<V>& b) {
-    if (a.is_vector() || b.is_vector()) return a.is_vector() && b.is_vector() && a.vector_type() == b.vector_type();
-    return a.node->kind == b.node->kind && a.node->count == b.node->count;
-  }
-
-  static memory_access access(const copy_side<V>& side) { return side.place ? side.place->access : side.access; }
-
-  pointer_part<V> part(const copy_side<V>& side) const {
-    pointer_part<V> found{side.pointer, path_, shape_};
-    if (side.place) found.within = resource_name{side.place->kind, side.place->buffer.id};
-    return found;
-  }
-
-  const copy_reference<V>& copy_;
-  const layout* shape_ = nullptr;
-  std::vector<path_step<V>> path_;
-};
-
-template <class V>
-bool needs_temporary(auto& b, const location<V>& at) {
-  return at.node->loop_vectors < at.node->vectors && b.can_loop && b.can_emit(make_temporary<V>{at.node});
-}
-
-template <class V>
-V load_whole(auto& b, const location<V>& at) {
-  if (!needs_temporary(b, at)) return at.holds_whole_value(b, false) ? load_value(b, at) : b.constant(u32, 0);
-  const V temporary = b.emit(make_temporary<V>{at.node});
-  copier<V>({{temporary}, {temporary}}).run(b, std::nullopt, at);
-  return b.emit(load_part<V>{{temporary, {}, at.node}, opaque});
-}
-
-template <class V>
-void store_whole(auto& b, const location<V>& at, const V& data) {
-  if (!needs_temporary(b, at)) {
-    if (at.holds_whole_value(b, false)) store_value(b, at, data);
-    return;
-  }
-  const V temporary = b.emit(make_temporary<V>{at.node});
-  b.emit(store_part<V>{{temporary, {}, at.node}, data, opaque});
-  copier<V>({{temporary}, {temporary}}).run(b, at, std::nullopt);
-}
-
-}  // namespace shlower::detail
 
 // ---- shlower/passes/lower_references.hpp
 // Turns accesses through a path in a UBO or an SSBO into accesses at a byte offset.
@@ -8660,6 +7863,7 @@ namespace shlower {
 
 struct lower_references {
   static constexpr std::string_view name = "lower_references";
+  static constexpr bool is_pure = true;
   static constexpr bool only_changes_form = true;
 
   bool ubos = true;
@@ -8667,7 +7871,7 @@ struct lower_references {
   bool push_constants = false;
   bool workgroup = false;
 
-  participation plan(auto& plan) const {
+  participation plan(planning& plan) const {
     for (const resource_kind kind :
          {resource_kind::ubo, resource_kind::ssbo, resource_kind::push_constant, resource_kind::workgroup}) {
       if (takes(kind)) plan.represent(kind, representation::bytes);
@@ -8684,72 +7888,13 @@ struct lower_references {
     }
   }
 
-  template <class V>
-  V rewrite(auto& b, const load_reference<V>& load) const {
-    detail::location<V> at(load.place);
-    return at.follow(b, load.place) ? detail::load_whole(b, at) : b.constant(u32, 0);
-  }
-
-  template <class V>
-  void rewrite(auto& b, const store_reference<V>& store) const {
-    detail::location<V> at(store.place);
-    if (!at.follow(b, store.place) || !detail::is_writable(b, at)) return;
-    if (at.is_vector()) return detail::store_vector(b, at, store.data, store.write_mask);
-    detail::store_whole(b, at, store.data);
-  }
-
-  template <class V>
-  void rewrite(auto& b, const copy_reference<V>& copy) const {
-    detail::maybe_location<V> to;
-    detail::maybe_location<V> from;
-    const auto locate = [&](detail::maybe_location<V>& at, const std::optional<reference<V>>& place) {
-      return !place || !takes(place->kind) || at.emplace(*place).follow(b, *place);
-    };
-    if (locate(to, copy.to.place) && locate(from, copy.from.place)) detail::copier<V>(copy).run(b, to, from);
-  }
-
-  template <class V>
-  V rewrite(auto& b, const atomic_reference<V>& atomic) const {
-    detail::location<V> at(atomic.place);
-    if (!at.follow(b, atomic.place) || !detail::is_writable(b, at)) return b.constant(u32, 0);
-    return b.emit(atomic_ssbo<V>{at.buffer, at.offset, atomic.update, atomic.type, at.access, at.kind});
-  }
-
-  template <class V>
-  V rewrite(auto& b, const array_length<V>& length) const {
-    detail::location<V> at(length.place);
-    if (!at.follow(b, length.place)) return b.constant(u32, 0);
-    const std::uint32_t stride = at.node->stride;
-    if (at.node->kind != layout_kind::array || stride == 0) {
-      return b.refuse(
-          {error_code::invalid_access, "only an array with a stride has a length", "validate the shader", at.name});
-    }
-    const std::uint32_t granule = std::min({4U, at.align().bytes(), alignment{4, stride % 4}.bytes()});
-    const V size = at.kind == resource_kind::ssbo ? b.emit(ssbo_size<V>{at.buffer, granule, at.access})
-                                                  : b.emit(ubo_size<V>{at.buffer});
-    return usub_sat(size, at.offset.evaluate(b)) / stride;
-  }
-
-  template <class V>
-  V rewrite(auto& b, const locate_reference<V>& pointer) const {
-    detail::location<V> at(pointer.place);
-    if (!at.follow(b, pointer.place)) return b.constant(pointer.type, 0);
-    V slot = at.buffer.index.value_or(b.constant(u32, 0)) + pointer.first_slot;
-    if (detail::needs_index_check(at.buffer)) slot = select(*at.buffer.index < at.buffer.count, slot, UINT32_MAX);
-    return b.vector(2, [&](unsigned i) { return i == 0 ? slot : at.offset.evaluate(b); });
-  }
-
-  template <class V>
-  V rewrite(auto& b, const tile_reference<V>& tile) const {
-    detail::location<V> at(tile.place);
-    if (at.kind != resource_kind::ssbo) {
-      return b.refuse({error_code::unsupported_input,
-                       "a matrix is loaded or stored as a tile, and only an SSBO's can be lowered",
-                       "leave this kind of memory as it is", at.name});
-    }
-    if (!at.follow(b, tile.place)) return b.constant(u32, 0);
-    return b.emit(tile_ssbo<V>{at.buffer, at.offset, tile.shape, tile.is_store, at.align(), at.access});
-  }
+  value rewrite(builder& b, const load_reference<value>& load) const;
+  void rewrite(builder& b, const store_reference<value>& store) const;
+  void rewrite(builder& b, const copy_reference<value>& copy) const;
+  value rewrite(builder& b, const atomic_reference<value>& atomic) const;
+  value rewrite(builder& b, const array_length<value>& length) const;
+  value rewrite(builder& b, const locate_reference<value>& pointer) const;
+  value rewrite(builder& b, const tile_reference<value>& tile) const;
 
  private:
   bool takes(resource_kind kind) const {
@@ -8760,76 +7905,6 @@ struct lower_references {
 
 }  // namespace shlower
 
-// ---- shlower/ops/bounded.hpp
-// Accesses to a buffer that is known by its address and its size, and not by a binding.
-// `lower_texels` emits them, and `lower_ssbo` checks them as it does an SSBO's.
-
-#include <string_view>
-
-namespace shlower {
-
-template <class V>
-struct bounded_memory {
-  V address;
-  V bytes;
-
-  template <class To>
-  bounded_memory<target_t<To>> convert(To& to) const {
-    return {to(address, address64), to(bytes, u32)};
-  }
-};
-
-template <class V>
-struct load_bounded {
-  static constexpr std::string_view name = "load_bounded";
-  using result = V;
-
-  bounded_memory<V> buffer;
-  offset_t<V> offset;
-  shlower::type type;
-  memory_access access{};
-
-  template <class To>
-  load_bounded<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), to.offset(offset), type, access};
-  }
-};
-
-template <class V>
-struct store_bounded {
-  static constexpr std::string_view name = "store_bounded";
-  using result = void;
-
-  bounded_memory<V> buffer;
-  offset_t<V> offset;
-  V data;
-  shlower::type type;
-  memory_access access{};
-
-  template <class To>
-  store_bounded<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), to.offset(offset), to(data, type), type, access};
-  }
-};
-
-template <class V>
-struct atomic_bounded {
-  static constexpr std::string_view name = "atomic_bounded";
-  using result = V;
-
-  bounded_memory<V> buffer;
-  offset_t<V> offset;
-  atomic_update<V> update;
-  shlower::type type;
-  memory_access access{};
-
-  template <class To>
-  atomic_bounded<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), to.offset(offset), update.convert(to, type), type, access};
-  }
-};
-
-}  // namespace shlower
 
 // ---- shlower/passes/lower_ssbo.hpp
 // Turns SSBO accesses into accesses by address.
@@ -8853,20 +7928,22 @@ enum class bounds_check : std::uint8_t {
 
 struct lower_ssbo {
   static constexpr std::string_view name = "lower_ssbo";
+  static constexpr bool is_pure = true;
+  static constexpr bool leaves_none = true;
 
   bounds_check bounds = bounds_check::select_page;
   std::uint32_t base_alignment = default_buffer_alignment;  // of every buffer and of both pages
   std::uint8_t address_bits = 64;                           // or 32
   bool ssbos = true;                                        // without them, it takes only what `lower_texels` emits
 
-  lower_ssbo start(auto& plan) const {
+  lower_ssbo start(planning& plan) const {
     plan.facts.buffer_alignment = base_alignment;
     plan.facts.ssbos_are_unchecked = ssbos && !checks();
     plan.facts.address_bits = address_bits;
     return *this;
   }
 
-  participation plan(auto& plan) const {
+  participation plan(planning& plan) const {
     if (address_bits != 32 && address_bits != 64)
       plan.refuse({error_code::invalid_option, "an address has neither 32 nor 64 bits", "use one of those"});
     if (!std::has_single_bit(base_alignment) || base_alignment > page_bytes) {
@@ -8888,746 +7965,29 @@ struct lower_ssbo {
     }
   }
 
-  template <class V>
-  V rewrite(auto& b, const load_ssbo<V>& op) const {
-    return load(b, op, locate(b, op, op.whole, op.type.bytes()), align(b, op, op.align, base_alignment));
-  }
-
-  template <class V>
-  void rewrite(auto& b, const store_ssbo<V>& op) const {
-    const auto lanes = static_cast<std::uint32_t>(std::bit_width(op.write_mask & low_bits(op.type.lanes)));
-    if (lanes == 0) return;
-    store(b, op, locate(b, op, op.whole, lanes * op.type.scalar_bytes()), align(b, op, op.align, base_alignment),
-          op.write_mask);
-  }
-
-  template <class V>
-  V rewrite(auto& b, const atomic_ssbo<V>& op) const {
-    return update(b, op, locate(b, op, {}, op.type.bytes()));
-  }
-
-  template <class V>
-  V rewrite(auto& b, const load_bounded<V>& op) const {
-    return load(b, op, locate(b, op), align(b, op, {}, std::min(base_alignment, plain_texel_alignment)));
-  }
-
-  template <class V>
-  void rewrite(auto& b, const store_bounded<V>& op) const {
-    store(b, op, locate(b, op), align(b, op, {}, std::min(base_alignment, plain_texel_alignment)), all_lanes);
-  }
-
-  template <class V>
-  V rewrite(auto& b, const atomic_bounded<V>& op) const {
-    return update(b, op, locate(b, op));
-  }
-
-  template <class V>
-  V rewrite(auto& b, const ssbo_size<V>& query) const {
-    return size_of(b, detail::checked_resource<V>(b, query.buffer, checks()));
-  }
-
-  // A page is too small for a tile, so it is always checked by a branch.
-  template <class V>
-  V rewrite(auto& b, const tile_ssbo<V>& tile) const {
-    const detail::checked_resource<V> buffer(b, tile.buffer, checks());
-    const target<V, resource<V>> at{buffer.safe(), tile.offset.evaluate(b), b.constant(boolean, 1), address_type()};
-    const auto access = [&] {
-      return b.emit(tile_global<V>{at.address(b), tile.align.capped(base_alignment), tile.access});
-    };
-    if (!checks()) return access();
-    if (!tile.shape) {
-      return b.refuse({error_code::unsupported_input, "the extent of this access is opaque, so it cannot be checked",
-                       "lower SSBOs unchecked", resource_name{resource_kind::ssbo, tile.buffer.id}});
-    }
-    const V fits = tile_fits(*tile.shape, usub_sat(size_of(b, buffer), at.offset));
-    if (!tile.is_store) return b.branch(fits, access, [&] { return b.emit(zero_tile<V>{}); });
-    b.when(fits, [&] { access(); });
-    return fits;
-  }
+  value rewrite(builder& b, const load_ssbo<value>& load) const;
+  void rewrite(builder& b, const store_ssbo<value>& store) const;
+  value rewrite(builder& b, const atomic_ssbo<value>& atomic) const;
+  value rewrite(builder& b, const load_bounded<value>& load) const;
+  void rewrite(builder& b, const store_bounded<value>& store) const;
+  value rewrite(builder& b, const atomic_bounded<value>& atomic) const;
+  value rewrite(builder& b, const ssbo_size<value>& query) const;
+  value rewrite(builder& b, const tile_ssbo<value>& tile) const;
 
   // A path that is left would lead into a buffer that is no longer bound.
   template <class Op>
   requires takes_path<Op>
-  typename Op::result rewrite(auto& b, const Op& /*op*/) const {
+  typename Op::result rewrite(builder& b, const Op& /*op*/) const {
     return static_cast<typename Op::result>(
         b.refuse({error_code::missing_pass, "an SSBO is still reached through a path",
                   "put lower_references before lower_ssbo"}));
   }
 
- private:
-  // `Buffer` is a resource, or bounded memory.
-  template <class V, class Buffer>
-  struct target {
-    Buffer buffer;
-    V offset;
-    V fits;
-    type address_type;
-
-    V address(auto& b) const {
-      if constexpr (requires { buffer.address; }) {
-        return buffer.address + offset;
-      } else {
-        return b.emit(read_ssbo_address<V>{buffer, address_type}) + offset;
-      }
-    }
-
-    V address_or(auto& b, page fallback) const {
-      const V inside = address(b);
-      return select(fits, inside, b.emit(read_page_address<V>{fallback, address_type}));
-    }
-  };
-
-  template <class V, class Buffer>
-  V load(auto& b, const auto& op, const target<V, Buffer>& at, alignment aligned) const {
-    const auto load_from = [&](const V& address) {
-      return b.emit(load_global<V>{address, op.type, aligned, op.access});
-    };
-    if (uses_pages<V>(b)) return load_from(at.address_or(b, page::zeros));
-    return b.branch(
-        at.fits, [&] { return load_from(at.address(b)); }, [&] { return b.constant(op.type, 0); });
-  }
-
-  template <class V, class Buffer>
-  void store(auto& b, const auto& op, const target<V, Buffer>& at, alignment aligned, std::uint16_t write_mask) const {
-    const auto store_to = [&](const V& address) {
-      b.emit(store_global<V>{address, op.data, op.type, aligned, op.access, write_mask});
-    };
-    if (uses_pages<V>(b)) return store_to(at.address_or(b, page::scratch));
-    b.when(at.fits, [&] { store_to(at.address(b)); });
-  }
-
-  template <class V, class Buffer>
-  V update(auto& b, const auto& op, const target<V, Buffer>& at) const {
-    const auto update_at = [&](const V& address) {
-      return b.emit(atomic_global<V>{address, op.update, op.type, op.access});
-    };
-    if (uses_pages<V>(b)) return select(at.fits, update_at(at.address_or(b, page::scratch)), 0);
-    return b.branch(
-        at.fits, [&] { return update_at(at.address(b)); }, [&] { return b.constant(op.type, 0); });
-  }
-
   bool checks() const { return bounds != bounds_check::unchecked; }
-
-  type address_type() const { return address_bits == 32 ? address32 : address64; }
-
-  // Divides where multiplying could wrap.
-  template <class V>
-  static V tile_fits(const tile_shape<V>& shape, const V& room) {
-    const V by_columns = is_nonzero(shape.by_columns);
-    const V further_lines = select(by_columns, shape.columns, shape.rows) - 1;
-    const V line = select(by_columns, shape.rows, shape.columns) * shape.component_bytes;
-    const V divisor = umax(further_lines, 1);
-    const V largest_stride = usub_sat(room, line) / shape.stride_unit / divisor;
-    const V is_one_line = equal(further_lines, 0);
-    const V lines_fit = is_one_line | equal(usub_sat(shape.stride, largest_stride), 0);
-    const V is_known_order = shape.by_columns < 2;
-    return lines_fit & equal(usub_sat(line, room), 0) & is_known_order;
-  }
-
-  template <class V>
-  bool uses_pages(auto& b) const {
-    return bounds == bounds_check::select_page && b.can_emit(read_page_address<V>{page::zeros});
-  }
-
-  template <class V>
-  static V size_of(auto& b, const detail::checked_resource<V>& buffer) {
-    return buffer.or_zero(b.emit(read_ssbo_size<V>{buffer.safe()}));
-  }
-
-  // The subtraction saturates and the offset is not added to, so nothing can wrap.
-  template <template <class> class Op, class V>
-  target<V, resource<V>> locate(auto& b, const Op<V>& op, extent whole, std::uint32_t bytes) const {
-    const detail::checked_resource<V> buffer(b, op.buffer, checks());
-    if (!checks()) return {buffer.safe(), op.offset.evaluate(b), b.constant(boolean, 1), address_type()};
-
-    const V limit = usub_sat(size_of(b, buffer), (whole.size != 0 ? whole.size : bytes) - 1);
-    const V start = b.frozen(whole.size != 0 ? (op.offset - whole.before).evaluate_shared(b) : op.offset.evaluate(b));
-    return {buffer.safe(), b.unshare(start) + whole.before, start < limit, address_type()};
-  }
-
-  template <template <class> class Op, class V>
-  target<V, bounded_memory<V>> locate(auto& b, const Op<V>& op) const {
-    const V offset = b.frozen(op.offset.evaluate(b));
-    // Without branches, a texel is also read as the formats that it does not have.
-    const V fits =
-        checks() || !b.can_branch ? offset < usub_sat(op.buffer.bytes, op.type.bytes() - 1) : b.constant(boolean, 1);
-    return {op.buffer, offset, fits, address_type()};
-  }
-
-  // A buffer is always aligned for the scalars in it. A page is accessed at its start, whatever the offset.
-  template <template <class> class Op, class V>
-  alignment align(auto& b, const Op<V>& op, alignment given, std::uint32_t of_base) const {
-    const alignment inside = stronger(given, op.offset.align()).capped(std::max(of_base, op.type.scalar_bytes()));
-    return uses_pages<V>(b) ? alignment{inside.bytes()} : inside;
-  }
 };
 
 }  // namespace shlower
 
-// ---- shlower/passes/formats/channel_codec.hpp
-// One channel's bits to a number, and back. Widths are values, so that the same code serves a format
-// that is known and one that is read from a descriptor.
-
-#include <array>
-
-namespace shlower::detail {
-
-// Any width from 32 on gives a whole word. So does 0, whose channel is not used.
-template <class V>
-V low_mask(const V& width) {
-  return like(width, UINT32_MAX) >> ((32 - umin(width, 32)) & 31);
-}
-
-// For 8 bits, the reciprocal gives 0 and 1 exactly, and all else to the last bit but one.
-template <class V>
-V normalized(const V& number, const V& largest) {
-  return largest.literal() == 255U ? number * (1.0 / 255) : number / u2f(largest);
-}
-
-template <class V>
-V from_unorm(const V& bits, const V& width) {
-  const V number = u2f(bits);
-  return normalized(number, low_mask(width));
-}
-
-template <class V>
-V signed_channel(const V& bits, const V& width) {
-  return sign_extend(bits, umax(umin(width, 32), 1));
-}
-
-template <class V>
-V from_snorm(const V& bits, const V& width) {
-  const V number = s2f(signed_channel(bits, width));
-  return fmax(normalized(number, low_mask(width) >> 1), -1);
-}
-
-template <class V>
-V to_unorm(const V& number, const V& width) {
-  const V scale = u2f(low_mask(width) & 0xFFFFFF);
-  return f2u(round_even(fclamp(number, 0, 1) * scale));
-}
-
-template <class V>
-V to_snorm(const V& number, const V& width) {
-  const V largest = (low_mask(width) >> 1) & 0x7FFF;
-  const V scale = u2f(largest);
-  return f2u(round_even(fclamp(nan_to_zero(number), -1, 1) * scale) + scale) - largest;
-}
-
-template <class V>
-V from_srgb(const V& encoded) {
-  const V curved = fexp2(flog2(ffma(encoded, like(encoded, 1 / 1.055), like(encoded, 0.055 / 1.055))) * 2.4);
-  const V straight = encoded * (1 / 12.92);
-  const V below_one = select(encoded > 0.04045, curved, straight);
-  return select(encoded < 1, below_one, 1);
-}
-
-template <class V>
-V to_srgb(const V& linear) {
-  const V curved = ffma(fexp2(flog2(fclamp(linear, 0.003, 1)) * (1 / 2.4)), like(linear, 1.055), like(linear, -0.055));
-  const V straight = linear * 12.92;
-  return select(linear > 0.0031308, curved, straight);
-}
-
-// Floats of 10 and 11 bits are halves without a sign and with a shorter mantissa.
-template <class V>
-V from_small_float(const V& bits, const V& width) {
-  return half_to_float(bits << usub_sat(like(width, 15), width));
-}
-
-// Without a sign, a negative number is zero, and a finite one stays finite.
-template <class V>
-V to_small_float(const V& number, const V& width) {
-  const V has_sign = width > 15;
-  const V mantissa_bits = umax(umin(width, 15), 6) - 5;
-  const V magnitude = small_float_bits(number, mantissa_bits);
-  return either(
-      has_sign, [&] { return magnitude | ((as_bits(number) >> 16) & 0x8000); },
-      [&] {
-        const V largest = (like(width, 31) << mantissa_bits) - 1;
-        const V is_finite = (as_bits(number) & 0x7FFFFFFF) < 0x7F800000;
-        const V limited = select(is_finite, umin(magnitude, largest), magnitude);
-        return select(number < 0, like(width, 0), limited);
-      });
-}
-
-// These two work on words, so that the target needs no 64-bit types. What would be subnormal is zero.
-inline constexpr std::uint32_t double_bias_difference = 1023 - 127;
-
-template <class V>
-V from_double(const V& low, const V& high) {
-  const V upper = high & 0x7FFFFFFF;
-  const V kept = (upper - (double_bias_difference << 20)) << 3;
-  const V truncated = kept | (low >> 29);
-  const V half_or_more = (low & 0x1FFFFFFF) + 0x0FFFFFFF;
-  V bits = truncated + ((half_or_more + (truncated & 1)) >> 29);
-  bits = select(upper < (double_bias_difference + 1) << 20, like(low, 0), bits);
-  bits = select(upper < (double_bias_difference + 255) << 20, bits, 0x7F800000);
-  bits = select((upper | umin(low, 1)) > 0x7FF00000, like(low, 0x7FC00000), bits);
-  return as_float(bits | (high & 0x80000000));
-}
-
-template <class V>
-std::array<V, 2> to_double(const V& number) {
-  const V bits = as_bits(number);
-  const V magnitude = bits & 0x7FFFFFFF;
-  const V is_zero = magnitude < 0x800000;
-  const V rebias = select(magnitude < 0x7F800000, like(bits, double_bias_difference << 20), 0x70000000);
-  const V upper = select(is_zero, like(bits, 0), (magnitude >> 3) + rebias);
-  return {select(is_zero, like(bits, 0), bits << 29), upper | (bits & 0x80000000)};
-}
-
-// Three mantissas of 9 bits, and a 5-bit exponent above them.
-inline constexpr unsigned shared_exponent_offset = 27;
-
-template <class V>
-V shared_exponent_step(const V& exponent) {
-  return as_float((exponent + (127 - 15 - 9)) << 23);
-}
-
-template <class V>
-V to_shared_exponent(const V& colour) {
-  std::array<V, 3> channels{};
-  for (unsigned i = 0; i < 3; ++i) channels[i] = fclamp(lane(colour, i), 0, 65408);
-  const V largest = as_bits(fmax(fmax(channels[0], channels[1]), channels[2])) & 0x7FFFFFFF;
-  // Rounding to 9 bits first lets a carry raise the exponent.
-  const V exponent = usub_sat((largest + 0x4000) >> 23, 127 - 16);
-  const V steps_in_one = as_float((127 + 15 + 9 - exponent) << 23);
-  V word = exponent << shared_exponent_offset;
-  for (unsigned i = 0; i < 3; ++i) word = word | (f2u(channels[i] * steps_in_one * 2) + 1) >> 1 << 9 * i;
-  return word;
-}
-
-}  // namespace shlower::detail
-
-// ---- shlower/passes/formats/blocks.hpp
-// One texel of a block in BC1 to BC5. A block is one or two halves, each of two words.
-
-#include <array>
-
-namespace shlower::detail {
-
-template <class V>
-using block_half = std::array<V, 2>;
-
-template <class V>
-V between(const V& first, const V& second, const V& share) {
-  const V from_first = first * (1.0 - share);
-  return ffma(second, share, from_first);
-}
-
-// Indices 0 and 1 are the two ends, and the others step evenly from the first to the second.
-template <class V>
-V ramp_share(const V& index, const V& steps) {
-  const V inner = u2f(index - 1) / steps;
-  const V end = u2f(index);
-  return select(index < 2, end, inner);
-}
-
-// Two 5-6-5 colours and 2-bit indices. Only BC1 has the form with a midpoint and transparent black.
-template <class V>
-std::array<V, 4> block_colour(const block_half<V>& half, const V& texel, const V& is_bc1) {
-  const V first = half[0] & 0xFFFF;
-  const V second = half[0] >> 16;
-  const V index = (half[1] >> texel * 2) & 3;
-  const V has_midpoint = and_then(is_bc1, [&] { return !(second < first); });
-  const V is_transparent = and_then(has_midpoint, [&] { return equal(index, 3); });
-  const V one = number(texel.builder(), f32, 1);
-  const V share = ramp_share(index, select(has_midpoint, like(one, 2), 3));
-  const auto channel = [&](bit_field field) {
-    const V low = from_unorm(field_of(first, field), like(texel, field.bits));
-    const V high = from_unorm(field_of(second, field), like(texel, field.bits));
-    return select(is_transparent, like(one, 0), between(low, high, share));
-  };
-  return {channel({0, 11, 5}), channel({0, 5, 6}), channel({0, 0, 5}), select(is_transparent, like(one, 0), one)};
-}
-
-// Two bytes and 3-bit indices. If the bytes do not descend, indices 6 and 7 are the extremes.
-template <class V>
-V block_ramp(const block_half<V>& half, const V& texel, const V& is_signed) {
-  const V eight = like(texel, 8);
-  const auto end = [&](const V& bits) {
-    return either(
-        is_signed, [&] { return from_snorm(bits, eight); }, [&] { return from_unorm(bits, eight); });
-  };
-  const V first = half[0] & 0xFF;
-  const V second = (half[0] >> 8) & 0xFF;
-  const V sign = select(is_signed, like(texel, 0x80), 0);
-  const V ordered_first = first ^ sign;
-  const V descends = (second ^ sign) < ordered_first;
-
-  // Each row of 24 bits holds eight indices.
-  const V upper_row = half[1] >> 8;
-  const V lower_end = half[0] >> 16;
-  const V lower_row = lower_end | (half[1] << 16);
-  const V row = select(texel < 8, lower_row, upper_row);
-  const V index = (row >> (texel & 7) * 3) & 7;
-
-  const V low = end(first);
-  const V high = end(second);
-  const V blended = between(low, high, ramp_share(index, select(descends, like(low, 7), 5)));
-  const V least = select(is_signed, like(low, -1), 0);
-  const V extreme = select(equal(index, 6), least, 1);
-  return select(descends | (index < 6), blended, extreme);
-}
-
-template <class V>
-V block_nibble(const block_half<V>& half, const V& texel) {
-  const V word = select(texel < 8, half[0], half[1]);
-  return from_unorm((word >> (texel & 7) * 4) & 15, like(texel, 4));
-}
-
-// Four 32-bit floats. In a block of one half, `first` and `last` are the same.
-template <class V>
-V decode_block(auto& b, const auto& format, const block_half<V>& first, const block_half<V>& last, const V& texel) {
-  const auto ramps = [&] {
-    const V is_signed = format.is(texel_encoding::snorm);
-    return format.filled(b, f32.with_lanes(4), [&](unsigned i) {
-      return i < 2 ? block_ramp(i == 0 ? first : last, texel, is_signed) : number(b, f32, i - 2);
-    });
-  };
-  const auto colours = [&] {
-    const V is_bc1 = format.is(texel_compression::bc1);
-    const std::array<V, 4> colour = block_colour(last, texel, is_bc1);
-    const auto own_alpha = [&] {
-      return either(
-          format.is(texel_compression::bc2), [&] { return block_nibble(first, texel); },
-          [&] { return block_ramp(first, texel, b.constant(boolean, 0)); });
-    };
-    return format.filled(b, f32.with_lanes(4), [&](unsigned i) {
-      if (i == 3)
-        return either(
-            is_bc1, [&] { return colour[3]; }, own_alpha);
-      return replaced(colour[i], format.is(texel_encoding::srgb), [&] { return from_srgb(colour[i]); });
-    });
-  };
-  return b.choose(format.has(2), colours, ramps);
-}
-
-}  // namespace shlower::detail
-
-// ---- shlower/passes/formats/texel_words.hpp
-// The memory of one texel or block. It is accessed in whole words, so the target needs no other type.
-
-#include <algorithm>
-#include <array>
-#include <optional>
-
-namespace shlower::detail {
-
-template <class Builder, class Format>
-class texel_words {
-  using V = typename Builder::value;
-
- public:
-  // `index` counts texels, or blocks.
-  texel_words(Builder& b, const Format& format, const bounded_memory<V>& memory, const V& index, memory_access access)
-      : b_(b), memory_(memory), index_(index), access_(access), bytes_(format.bytes()) {
-    if (const auto known = bytes_.literal(); known && *known % 4 == 0) {
-      word_count_ = static_cast<unsigned>(*known / 4);
-    } else {
-      start_ = index * bytes_;
-    }
-  }
-
-  // A texel of a known number of whole words is accessed in vectors.
-  unsigned word_count() const { return word_count_; }
-
-  // Of the word that holds this bit of the texel.
-  offset_t<V> offset_of(const V& bit) const {
-    offset_t<V> offset;
-    if (word_count_ != 0) offset.add(index_, 4 * word_count_);
-    offset.add(word_count_ != 0 ? bit >> 5 : (start_ + (bit >> 3)) >> 2, 4);
-    return offset;
-  }
-
-  V shift_of(const V& bit) const { return (word_count_ != 0 ? bit : bit + (start_ << 3)) & 31; }
-
-  // A word, moved down so that it starts with this bit of the texel.
-  V from_bit(const V& bit) {
-    if (word_count_ != 0) {
-      const auto word = static_cast<unsigned>(bit.literal().value_or(0) / 32);
-      std::optional<V>& loaded = loaded_[word / 4];
-      if (!loaded) loaded = load(like(bit, word / 4 * 128), std::min(word_count_ - word / 4 * 4, 4U));
-      return lane(*loaded, word % 4) >> shift_of(bit);
-    }
-    const auto shifted = [&](const V& first) {
-      const V word = load(first, 1);
-      return word >> shift_of(first);
-    };
-    if (bytes_.literal().value_or(4) > 2) return shifted(bit);
-    if (!loaded_[0]) loaded_[0] = shifted(like(bit, 0));
-    return *loaded_[0] >> bit;
-  }
-
-  void store(const V& bit, const V& words) const {
-    b_.emit(store_bounded<V>{memory_, offset_of(bit), words, words.type(), access_});
-  }
-
-  // Another invocation may be writing the rest of the word, so only these bits may change.
-  void store_bits(const V& bit, const V& mask, const V& bits) const {
-    const offset_t<V> offset = offset_of(bit);
-    const V shift = shift_of(bit);
-    const memory_access access{.flags = access_.flags, .scope = memory_scope::queue_family, .order = ordering::relaxed};
-    b_.emit(atomic_bounded<V>{memory_, offset, {atomic_op::bit_and, (mask << shift) ^ UINT32_MAX}, u32, access});
-    b_.emit(atomic_bounded<V>{memory_, offset, {atomic_op::bit_or, bits << shift}, u32, access});
-  }
-
- private:
-  V load(const V& bit, unsigned words) const {
-    return b_.emit(load_bounded<V>{memory_, offset_of(bit), u32.with_lanes(words), access_});
-  }
-
-  Builder& b_;
-  const bounded_memory<V>& memory_;
-  V index_;
-  memory_access access_;
-  V bytes_;
-  V start_{};
-  unsigned word_count_ = 0;
-  std::array<std::optional<V>, 2> loaded_;
-};
-
-}  // namespace shlower::detail
-
-// ---- shlower/passes/formats/decode.hpp
-// Reads one texel from plain memory, and converts it from its format.
-
-#include <array>
-
-namespace shlower::detail {
-
-template <class Builder, class Format>
-class texel_decoder {
-  using V = typename Builder::value;
-
- public:
-  texel_decoder(Builder& b, const Format& format, const bounded_memory<V>& memory, memory_access access, type of)
-      : b_(b), format_(format), memory_(memory), access_(access), of_(of) {}
-
-  V decode(const V& element) {
-    if (!of_.is_float()) return uncompressed(element);
-    return b_.choose(
-        format_.is_compressed(), [&] { return compressed(element); }, [&] { return uncompressed(element); });
-  }
-
- private:
-  V compressed(const V& element) const {
-    texel_words words(b_, format_, memory_, element >> 2 * block_side_shift, access_);
-    const V last_bit = format_.bytes() * 8 - 64;
-    const block_half<V> first{words.from_bit(like(element, 0)), words.from_bit(like(element, 32))};
-    const block_half<V> last{words.from_bit(last_bit), words.from_bit(last_bit + 32)};
-    const V texel = decode_block(b_, format_, first, last, element & 15);
-    return b_.vector(of_.lanes, [&](unsigned i) { return fresize(lane(texel, i), of_); });
-  }
-
-  V uncompressed(const V& element) {
-    texel_words words(b_, format_, memory_, element, access_);
-    // Every load comes before the branches on the encoding, which only 64-bit channels add to.
-    for (unsigned i = 0; i < of_.lanes; ++i) {
-      if (format_.has(i).literal() == 0U) continue;
-      const V word = words.from_bit(format_.offset(i));
-      bits_[i] = word & low_mask(format_.width(i));
-      if (i == 0) first_word_ = word;
-    }
-    const auto wide = [&] {
-      return each([&](unsigned i) { return from_pair(bits_[i], words.from_bit(format_.offset(i) + 32)); });
-    };
-    if (!of_.is_float() && of_.bits <= 32) return integers();
-    return b_.choose(format_.width(0) > 32, wide, [&] { return of_.is_float() ? floats() : integers(); });
-  }
-
-  V each(auto&& channel) const { return format_.filled(b_, of_, channel); }
-
-  V from_pair(const V& low, const V& high) const {
-    if (of_.bits < 64) return fresize(from_double(low, high), of_);
-    return bitcast(b_.vector(2, [&](unsigned i) { return i == 0 ? low : high; }), of_.scalar());
-  }
-
-  V integers() const {
-    const V is_signed = format_.is(texel_encoding::sint);
-    return each([&](unsigned i) {
-      return either(
-          is_signed, [&] { return sresize(signed_channel(bits_[i], format_.width(i)), of_); },
-          [&] { return uresize(bits_[i], of_); });
-    });
-  }
-
-  V floats() const {
-    const auto by = [&](auto&& convert) {
-      return [this, convert] {
-        return each([&](unsigned i) { return fresize(convert(i, bits_[i], format_.width(i)), of_); });
-      };
-    };
-    const auto unorm = by([](unsigned /*i*/, const V& bits, const V& width) { return from_unorm(bits, width); });
-    const auto snorm = by([](unsigned /*i*/, const V& bits, const V& width) { return from_snorm(bits, width); });
-    const auto srgb = by([](unsigned i, const V& bits, const V& width) {
-      return i < 3 ? from_srgb(from_unorm(bits, width)) : from_unorm(bits, width);
-    });
-    const auto floating = by([](unsigned /*i*/, const V& bits, const V& width) {
-      return either(
-          width < 32, [&] { return from_small_float(bits, width); }, [&] { return as_float(bits); });
-    });
-    const auto shared = by([this](unsigned /*i*/, const V& bits, const V& /*width*/) {
-      const V step = shared_exponent_step(first_word_ >> shared_exponent_offset);
-      return u2f(bits) * step;
-    });
-    const auto unless = [&](texel_encoding encoding, auto&& decode, auto&& other) {
-      return [this, encoding, decode, other] { return b_.choose(format_.is(encoding), decode, other); };
-    };
-    return unless(
-        texel_encoding::floating, floating,
-        unless(texel_encoding::srgb, srgb,
-               unless(texel_encoding::snorm, snorm, unless(texel_encoding::shared_exponent, shared, unorm))))();
-  }
-
-  Builder& b_;
-  const Format& format_;
-  const bounded_memory<V>& memory_;
-  memory_access access_;
-  type of_;
-  std::array<V, 4> bits_{};
-  V first_word_{};
-};
-
-}  // namespace shlower::detail
-
-// ---- shlower/passes/formats/encode.hpp
-// Converts one texel to its format, and writes it to plain memory. No neighbour changes.
-
-#include <algorithm>
-#include <array>
-
-namespace shlower::detail {
-
-template <class Builder, class Format>
-class texel_encoder {
-  using V = typename Builder::value;
-
- public:
-  texel_encoder(Builder& b, const Format& format, const bounded_memory<V>& memory, memory_access access,
-                const V& element)
-      : b_(b), format_(format), words_(b, format, memory, element, access) {}
-
-  // A compressed image is not written.
-  void encode(const V& texel) {
-    b_.when(!format_.is_compressed(), [&] {
-      b_.branch(
-          format_.width(0) < 32, [&] { store_narrow(texel); }, [&] { store_wide(texel); });
-    });
-  }
-
- private:
-  // One that the shader does not give is 0, or 1 for alpha.
-  static V channel(const V& texel, unsigned i) {
-    return i < texel.type().lanes ? lane(texel, i) : like(texel, i == 3 ? 1 : 0);
-  }
-
-  void for_each_channel(auto&& action) const {
-    for (unsigned i = 0; i < 4; ++i) {
-      if (format_.has(i).literal() != 0U) action(i);
-    }
-  }
-
-  V word_of(const V& number) const {
-    if (number.type().is_float()) return as_bits(fresize(number, f32));
-    return either(
-        format_.is(texel_encoding::sint), [&] { return sresize(number, u32); }, [&] { return uresize(number, u32); });
-  }
-
-  std::array<V, 2> pair_of(const V& number) const {
-    if (number.type().bits == 64) {
-      const V words = bitcast(number, u32.with_lanes(2));
-      return {lane(words, 0), lane(words, 1)};
-    }
-    if (number.type().is_float()) return to_double(fresize(number, f32));
-    const V low = word_of(number);
-    return {low, replaced(like(low, 0), format_.is(texel_encoding::sint), [&] { return sshr(low, 31); })};
-  }
-
-  void store_wide(const V& texel) const {
-    if (const unsigned count = words_.word_count(); count != 0 && format_.width(0).literal() == 32U) {
-      return words_.store(b_.constant(u32, 0),
-                          b_.vector(count, [&](unsigned i) { return word_of(channel(texel, i)); }));
-    }
-    for_each_channel([&](unsigned i) {
-      const auto as_pair = [&] {
-        const std::array<V, 2> pair = pair_of(channel(texel, i));
-        words_.store(format_.offset(i), pair[0]);
-        words_.store(format_.offset(i) + 32, pair[1]);
-      };
-      const auto as_word = [&] {
-        const V word = word_of(channel(texel, i));
-        words_.store(format_.offset(i), word);
-      };
-      b_.when(format_.has(i), [&] { b_.branch(format_.width(0) > 32, as_pair, as_word); });
-    });
-  }
-
-  V narrow_bits(const V& texel, unsigned i) const {
-    const V width = format_.width(i);
-    if (!texel.type().is_float()) return word_of(channel(texel, i));
-    const V number = fresize(channel(texel, i), f32);
-    const auto as_unorm = [&] {
-      const V is_curved = i < 3 ? format_.is(texel_encoding::srgb) : b_.constant(boolean, 0);
-      return to_unorm(b_.choose(
-                          is_curved, [&] { return to_srgb(number); }, [&] { return number; }),
-                      width);
-    };
-    return b_.choose(
-        format_.is(texel_encoding::floating), [&] { return to_small_float(number, width); },
-        [&] {
-          return b_.choose(
-              format_.is(texel_encoding::snorm), [&] { return to_snorm(number, width); }, as_unorm);
-        });
-  }
-
-  void store_narrow(const V& texel) const {
-    const V is_shared = texel.type().is_float() ? format_.is(texel_encoding::shared_exponent) : b_.constant(boolean, 0);
-    const auto as_shared = [&] {
-      const V colour = b_.vector(3, [&](unsigned i) { return fresize(channel(texel, i), f32); });
-      words_.store(b_.constant(u32, 0), to_shared_exponent(colour));
-    };
-    b_.branch(is_shared, as_shared, [&] {
-      std::array<V, 4> bits{};
-      std::array<V, 4> masks{};
-      for_each_channel([&](unsigned i) {
-        const V unmasked = narrow_bits(texel, i);
-        masks[i] = low_mask(format_.width(i));
-        const V masked = unmasked & masks[i];
-        bits[i] = select(format_.has(i), masked, 0);
-      });
-      b_.branch(
-          equal(format_.bytes() & 3, 0), [&] { store_words(bits); },
-          [&] {
-            for_each_channel([&](unsigned i) {
-              b_.when(format_.has(i), [&] { words_.store_bits(format_.offset(i), masks[i], bits[i]); });
-            });
-          });
-    });
-  }
-
-  // Narrow channels fill one word or two.
-  void store_words(const std::array<V, 4>& bits) const {
-    const auto packed = [&](unsigned index) {
-      V word = b_.constant(u32, 0);
-      for_each_channel([&](unsigned i) {
-        const V offset = format_.offset(i);
-        word = word | replaced(like(word, 0), equal(offset >> 5, index), [&] { return bits[i] << (offset & 31); });
-      });
-      return word;
-    };
-    const V first_bit = b_.constant(u32, 0);
-    words_.store(first_bit, b_.vector(std::max(words_.word_count(), 1U), packed));
-    if (words_.word_count() == 0) b_.when(format_.bytes() > 4, [&] { words_.store(first_bit + 32, packed(1)); });
-  }
-
-  Builder& b_;
-  const Format& format_;
-  texel_words<Builder, Format> words_;
-};
-
-}  // namespace shlower::detail
 
 // ---- shlower/passes/lower_texels.hpp
 // Turns the texel-buffer accesses that `lower_images` emits into loads and stores of plain memory, and
@@ -9641,138 +8001,29 @@ namespace shlower {
 
 struct lower_texels {
   static constexpr std::string_view name = "lower_texels";
+  static constexpr bool is_pure = true;
+  static constexpr bool leaves_none = true;
 
-  lower_texels start(auto& plan) const {
+  lower_texels start(planning& plan) const {
     plan.facts.texels_are_plain = true;
     return *this;
   }
 
-  static participation plan(auto& plan) {
+  static participation plan(planning& plan) {
     if (plan.form_of(resource_kind::image) != representation::texel_buffer) return participation::withdraw;
     plan.represent(resource_kind::image, representation::address);
     return participation::take_part;
   }
 
-  template <class V>
-  static V rewrite(auto& b, const load_texel<V>& load) {
-    operands<V> in(load);
-    // An atomic load is of one scalar, which needs no conversion.
-    if (load.access.order != ordering::none)
-      return b.emit(load_bounded<V>{in.memory, in.scalar_offset(load.type), load.type, load.access});
-    return in.shared(b, load, load.type, [&] {
-      const auto format = in.format();
-      return detail::texel_decoder(b, format, in.memory, load.access, load.type).decode(in.element);
-    });
-  }
-
-  template <class V>
-  static void rewrite(auto& b, const store_texel<V>& store) {
-    operands<V> in(store);
-    in.data = store.data;
-    if (store.access.order != ordering::none)
-      return b.emit(store_bounded<V>{in.memory, in.scalar_offset(store.type), store.data, store.type, store.access});
-    in.shared(b, store, boolean, [&] {
-      const auto format = in.format();
-      detail::texel_encoder(b, format, in.memory, store.access, in.element).encode(*in.data);
-      return b.constant(boolean, 1);
-    });
-  }
-
-  template <class V>
-  static V rewrite(auto& b, const atomic_texel<V>& atomic) {
-    const operands<V> in(atomic);
-    return b.emit(
-        atomic_bounded<V>{in.memory, in.scalar_offset(atomic.type), atomic.update, atomic.type, atomic.access});
-  }
-
- private:
-  template <class V>
-  struct operands {
-    bounded_memory<V> memory;
-    V element;
-    std::array<V, 3> format_words;
-    std::optional<V> data{};
-
-    template <template <class> class Op>
-    explicit operands(const Op<V>& op)
-        : memory{op.buffer, op.plain->bytes}, element(op.element), format_words(op.plain->format) {}
-
-    auto format() const {
-      return detail::format_view([this](unsigned word) { return format_words[word]; });
-    }
-
-    offset_t<V> scalar_offset(type of) const {
-      offset_t<V> offset;
-      offset.add(element, of.bytes());
-      return offset;
-    }
-
-    // The code for a format that is not known is long, and the same for every image.
-    V shared(auto& b, const auto& op, type result, auto&& body) {
-      if (format_words[0].literal() || !b.can_call) return body();
-      routine_key key;
-      key.add(op.access);
-      key.add_bytes(op.type.kind, op.type.bits, op.type.lanes);
-      routine_operands<V> all;
-      for (V* each : {&memory.address, &memory.bytes, &element}) all.add(*each);
-      all.add(format_words);
-      all.add(data);
-      return b.routine(key, all, result, body);
-    }
-  };
+  static value rewrite(builder& b, const load_texel<value>& load);
+  static void rewrite(builder& b, const store_texel<value>& store);
+  static value rewrite(builder& b, const atomic_texel<value>& atomic);
 };
 
 }  // namespace shlower
 
-// ---- shlower/ops/uniform.hpp
-// Loose uniforms, and the block that they move into.
 
-#include <cstdint>
-#include <optional>
-#include <span>
-#include <string_view>
-
-namespace shlower {
-
-// Loads from `base + offset`, in the units that `lower_uniforms` is given.
-template <class V>
-struct load_uniform {
-  static constexpr std::string_view name = "load_uniform";
-  using result = V;
-
-  std::uint32_t base;
-  std::optional<V> offset;
-  shlower::type type;
-  std::uint32_t range = 0;  // how many units the load can reach from `base`; 0 if not known
-
-  template <class To>
-  load_uniform<target_t<To>> convert(To& to) const {
-    return {base, convert_optional(to, offset, u32), type, range};
-  }
-};
-
-struct declared_block {
-  std::uint32_t id = 0;  // as a UBO
-  std::uint32_t size = 0;
-};
-
-struct uniform_placement {
-  std::uint32_t id = 0;  // as a uniform
-  std::uint32_t offset = 0;
-};
-
-// Asks the host to declare the default block, or to grow the one that it has.
-struct default_block {
-  std::optional<std::uint32_t> existing{};
-  std::uint32_t size = 0;
-  std::uint32_t unit_bytes = 0;
-  std::span<const uniform_placement> members{};
-  std::span<const std::uint32_t> initial{};  // the block's words, with zero where nothing says otherwise
-};
-
-}  // namespace shlower
-
-// ---- shlower/passes/uniform_block.hpp
+// ---- shlower/passes/buffers/uniform_block.hpp
 // Places loose uniforms in the default block, and works out its initial content.
 
 #include <algorithm>
@@ -9855,13 +8106,6 @@ class uniform_block {
 
 namespace shlower {
 
-// Without it, the host puts the default block wherever there is room. `decode` goes on reporting the
-// old numbers, so the host moves its declarations in `finish`.
-template <class Host>
-concept numbers_ubos = requires(Host& host) {
-  host.shift_ubos();
-};
-
 struct lower_uniforms {
   std::uint32_t unit_bytes = 16;  // what `load_uniform` counts in: 4 or 16
   std::uint32_t size_limit = 65536;
@@ -9875,9 +8119,11 @@ struct lower_uniforms {
 class lower_uniforms::stage {
  public:
   static constexpr std::string_view name = "lower_uniforms";
+  static constexpr bool is_pure = true;
 
   template <class Host>
-  stage(const lower_uniforms& options, planner<Host>& plan) : options_(options), content_(options.size_limit) {
+  stage(const lower_uniforms& options, planner<Host>& plan)
+      : options_(options), facts_(&plan.facts), content_(options.size_limit) {
     static_assert(
         requires(Host & host) { std::optional<declared_block>(host.find_default_block()); },
         "shlower: lower_uniforms needs `std::optional<declared_block> find_default_block()` in ir_traits");
@@ -9891,7 +8137,7 @@ class lower_uniforms::stage {
       existing_ = found->id;
       content_.reach(found->size);
     }
-    renumbers_ = numbers_ubos<Host> && !existing_;
+    renumbers_ = offers<Host>(capability::numbered_ubos) && !existing_;
     for (const bool is_fixed : {true, false}) {
       for (const resource_declaration& each : plan.resources()) {
         needed_ = needed_ || each.kind == resource_kind::uniform;
@@ -9904,7 +8150,7 @@ class lower_uniforms::stage {
     plan.redeclare(resource_kind::counter, resource_kind::ssbo);
   }
 
-  participation plan(auto& plan) {
+  participation plan(planning& plan) {
     renumbers_ = renumbers_ && needed_;
     if (has_counters_) plan.represent(resource_kind::counter, representation::ssbo);
     if (!needed_) return has_counters_ ? participation::take_part : participation::withdraw;
@@ -9918,11 +8164,17 @@ class lower_uniforms::stage {
 
   template <class Host>
   void declare(Host& host) {
-    if constexpr (numbers_ubos<Host>) {
+    if constexpr (offers<Host>(capability::numbered_ubos)) {
       if (renumbers_) host.shift_ubos();
     }
     if (needed_) block_ = host.declare(content_.finish(existing_, options_.unit_bytes));
   }
+
+  bool is_narrowed() const { return !renumbers_; }
+  std::uint32_t answer(std::uint64_t question, std::uint32_t about);
+
+  // Once images are lowered too, nothing needs the pointer to one that was in a uniform.
+  bool matches(const member_handle<value>& /*op*/) const { return !facts_->images_are_lowered; }
 
   template <class Op>
   bool matches(const Op& op) const {
@@ -9935,68 +8187,15 @@ class lower_uniforms::stage {
     return true;
   }
 
-  template <class V>
-  V rewrite(auto& b, const load_uniform<V>& load) {
-    const std::uint32_t unit = options_.unit_bytes;
-    const std::uint64_t start = std::uint64_t{load.base} * unit;
-    const std::uint64_t reach = std::max<std::uint64_t>(std::uint64_t{load.range} * unit, load.type.bytes());
-    needed_ = true;
-    content_.reach(start + reach);
-
-    load_ubo<V> moved{.buffer = {block_}, .offset = {}, .type = load.type, .access = {qualifiers::reorderable}};
-    moved.offset.add_constant(load.base, unit);
-    if (load.offset) moved.offset.add(*load.offset, unit);
-    moved.align = moved.offset.align();
-    const std::optional<std::uint32_t> fixed = moved.offset.as_constant();
-    moved.range_start = fixed.value_or(static_cast<std::uint32_t>(start));
-    if (fixed || load.range != 0) moved.range_size = fixed ? load.type.bytes() : static_cast<std::uint32_t>(reach);
-    return options_.loads_rows ? detail::row_reader<V>(moved).read(b) : b.emit(moved);
-  }
-
-  template <class V>
-  V rewrite(auto& b, const load_reference<V>& load) const {
-    const detail::maybe_location<V> at =
-        load.place.kind == resource_kind::counter ? locate_counter(b, load.place) : locate(b, load.place);
-    return at ? detail::load_whole(b, *at) : b.constant(u32, 0);
-  }
-
-  template <class V>
-  V rewrite(auto& b, const atomic_reference<V>& atomic) const {
-    const detail::maybe_location<V> at = locate_counter(b, atomic.place);
-    return at ? b.emit(atomic_ssbo<V>{at->buffer, at->offset, atomic.update, atomic.type, at->access})
-              : b.constant(u32, 0);
-  }
-
-  // The host splits the variable; this gives it the flat index.
-  template <class V>
-  V rewrite(auto& b, const member_handle<V>& member) const {
-    return b.emit(member);
-  }
-
-  template <class V>
-  void rewrite(auto& b, const copy_reference<V>& copy) const {
-    if (copy.to.place) return refuse_mixed_copy(b);
-    if (const auto from = locate(b, *copy.from.place)) detail::copier<V>(copy).run(b, std::nullopt, from);
-  }
-
-  template <class V>
-  V rewrite(auto& b, const load_part<V>& load) const {
-    refuse_mixed_copy(b);
-    return b.constant(load.type, 0);
-  }
-
-  template <class V>
-  V rewrite(auto& b, const load_ubo<V>& load) const {
-    return b.emit(renumbered(load));
-  }
-  template <class V>
-  V rewrite(auto& b, const load_ubo_row<V>& load) const {
-    return b.emit(renumbered(load));
-  }
-  template <class V>
-  V rewrite(auto& b, const ubo_size<V>& query) const {
-    return b.emit(renumbered(query));
-  }
+  value rewrite(builder& b, const load_uniform<value>& load) const;
+  static value rewrite(builder& b, const load_reference<value>& load);
+  static value rewrite(builder& b, const atomic_reference<value>& atomic);
+  static value rewrite(builder& b, const member_handle<value>& member);
+  static void rewrite(builder& b, const copy_reference<value>& copy);
+  static value rewrite(builder& b, const load_part<value>& load);
+  static value rewrite(builder& b, const load_ubo<value>& load);
+  static value rewrite(builder& b, const load_ubo_row<value>& load);
+  static value rewrite(builder& b, const ubo_size<value>& query);
 
   // A reference follows its declaration by itself, unless a later pass turns it into a number.
   template <class Op>
@@ -10005,8 +8204,7 @@ class lower_uniforms::stage {
     renumber(op.place);
     return op;
   }
-  template <class V>
-  copy_reference<V> amend(copy_reference<V> copy) const {
+  copy_reference<value> amend(copy_reference<value> copy) const {
     if (copy.from.place) renumber(*copy.from.place);
     return copy;
   }
@@ -10018,40 +8216,12 @@ class lower_uniforms::stage {
     return op;
   }
 
-  template <class V>
-  void renumber(reference<V>& place) const {
+  void renumber(reference<value>& place) const {
     if (renumbers_ && place.kind == resource_kind::ubo) ++place.buffer.id;
   }
 
-  static void refuse_mixed_copy(auto& b) {
-    b.refuse(
-        {error_code::unsupported_input, "a loose uniform is copied straight into a buffer", "load it, then store it"});
-  }
-
-  template <class V>
-  detail::maybe_location<V> locate(auto& b, const reference<V>& place) const {
-    const std::uint32_t* offset = content_.offset_of(place.buffer.id);
-    detail::location<V> at(place);
-    if (!offset) {
-      b.refuse({error_code::missing_capability, "the host did not declare this uniform", "list it in for_each_resource",
-                at.name});
-      return std::nullopt;
-    }
-    at.kind = resource_kind::ubo;
-    at.buffer = {block_};
-    at.offset += *offset;
-    return at.follow(b, place) ? std::optional(at) : std::nullopt;
-  }
-
-  // A counter's layout starts at its buffer's beginning.
-  template <class V>
-  static detail::maybe_location<V> locate_counter(auto& b, const reference<V>& place) {
-    detail::location<V> at(place);
-    at.kind = resource_kind::ssbo;
-    return at.follow(b, place) ? std::optional(at) : std::nullopt;
-  }
-
   lower_uniforms options_;
+  const pipeline_facts* facts_;
   detail::uniform_block content_;
   std::optional<std::uint32_t> existing_;
   std::uint32_t block_ = 0;
@@ -10067,10 +8237,4530 @@ lower_uniforms::stage lower_uniforms::start(planner<Host>& plan) const {
 
 }  // namespace shlower
 
+
 // ---- shlower/shlower.hpp
 // shlower: resource lowerings for any shader compiler. Adapters are included on their own.
 
 #define SHLOWER_VERSION "1.0.0"
+
+#ifdef SHLOWER_DEFINES_FUNCTIONS
+
+// ---- shlower/engine/tape_writer.hpp
+// Collects the steps and the frame of one tape. It decides nothing about what is emitted.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+namespace shlower::detail {
+
+class tape_writer {
+ public:
+  explicit tape_writer(std::uint32_t value_words) : value_words_(value_words) {
+    frame_.reserve(64);
+    body_.reserve(16);
+    prologue_.reserve(32);
+  }
+
+  tape head;
+  std::vector<premise> premises;
+  reuse region = reuse::none;  // how far the steps that are added now are reused
+  bool is_routine = false;
+
+  // A tape this long is not worth its memory: a shader with many of them may yet be refused.
+  static constexpr std::uint32_t growth_limit = 1024;
+
+  // The rest of the recording only looks for refusals.
+  void discard() {
+    head.is_kept = false;
+    for (std::vector<step>* steps : {&numbers_, &prologue_, &body_}) steps->clear();
+    is_discarded_ = true;
+  }
+
+  void begin(const tape& started, const std::uint64_t* operands) {
+    head = started;
+    frame_.clear();
+    for (std::uint32_t i = 0; i < head.operand_words; ++i) frame_.push_back({operands[i], role::hole});
+    for (std::vector<step>* steps : {&numbers_, &prologue_, &body_}) steps->clear();
+    inputs_.clear();
+    outputs_.clear();
+    premises.clear();
+    region = reuse::none;
+    is_discarded_ = false;
+  }
+
+  // Slots.
+
+  std::uint32_t new_number(std::uint64_t bits) {
+    frame_.push_back({bits, role::plain});
+    return static_cast<std::uint32_t>(frame_.size() - 1);
+  }
+  std::uint32_t new_value() {
+    if (is_discarded_) return 0;
+    for (std::uint32_t i = 0; i < value_words_; ++i)
+      frame_.push_back({0, region == reuse::function ? role::hoisted : role::plain});
+    return static_cast<std::uint32_t>(frame_.size()) - value_words_;
+  }
+  // For the instruction that is being recorded.
+  std::uint64_t bits_in(std::uint32_t at) const { return frame_[at].bits; }
+
+  // Steps. What one uses is also its key, should it be reused. Operands may add steps of their own meanwhile.
+
+  std::size_t begin_step() const { return uses_.size(); }
+  std::uint32_t use_number(std::uint32_t at) { return uses_.emplace_back(at); }
+  std::uint32_t use_value(std::uint32_t at) {
+    for (std::uint32_t i = 0; i < value_words_; ++i) uses_.push_back(at + i);
+    return at;
+  }
+  void use_attribute(std::uint64_t bits) {
+    if (region != reuse::none) use_number(new_number(bits));
+  }
+
+  // With a `reach`, replay first looks for an equal step whose result is visible.
+  void add(std::size_t begun, const step& made, arena& memory, std::optional<visibility> reach = {}) {
+    if (is_discarded_) return uses_.resize(begun);
+    std::vector<step>& steps = region == reuse::function ? prologue_ : body_;
+    note_uses(begun);
+    if (reach) {
+      use_number(new_number(std::uint64_t{type_word(made.to)} << 40 | std::uint64_t{type_word(made.from)} << 16 |
+                            static_cast<unsigned>(made.op) << 8 | static_cast<unsigned>(made.kind) << 1 |
+                            (region == reuse::function ? 1U : 0U)));
+      const auto key = memory.copy(std::span<const std::uint32_t>(uses_).subspan(begun));
+      steps.push_back(
+          {step_kind::look_up, {}, {}, {}, made.result, static_cast<std::uint32_t>(key.size()), 0, 0, key.data()});
+    }
+    steps.push_back(made);
+    if (reach) steps.push_back({step_kind::remember, {}, {}, {}, made.result, static_cast<std::uint32_t>(*reach)});
+    uses_.resize(begun);
+  }
+
+  // A step on numbers, which gives `bits` this time. One that no operand leads to is the same throughout a run.
+  std::uint32_t add_number(step made, std::uint64_t bits) {
+    const auto varies = [&](std::uint32_t at) { return frame_[at].is != role::plain; };
+    const bool is_hole = varies(made.a) || varies(made.b) || (made.op == alu_op::select && varies(made.c));
+    frame_.push_back({bits, is_hole ? role::hole : role::plain});
+    made.result = static_cast<std::uint32_t>(frame_.size() - 1);
+    if (!is_discarded_) numbers_.push_back(made);
+    return made.result;
+  }
+
+  tape& finish(arena& memory) {
+    if (head.yields_value && !is_discarded_) {
+      use_value(head.result);
+      note_uses(0);
+      uses_.clear();
+    }
+    if (!is_routine && !body_.empty() && body_.back().kind == step_kind::host &&
+        (!head.yields_value || body_.back().result == head.result)) {
+      auto* last = static_cast<host_step*>(const_cast<void*>(body_.back().data));
+      last->run = last->run_last;
+    }
+    if (!prologue_.empty()) {
+      prologue_.emplace_back();
+      const prologue hoisted{memory.copy(prologue_).data(), memory.copy(inputs_), memory.copy(outputs_), head.is_kept};
+      numbers_.push_back({.kind = step_kind::hoist, .data = &memory.keep(hoisted)});
+    }
+    numbers_.insert(numbers_.end(), body_.begin(), body_.end());
+    numbers_.emplace_back();
+    head.steps = memory.copy(numbers_).data();
+    head.premises = memory.copy(premises);
+    head.frame = memory.words(frame_.size());
+    for (std::size_t i = 0; i < frame_.size(); ++i) head.frame[i] = frame_[i].bits;
+    return memory.keep(head);
+  }
+
+ private:
+  enum class role : std::uint8_t { plain, hole, prologue_input, hoisted, prologue_output };
+
+  struct word {
+    std::uint64_t bits;
+    role is;
+  };
+
+  void note_uses(std::size_t begun) {
+    const bool is_hoisted = region == reuse::function;
+    for (const std::uint32_t at : std::span(uses_).subspan(begun)) {
+      if (frame_[at].is != (is_hoisted ? role::hole : role::hoisted)) continue;
+      frame_[at].is = is_hoisted ? role::prologue_input : role::prologue_output;
+      (is_hoisted ? inputs_ : outputs_).push_back(at);
+    }
+  }
+
+  std::uint32_t value_words_;
+  bool is_discarded_ = false;
+  std::vector<word> frame_;
+  std::vector<step> numbers_;
+  std::vector<step> prologue_;
+  std::vector<step> body_;
+  std::vector<std::uint32_t> uses_;
+  std::vector<std::uint32_t> inputs_;
+  std::vector<std::uint32_t> outputs_;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/engine/value_recorder.hpp
+// The recorder's half that deals in values: it folds arithmetic, keeps lanes apart, and marks what replay may reuse.
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace shlower::detail {
+
+class value_recorder : public recorder {
+ public:
+  value refuse(const refusal& why, type of) final {
+    run_->refuse(why);
+    out_->head.is_kept = false;
+    return constant(of.scalar(), 0);
+  }
+
+  std::uint64_t bits_of(const value& known) final {
+    if (const auto bits = known.literal()) return *bits;
+    out_->head.is_kept = false;
+    return out_->bits_in(slot_in(known));
+  }
+
+  value alu(alu_op op, type to, const value& a) final {
+    if (is_identity_conversion(op, to, a.type())) return retyped(a, to);
+    if (const auto bits = a.literal()) {
+      if (const auto folded = fold_unary(op, to, a.type(), *bits)) return with_reach(constant(to, *folded), a);
+    } else if (a.is_constant() && op == alu_op::uresize && to.bits > a.type().bits) {
+      return retyped(a, to);
+    }
+    return unfolded(op, to, std::array{a});
+  }
+
+  value alu(alu_op op, type to, const value& a, const value& b) final {
+    if (is_commutative(op) && a.parts().form > b.parts().form && a.is_constant()) return alu(op, to, b, a);
+    const std::optional<std::uint64_t> right = b.literal();
+    if (a.literal() && right) {
+      if (const auto folded = fold_binary(op, *a.literal(), *right))
+        return with_reach(with_reach(constant(to, *folded), a), b);
+    } else if (right && a.type().lanes == to.lanes) {
+      if (is_identity(op, to.bits, *right)) return a;
+      if (is_annihilator(op, to.bits, *right)) return constant(to, *right);
+      if ((op == alu_op::imul || op == alu_op::udiv) && !a.is_constant() && std::has_single_bit(*right)) {
+        const value count = constant(u32, static_cast<unsigned>(std::countr_zero(*right)));
+        return unfolded(op == alu_op::imul ? alu_op::ishl : alu_op::ushr, to, std::array{a, count});
+      }
+    }
+    const bool folds = a.is_constant() && b.is_constant() && to.lanes == 1 && fold_binary(op, 1, 1) &&
+                       (op != alu_op::udiv || right > 0U);
+    return folds ? fold_holes(op, to, {a, b, b}) : unfolded(op, to, std::array{a, b});
+  }
+
+  value alu(alu_op op, type to, const value& a, const value& b, const value& c) final {
+    if (op == alu_op::select && a.is_constant()) {
+      if (!a.literal() && b.is_constant() && c.is_constant() && to.lanes == 1) return fold_holes(op, to, {a, b, c});
+      return repeated(bits_of(a) != 0 ? b : c, to.lanes);
+    }
+    if (op == alu_op::select && b.literal() && b.literal() == c.literal()) return repeated(b, to.lanes);
+    return unfolded(op, to, std::array{a, b, c});
+  }
+
+  bool supports(alu_op op, type of) final {
+    if (!has(capability::native_alu) || facts().lacking_alu.contains(op)) return false;
+    if (!has(capability::vector_alu)) of = of.scalar();
+    for (const supported_op& each : store_.supports) {
+      if (each.op == op && each.of == of) return each.is_supported;
+    }
+    return store_.supports.emplace_back(supported_op{op, of, host_.supports(run_->host, op, of)}).is_supported;
+  }
+
+  value frozen(const value& operand) final {
+    if (!has(capability::poison) || operand.is_constant()) return operand;
+    if (const auto parts = as_sum(operand)) {
+      const value rest = frozen(share((*parts)[0]));
+      const value whole = rest + unshare((*parts)[1]);
+      sums_.push_back({whole.parts().payload, {rest, (*parts)[1]}});
+      return whole;
+    }
+    return reused({freeze_tag, operand.type(), std::span(&operand, 1)}, operand.parts().reach, [&] {
+      const std::size_t begun = begin_step();
+      return add(begun, {.kind = step_kind::freeze, .to = operand.type(), .a = use_value(operand)});
+    });
+  }
+
+  std::optional<std::array<value, 2>> as_sum(const value& index) final {
+    if (index.parts().form != value_form::slot || out_->is_routine) return std::nullopt;
+    for (const known_sum& each : sums_) {
+      if (each.whole == index.parts().payload && each.parts[0].parts().payload != each.whole) return each.parts;
+    }
+    return std::nullopt;
+  }
+
+  value vector(unsigned lanes, function_ref<value(unsigned)> make_lane) final {
+    if (lanes == 1) return make_lane(0);
+    const std::size_t first = loose_lanes_.size();
+    loose_lanes_.resize(first + lanes + 1);
+    for (unsigned i = 0; i < lanes; ++i) {
+      const value made = make_lane(i);
+      loose_lanes_[first + i] = made;
+    }
+    // The place after the lanes holds the current branch, and later the composed vector.
+    loose_lanes_[first + lanes] = constant(u32, branches_.back());
+    return {*this, {first, loose_lanes_[first].type().with_lanes(lanes), value_form::lanes, reuse::none, 0, 0}};
+  }
+
+  value lane(const value& whole, unsigned index) final {
+    const type scalar = whole.type().scalar();
+    if (whole.type().lanes == 1 || whole.is_constant()) return retyped(whole, scalar);
+    if (whole.parts().form == value_form::lanes) return retyped(loose_lanes_[slot_in(whole) + index], scalar);
+    require(host_.extracts_lanes, "extract_lane");
+    const std::size_t begun = begin_step();
+    use_attribute(index);
+    return add(begun, {.kind = step_kind::lane, .to = scalar, .a = use_value(whole), .b = index});
+  }
+
+  value aggregate(const layout& node, function_ref<value(std::uint32_t)> make_part) final {
+    const std::size_t begun = begin_step();
+    const std::span parts(static_cast<std::uint32_t*>(scratch(sizeof(std::uint32_t) * node.count)), node.count);
+    for (std::uint32_t i = 0; i < node.count; ++i) parts[i] = use_value(make_part(i));
+    require(host_.composes_aggregates, "compose_aggregate");
+    ++out_->head.growth;
+    return add(begun, {.kind = step_kind::aggregate,
+                       .a = node.count,
+                       .b = static_cast<std::uint32_t>(use_layout(&node)),
+                       .data = memory().copy<std::uint32_t>(parts).data()});
+  }
+
+  value part(const value& whole, const layout& node, std::uint32_t index) final {
+    const layout& content = *node.part(index).content;
+    require(host_.extracts_parts, "extract_part");
+    if (content.kind != layout_kind::vector) ++out_->head.growth;
+    const std::size_t begun = begin_step();
+    use_attribute(index);
+    return add(begun, {.kind = step_kind::part,
+                       .to = content.type,
+                       .a = use_value(whole),
+                       .b = static_cast<std::uint32_t>(use_layout(&node)),
+                       .c = index});
+  }
+
+  void* scratch(std::size_t bytes) final { return scratch_.words((bytes + 7) / 8); }
+  arena& memory() final { return store_.memory; }
+
+  std::size_t begin_step() final { return out_->begin_step(); }
+  slot use(const value& operand) final { return slot{use_value(operand)}; }
+  slot use_number(const value& known) final { return slot{out_->use_number(number_slot(known))}; }
+  void use_attribute(std::uint64_t bits) final { out_->use_attribute(bits); }
+
+  // The rules see copies, and the host gets its own back.
+  slot use_layout(const layout* node) final {
+    const auto found = std::ranges::find(layouts_, node, &layout_operand::copy);
+    const bool is_operand = found != layouts_.end() && !out_->is_routine;
+    return slot{out_->use_number(is_operand ? found->original : out_->new_number(word_for(node)))};
+  }
+
+  value add_step(std::size_t begun, host_step& op, std::optional<type> result) final {
+    if (++out_->head.growth > tape_writer::growth_limit && !run_->is_replaying && !out_->is_routine) out_->discard();
+    if (result) return add(begun, {.kind = step_kind::host, .to = *result, .data = &op});
+    add_statement(begun, {.kind = step_kind::host, .data = &op});
+    return {};
+  }
+
+ protected:
+  value_recorder(const host_table& host, const pipeline_facts& given, tape_store& store)
+      : recorder(given, host.capabilities.contains(capability::branches), host.capabilities.contains(capability::loops),
+                 host.capabilities.contains(capability::functions)),
+        host_(host),
+        store_(store) {}
+
+  // Tags below these are ALU ops.
+  static constexpr unsigned freeze_tag = 0x100;
+  static constexpr unsigned constant_tag = 0x101;
+  static constexpr unsigned answer_tag = 0x102;
+  static constexpr unsigned descriptor_tag = 0x103;
+
+  struct value_key {
+    unsigned tag;
+    type of;
+    std::span<const value> operands;
+  };
+
+  bool has(capability wanted) const { return host_.capabilities.contains(wanted); }
+  static std::uint32_t slot_in(const value& operand) { return static_cast<std::uint32_t>(operand.parts().payload); }
+  value in_slot(std::uint32_t at, type of) { return {*this, {at, of, value_form::slot, reuse::none, 0, 0}}; }
+  value hole_in(std::uint32_t at, type of) { return {*this, {at, of, value_form::hole, reuse::function, 0, of.bits}}; }
+  std::uint32_t number_slot(const value& known) {
+    return known.literal() ? out_->new_number(*known.literal()) : slot_in(known);
+  }
+
+  void begin_shape(const shape& wanted) {
+    values_.clear();
+    loose_lanes_.clear();
+    scratch_.rewind({});
+    sums_.assign(wanted.sums.begin(), wanted.sums.end());
+    layouts_ = wanted.layouts;
+    branches_.assign(1, branch_count_ = 0);
+  }
+
+  // What is emitted inside a branch of our own is not visible after it. A routine sees nothing from outside.
+  void enter_branch() { branches_.push_back(++branch_count_); }
+  void leave_branch() { branches_.pop_back(); }
+  std::vector<std::uint32_t> hide_values() { return std::exchange(branches_, {++branch_count_}); }
+  void show_values(std::vector<std::uint32_t> hidden) { branches_ = std::move(hidden); }
+
+  void require(bool is_emitted, std::string_view op) {
+    if (is_emitted) return;
+    const std::string name(op);
+    refuse({error_code::missing_emitter, "the host cannot emit " + name,
+            "add emit(const " + name + "<value>&) to the adapter, or a later pass that lowers it"},
+           u32);
+  }
+
+  std::uint32_t use_value(const value& operand) { return out_->use_value(materialize(operand)); }
+
+  std::uint32_t materialize(const value& operand) {
+    if (operand.parts().form == value_form::slot) return slot_in(operand);
+    return operand.is_constant() ? materialize_constant(operand) : materialize_lanes(operand);
+  }
+
+  value add(std::size_t begun, step made) {
+    made.result = out_->new_value();
+    std::optional<visibility> reach;
+    if (out_->region == reuse::function) {
+      reach = visibility::function;
+    } else if (out_->region == reuse::scope && has(capability::scopes) && !out_->is_routine) {
+      reach = branches_.size() == 1 ? visibility::scope : visibility::nowhere;
+    }
+    if (made.kind == step_kind::constant && has(capability::interned_constants)) reach.reset();
+    out_->add(begun, made, memory(), reach);
+    return in_slot(made.result, made.to);
+  }
+
+  // A step with no result to reuse. Whatever follows it stays where it is, too.
+  void add_statement(std::size_t begun, const step& made) {
+    out_->region = reuse::none;
+    out_->add(begun, made, memory());
+  }
+
+  // Within this tape, `make` runs once for each key. Its steps are reused beyond the tape as far as `reach`.
+  value reused(const value_key& key, reuse reach, function_ref<value()> make) {
+    if (reach == reuse::none) return make();
+    const auto [entry, is_new] = find(key);
+    if (!is_new && std::ranges::find(branches_, entry[0]) != branches_.end()) return from_words<value>(entry + 1);
+    entry[0] = UINT64_MAX;
+
+    const bool hoists = reach == reuse::function && has(capability::entry_cursor) && !out_->is_routine;
+    const reuse outer = std::exchange(out_->region, std::max(out_->region, hoists ? reuse::function : reuse::scope));
+    value made = make();
+    if (made.parts().form == value_form::lanes) made = in_slot(materialize(made), made.type());
+    if (out_->region == reuse::none) return made;
+    if (made.parts().form == value_form::slot) made.parts().reach = out_->region;
+    entry[0] = std::exchange(out_->region, outer) == reuse::function ? branches_.front() : branches_.back();
+    put_words(entry + 1, made);
+    return made;
+  }
+
+  // A step on numbers is visible in all of its tape.
+  value reused_number(const value_key& key, function_ref<value()> make) {
+    const auto [entry, is_new] = find(key);
+    if (is_new || entry[0] != branches_.front()) {
+      entry[0] = branches_.front();
+      put_words(entry + 1, make());
+    }
+    return from_words<value>(entry + 1);
+  }
+
+  const host_table& host_;
+  tape_store& store_;
+  const run_state* run_ = nullptr;
+  tape_writer* out_ = nullptr;
+
+ private:
+  static value retyped(value operand, type to) {
+    operand.parts().type = to;
+    return operand;
+  }
+  static value with_reach(value made, const value& operand) {
+    made.parts().reach = std::min(made.parts().reach, operand.parts().reach);
+    return made;
+  }
+
+  word_map::entry find(const value_key& key) {
+    std::array<std::uint64_t, 4> words{key.tag | std::uint64_t{type_word(key.of)} << 10};
+    for (std::size_t i = 0; i < key.operands.size(); ++i) {
+      const value_parts& parts = key.operands[i].parts();
+      // A constant's width matters to a conversion.
+      words[0] |= (static_cast<std::uint64_t>(parts.form) << 7 | parts.type.bits) << (34 + 9 * i);
+      words[i + 1] = parts.payload;
+    }
+    return values_.find_or_add(words, 1 + words_in<value>);
+  }
+
+  value repeated(const value& operand, unsigned count) {
+    if (operand.type().lanes == count) return operand;
+    if (operand.is_constant()) return retyped(operand, operand.type().with_lanes(count));
+    return vector(count, [&](unsigned /*lane*/) { return operand; });
+  }
+
+  value fold_holes(alu_op op, type to, const std::array<value, 3>& in) {
+    value made = reused_number({static_cast<unsigned>(op), to, in}, [&] {
+      const bool is_word = to.bits == 32 && (op == alu_op::iadd || op == alu_op::imul);
+      const step_kind on_words = op == alu_op::iadd ? step_kind::add_numbers : step_kind::multiply_numbers;
+      step folding{is_word ? on_words : step_kind::fold, op, to, {}, 0, number_slot(in[0]), number_slot(in[1])};
+      folding.c = op == alu_op::select ? number_slot(in[2]) : folding.b;
+      const std::uint64_t bits =
+          fold(op, to, out_->bits_in(folding.a), out_->bits_in(folding.b), out_->bits_in(folding.c));
+      return hole_in(out_->add_number(folding, bits), to);
+    });
+    for (const value& each : in) made = with_reach(made, each);
+    return made;
+  }
+
+  value unfolded(alu_op op, type to, std::span<const value> operands) {
+    const type first = operands[0].type();
+    const auto differs = [&](const value& each) { return each.type().lanes != to.lanes; };
+    if (to.lanes > 1 && (!has(capability::vector_alu) || std::ranges::any_of(operands, differs)) &&
+        ((op != alu_op::bitcast && op != alu_op::unpack_half_2x16) || to.lanes == first.lanes)) {
+      return across_lanes(op, to, operands);
+    }
+    reuse least = reuse::function;
+    for (const value& each : operands) least = std::min(least, each.parts().reach);
+    return reused({static_cast<unsigned>(op), to, operands}, least, [&] {
+      const std::size_t begun = begin_step();
+      step made{static_cast<step_kind>(static_cast<unsigned>(step_kind::alu1) + operands.size() - 1), op, to, first};
+      made.data = model_of(made);
+      made.a = use_value(operands[0]);
+      if ((op == alu_op::iadd || op == alu_op::offset_address) && to.lanes == 1 && out_->region == reuse::none &&
+          operands[1].is_constant() && operands[1].parts().reach == reuse::none) {
+        made.kind = step_kind::add_constant;
+        made.b = number_slot(operands[1]);
+      } else if (operands.size() > 1) {
+        made.b = use_value(operands[1]);
+      }
+      if (operands.size() > 2) made.c = use_value(operands[2]);
+      return add(begun, made);
+    });
+  }
+
+  const void* model_of(const step& arithmetic) {
+    if (!host_.prepare) return nullptr;
+    const std::array key{std::uint64_t{type_word(arithmetic.to)} << 32 | type_word(arithmetic.from) << 8 |
+                         static_cast<unsigned>(arithmetic.op)};
+    const auto [entry, is_new] = store_.models.find_or_add(key, 1);
+    if (is_new) *entry = word_for(host_.prepare(run_->host, arithmetic, models_));
+    return pointer_in<const void>(*entry);
+  }
+
+  value across_lanes(alu_op op, type to, std::span<const value> operands) {
+    std::array<value, 3> in;
+    if (has(capability::vector_alu)) {
+      for (std::size_t i = 0; i < operands.size(); ++i) in[i] = repeated(operands[i], to.lanes);
+      return unfolded(op, to, std::span(in).first(operands.size()));
+    }
+    return vector(to.lanes, [&](unsigned index) {
+      for (std::size_t i = 0; i < operands.size(); ++i) in[i] = lane(operands[i], index);
+      if (operands.size() == 1) return alu(op, to.scalar(), in[0]);
+      return operands.size() == 2 ? alu(op, to.scalar(), in[0], in[1]) : alu(op, to.scalar(), in[0], in[1], in[2]);
+    });
+  }
+
+  std::uint32_t materialize_constant(const value& known) {
+    const type of = known.type();
+    if (of.lanes > 1 && !has(capability::vector_alu))
+      return materialize(vector(of.lanes, [&](unsigned i) { return lane(known, i); }));
+    return slot_in(reused({constant_tag, of, std::span(&known, 1)}, known.parts().reach, [&] {
+      const std::size_t begun = begin_step();
+      return add(begun, {.kind = step_kind::constant, .to = of, .a = out_->use_number(number_slot(known))});
+    }));
+  }
+
+  std::uint32_t materialize_lanes(const value& whole) {
+    const unsigned lanes = whole.type().lanes;
+    const std::size_t memo = slot_in(whole) + lanes;
+    if (!loose_lanes_[memo].literal()) return slot_in(loose_lanes_[memo]);
+
+    const std::size_t begun = begin_step();
+    std::array<std::uint32_t, max_lanes> parts{};
+    for (unsigned i = 0; i < lanes; ++i) parts[i] = use_value(lane(whole, i));
+    require(host_.composes_vectors, "compose_vector");
+    const value made = add(begun, {.kind = step_kind::vector,
+                                   .to = whole.type(),
+                                   .a = lanes,
+                                   .data = memory().copy<std::uint32_t>(std::span(parts).first(lanes)).data()});
+    // Composed in another branch, it would not be visible to all later uses.
+    if (loose_lanes_[memo].literal() == branches_.back()) loose_lanes_[memo] = made;
+    return slot_in(made);
+  }
+
+  word_map values_;
+  arena scratch_;
+  arena models_;
+  std::vector<value> loose_lanes_;
+  std::vector<known_sum> sums_;
+  std::span<const layout_operand> layouts_;
+  std::vector<std::uint32_t> branches_;  // the open ones, after one that stands for the whole tape
+  std::uint32_t branch_count_ = 0;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/engine/pipeline.hpp
+// The recorder's half that deals in ops and control flow. An op goes to the first stage that has a
+// rule for it, what that rule emits goes to the stages after it, and what no stage takes goes to the host.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace shlower::detail {
+
+class pipeline final : public value_recorder {
+ public:
+  pipeline(const host_table& host, const pipeline_facts& given, tape_store& store)
+      : value_recorder(host, given, store), writer_(host.value_words) {}
+
+  tape& record(const run_state& run, shape& wanted, const std::uint64_t* operands) override {
+    run_ = &run;
+    out_ = &writer_;
+    start_ = memory().here();
+    begin_shape(wanted);
+    out_->begin(
+        {.owner = &wanted, .mode = run.mode, .operand_words = wanted.unkept.operand_words, .is_kept = run.keeps_tapes},
+        operands);
+    next_stage_ = 0;
+    if (!claims(wanted.op)) return finish({});
+    for (const derived_operand& each : wanted.derived) derive(each);
+    return finish(send(wanted.op));
+  }
+
+  void release() override { memory().rewind(start_); }
+
+  std::uint32_t ask(std::uint64_t question, const immediate& about) override {
+    const value subject = about.in(*this);
+    const bool is_operand = !subject.literal() && slot_in(subject) < out_->head.operand_words;
+    const auto number = static_cast<std::uint32_t>(is_operand ? out_->bits_in(slot_in(subject)) : bits_of(subject));
+    const std::uint32_t answer = run_->stages[next_stage_ - 1].answer(question, number);
+    add_premise({question, next_stage_ - 1, is_operand ? slot_in(subject) : number, answer, is_operand});
+    return answer;
+  }
+
+  immediate later(std::uint64_t question, const immediate& about) override {
+    const std::uint32_t stage = next_stage_ - 1;
+    const std::array key{constant(u64, question), about.in(*this), constant(u32, stage)};
+    return immediate(reused_number({answer_tag, u32, key}, [&] {
+      const step made{.kind = step_kind::answer, .a = number_slot(key[0]), .b = number_slot(key[1]), .c = stage};
+      const auto number = static_cast<std::uint32_t>(out_->bits_in(made.b));
+      return hole_in(out_->add_number(made, run_->stages[stage].answer(question, number)), u32);
+    }));
+  }
+
+  value routine(routine_key key, const routine_operands<value>& operands, type result,
+                function_ref<value()> body) override {
+    if (!can_call) return body();
+    std::vector<type> types;
+    std::vector<std::uint32_t> arguments;
+    const std::size_t begun = begin_step();
+    for (const value* each : operands) {
+      types.push_back(each->type());
+      arguments.push_back(use_value(*each));
+    }
+    std::vector<std::uint64_t> name(key.words().begin(), key.words().end());
+    name.insert(name.end(), {operands.presence(), std::uint64_t{type_word(result)} << 8 | next_stage_,
+                             run_->keeps_tapes ? 0 : run_->serial});
+    for (const type each : types) name.push_back(type_word(each));
+    const auto [entry, is_new] = store_.routines.find_or_add(name, words_in<shape>);
+    shape& found = is_new ? *new (entry) shape() : *std::launder(reinterpret_cast<shape*>(entry));
+    const tape* defined = find_tape(found, run_->mode, run_->stages.data(), nullptr);
+    if (!defined) defined = &define(found, operands, body);
+
+    for (const premise& each : defined->premises) add_premise(each);
+    out_->head.ran |= defined->ran;
+    out_->head.involved |= defined->involved;
+    out_->head.is_kept = out_->head.is_kept && defined->is_kept;
+    out_->region = reuse::none;
+    return add(begun, {.kind = step_kind::call,
+                       .to = result,
+                       .data = &memory().keep(signature{memory().copy(types), memory().copy(arguments), defined})});
+  }
+
+ private:
+  value send(op_ref op) override {
+    const std::uint32_t from = next_stage_;
+    for (std::uint32_t stage = from; stage < run_->stages.size(); ++stage) {
+      const stage_ref& next = run_->stages[stage];
+      const rule& found = next.table->rules[op.number];
+      const bool rewrites = next.matches(op);
+      if (!rewrites && !(next.stage && found.amend)) continue;
+      out_->head.involved |= 1U << stage;
+      out_->head.ran |= rewrites ? 1U << stage : 0;
+      if (rewrites) trace(next.table->name, op);
+      next_stage_ = stage + 1;
+      depth_ += rewrites ? 1 : 0;
+      const value made = (rewrites ? found.rewrite : found.amend)(next.stage, *this, op.op);
+      depth_ -= rewrites ? 1 : 0;
+      next_stage_ = from;
+      return made;
+    }
+    return leave(op);
+  }
+
+  value leave(op_ref op) {
+    const auto emitter = host_.emitters[op.number];
+    const auto is_passed_over = [&](const stage_ref& each) {
+      return (!emitter || each.table->leaves_none) && each.matches(op);
+    };
+    if (std::ranges::any_of(passes(), is_passed_over)) {
+      out_->head.involved = UINT32_MAX;
+      return refuse(
+          {error_code::missing_pass, "a pass emits " + std::string(op.name) + " after the pass that lowers it",
+           "give the passes in the order of the manual"},
+          op.result);
+    }
+    require(emitter != nullptr, op.name);
+    trace("host", op);
+    return emitter ? emitter(*this, run_->host, op.op) : constant(op.result, 0);
+  }
+
+  bool is_taken(op_ref op) override { return host_.emitters[op.number] || claims(op); }
+
+  // All stages but the last, which only fits ops to the host.
+  std::span<const stage_ref> passes() const { return run_->stages.first(run_->stages.size() - 1); }
+
+  // Whether a later pass would rewrite the op.
+  bool claims(op_ref op) {
+    for (std::uint32_t stage = next_stage_; stage < passes().size(); ++stage) {
+      if (!passes()[stage].matches(op)) continue;
+      out_->head.involved |= 1U << stage;
+      return true;
+    }
+    return false;
+  }
+
+  void trace(std::string_view stage, op_ref op) const {
+    if (run_->trace) (*run_->trace)({run_->instruction, stage, op.name, depth_});
+  }
+
+  void add_premise(const premise& found) {
+    if (std::ranges::find(out_->premises, found) == out_->premises.end()) out_->premises.push_back(found);
+  }
+
+  value read_once(const resource<value>& source, std::uint32_t field, type of, function_ref<value()> make) override {
+    const std::array key{source.index ? share(*source.index) : constant(u32, 0), source.id.in(*this),
+                         constant(u32, next_stage_ << 16 | field)};
+    return reused({descriptor_tag + (source.non_uniform ? 1 : 0), of, key}, key[0].parts().reach, make);
+  }
+
+  value if_else(const value& condition, function_ref<value()> if_true, function_ref<value()> if_false) override {
+    if (condition.is_constant()) return bits_of(condition) != 0 ? if_true() : if_false();
+    if (!can_branch) {
+      refuse({error_code::missing_capability, "this needs a branch, and the host cannot add one",
+              "add begin_if, begin_else, end_if and phi to the adapter"},
+             u32);
+    }
+    out_->region = reuse::none;
+    const std::size_t begun = begin_step();
+    add_statement(begun, {.kind = step_kind::begin_if, .a = use_value(condition)});
+    step merge{step_kind::phi};
+    const auto side = [&](function_ref<value()> make, std::uint32_t& result, step_kind closing) {
+      enter_branch();
+      const value made = make();
+      if (made.exists()) result = use_value(made);
+      leave_branch();
+      add_statement(begin_step(), {closing});
+      return made;
+    };
+    const value first = side(if_true, merge.a, step_kind::begin_else);
+    side(if_false, merge.b, step_kind::end_if);
+    merge.to = first.type();
+    return first.exists() ? add(begun, merge) : first;
+  }
+
+  void do_while(std::span<value> state, function_ref<value()> body) override {
+    if (!can_loop) {
+      refuse({error_code::missing_capability, "this needs a loop, and the host cannot add one",
+              "add begin_loop and end_loop to the adapter"},
+             u32);
+    }
+    out_->region = reuse::none;
+    std::vector<type> types;
+    for (const value& each : state) types.push_back(each.type());
+    const auto carry = [&] {
+      std::vector<std::uint32_t> slots;
+      for (const value& each : state) slots.push_back(use_value(each));
+      return &memory().keep(signature{memory().copy(types), memory().copy(slots)});
+    };
+    const std::size_t begun = begin_step();
+    step opening{.kind = step_kind::begin_loop, .data = carry()};
+    for (std::size_t i = 0; i < state.size(); ++i) state[i] = in_slot(out_->new_value(), types[i]);
+    opening.result = slot_in(state[0]);
+    add_statement(begun, opening);
+
+    enter_branch();
+    const std::uint32_t again = use_value(body());
+    const signature* next = carry();
+    leave_branch();
+    add_statement(begun, {.kind = step_kind::end_loop, .a = again, .data = next});
+    for (std::size_t i = 0; i < state.size(); ++i) state[i] = in_slot(next->operands[i], types[i]);
+  }
+
+  // A routine has a tape of its own, whose operands are the parameters.
+  tape& define(shape& routine, const routine_operands<value>& operands, function_ref<value()> body) {
+    tape_writer inner(host_.value_words);
+    tape_writer* outer = std::exchange(out_, &inner);
+    std::vector<std::uint32_t> hidden = hide_values();
+    inner.begin({.owner = &routine, .mode = run_->mode, .is_kept = true}, nullptr);
+    inner.is_routine = true;
+    std::vector<value> arguments;
+    for (value* each : operands)
+      arguments.push_back(std::exchange(*each, share(in_slot(inner.new_value(), each->type()))));
+    tape& made = finish(body());
+    for (std::size_t i = 0; i < arguments.size(); ++i) *operands.begin()[i] = arguments[i];
+    show_values(std::move(hidden));
+    out_ = outer;
+    if (made.is_kept) start_ = memory().here();
+    return made;
+  }
+
+  void derive(const derived_operand& wanted) {
+    value made;
+    if (wanted.outer.empty()) {
+      out_->region = reuse::scope;
+      made = lane(wanted.from, wanted.lane);
+      out_->region = reuse::none;
+    } else {
+      byte_offset flat;
+      for (const outer_index<value>& each : wanted.outer) flat.add_index(each.index, each.stride);
+      flat.add_index(wanted.from, 1);
+      made = flat.evaluate_shared(*this);
+    }
+    const std::size_t begun = begin_step();
+    add_statement(begun, {.kind = step_kind::copy, .result = slot_in(wanted.result), .a = use_value(made)});
+  }
+
+  tape& finish(const value& result) {
+    tape& head = out_->head;
+    head.yields_value = result.exists();
+    if (result.exists()) head.result = materialize(result);
+    head.next = head.owner->tapes;
+    tape& made = out_->finish(memory());
+    if (made.is_kept) made.owner->tapes = &made;
+    return made;
+  }
+
+  tape_writer writer_;
+  arena::position start_;
+  std::uint32_t next_stage_ = 0;
+  unsigned depth_ = 0;
+};
+
+SHLOWER_FUNCTION std::unique_ptr<recorder> make_recorder(
+    const host_table& host, const pipeline_facts& facts,  // NOLINT(misc-definitions-in-headers)
+    tape_store& store) {
+  return std::make_unique<pipeline>(host, facts, store);
+}
+
+}  // namespace shlower::detail
+
+// ---- shlower/engine/access_fitter.hpp
+// Splits and widens one load or store into those that a host can do.
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <optional>
+
+namespace shlower::detail {
+
+template <class Op>
+concept by_address = requires(Op op) {
+  op.address;
+};
+
+template <class Op>
+constexpr alignment alignment_of(const Op& op) {
+  if constexpr (by_address<Op>) {
+    return op.align;
+  } else {
+    return stronger(op.offset.align(), op.align);
+  }
+}
+
+inline constexpr refusal misaligned_scalar{error_code::invalid_access,
+                                           "the host cannot reach a scalar that is not aligned to its size",
+                                           "correct the block's offsets and strides"};
+
+// The same access at an offset that fits 32 bits, and that is out of any range if its own is.
+template <class Op>
+Op without_overflow(builder& b, Op op) {
+  if (!op.offset.can_overflow()) return op;
+  bool is_small = true;
+  if constexpr (requires { op.kind; }) is_small = op.kind != resource_kind::ssbo;
+  if (const auto clamped = is_small ? op.offset.clamped() : std::nullopt) {
+    op.offset = *clamped;
+    return op;
+  }
+  alignment known = stronger(op.offset.align(), {op.type.scalar_bytes()});
+  if constexpr (requires { op.align; }) known = alignment_of(op);
+  op.offset = op.offset.saturated(b, op.type.bytes(), std::min(known.bytes(), row_bytes));
+  if constexpr (requires { op.align; }) op.align = {std::min(known.bytes(), row_bytes)};
+  return op;
+}
+
+class access_fitter {
+ public:
+  access_fitter(builder& b, const access_limits& limits) : b_(b), limits_(limits) {}
+
+  template <class Op>
+  value load(const Op& op) {
+    if (!accepts(op)) return b_.constant(op.type, 0);
+    if (is_too_narrow(op.type)) return load_narrow(op);
+    if (is_too_wide(op.type)) {
+      return b_.vector(op.type.lanes,
+                       [&](unsigned i) { return bitcast(load(piece(op, 8 * i, word_pair)), op.type.scalar()); });
+    }
+    if (lanes_at(op, 0) == op.type.lanes) return emit(op);
+    value loaded{};
+    unsigned first = 0;
+    return b_.vector(op.type.lanes, [&](unsigned i) {
+      if (i == 0 || i == first + loaded.type().lanes) {
+        first = i;
+        loaded = emit(piece(op, i * op.type.scalar_bytes(), op.type.with_lanes(lanes_at(op, i))));
+      }
+      return lane(loaded, i - first);
+    });
+  }
+
+  template <class Op>
+  void store(const Op& op) {
+    if (!accepts(op)) return;
+    if (is_too_narrow(op.type)) return store_narrow(op);
+    if (!is_too_wide(op.type) && lanes_at(op, 0) == op.type.lanes) return emit(op);
+    for (unsigned first = 0, count = 0; first < op.type.lanes; first += count) {
+      count = is_too_wide(op.type) ? 1 : lanes_at(op, first);
+      const auto mask = static_cast<std::uint16_t>(op.write_mask >> first & low_bits(count));
+      if (mask == 0) continue;
+      Op part = piece(op, first * op.type.scalar_bytes(), is_too_wide(op.type) ? word_pair : op.type.with_lanes(count));
+      part.write_mask = is_too_wide(op.type) ? all_lanes : mask;
+      part.data = bitcast(b_.vector(count, [&](unsigned i) { return lane(op.data, first + i); }), part.type);
+      store(part);
+    }
+  }
+
+  template <class Op>
+  value atomic(const Op& op) {
+    return accepts(op) ? emit(op) : b_.constant(op.type, 0);
+  }
+
+ private:
+  static constexpr type word_pair = u32.with_lanes(2);
+
+  bool is_too_narrow(type of) const { return of.bits < 32 && !limits_.narrow_scalars; }
+  bool is_too_wide(type of) const { return of.bits > 32 && !limits_.wide_scalars; }
+
+  template <class Op>
+  bool accepts(const Op& op) {
+    const bool changes_width = is_too_narrow(op.type) || is_too_wide(op.type);
+    std::optional<refusal> why;
+    if constexpr (requires { op.align; }) {
+      const std::uint32_t needed = is_too_wide(op.type) ? 4 : op.type.scalar_bytes();
+      if ((changes_width || limits_.offset_counts_scalars || limits_.aligned_scalars) &&
+          alignment_of(op).bytes() < needed)
+        why = misaligned_scalar;
+    }
+    const bool is_atomic = op.access.order != ordering::none || requires { op.update; };
+    if (is_atomic && (changes_width || (op.type.is_float() && !limits_.float_atomics && requires { op.update; }))) {
+      why = {error_code::missing_capability, "the host has only 32-bit integer atomics in this memory",
+             "lift its access limits"};
+    }
+    if (is_atomic && op.type.is_integer() && op.type.bits < 32 && !limits_.narrow_integer_atomics)
+      why = {error_code::missing_capability, "the host has no atomics on 8- and 16-bit integers", "use 32 bits"};
+    if constexpr (by_address<Op>) {
+      if (op.address.type().bits < 64 && !limits_.short_addresses)
+        why = {error_code::invalid_option, "the host has no 32-bit addresses", "use 64 bits"};
+    }
+    if (why) b_.refuse(*why);
+    return !why;
+  }
+
+  template <class Op>
+  unsigned lanes_at(const Op& op, unsigned first) const {
+    const unsigned wanted = std::min<unsigned>(op.type.lanes - first, limits_.lanes);
+    if (!limits_.aligned_vectors) return wanted;
+    const std::uint32_t aligned = (alignment_of(op) + first * op.type.scalar_bytes()).bytes() / op.type.scalar_bytes();
+    return std::bit_floor(std::clamp(aligned, 1U, wanted));
+  }
+
+  // An access of type `of`, `distance` bytes on.
+  template <class Op>
+  static Op piece(Op op, std::uint32_t distance, type of) {
+    op.align = alignment_of(op) + distance;
+    op.type = of;
+    if constexpr (by_address<Op>) {
+      op.address = op.address + distance;
+    } else {
+      op.offset += distance;
+    }
+    return op;
+  }
+
+  template <class Op>
+  auto emit(Op op) {
+    if constexpr (!by_address<Op>) {
+      if (limits_.offset_counts_scalars) {
+        const value index = op.offset.evaluate(b_, op.type.scalar_bytes());
+        op.offset = {};
+        op.offset.add(b_.share(index), 1);
+      }
+    }
+    return b_.emit(op);
+  }
+
+  template <class Op>
+  struct word_access {
+    Op op;
+    value shift;     // of the first lane, in bits
+    unsigned lanes;  // that lie in this word
+  };
+
+  // The word that holds lane `first`.
+  template <class Op>
+  word_access<Op> word_at(const Op& op, unsigned first) {
+    Op word = piece(op, first * op.type.scalar_bytes(), u32);
+    const bool is_known = word.align.multiple >= 4;
+    const std::uint32_t known_byte = word.align.offset % 4;
+    value byte = b_.constant(u32, known_byte);
+    if constexpr (by_address<Op>) {
+      if (!is_known) byte = uresize(word.address, u32) & 3;
+      if (!is_known || known_byte != 0) word.address = word.address & ~std::uint64_t{3};
+    } else if (is_known) {
+      word.offset = word.offset - known_byte;
+    } else {
+      const value bytes = word.offset.evaluate(b_);
+      byte = bytes & 3;
+      word.offset = {};
+      word.offset.add(b_.share(bytes >> 2), 4);
+    }
+    word.align = {4};
+    return {word, byte * 8, is_known ? std::min(op.type.lanes - first, (4 - known_byte) / op.type.scalar_bytes()) : 1};
+  }
+
+  template <class Op>
+  value load_narrow(const Op& op) {
+    value word{};
+    unsigned first = 0;
+    unsigned next = 0;
+    return b_.vector(op.type.lanes, [&](unsigned i) {
+      if (i == next) {
+        const word_access<Op> at = word_at(op, i);
+        word = emit(at.op) >> at.shift;
+        first = i;
+        next = i + at.lanes;
+      }
+      return bitcast(uresize(word >> (i - first) * op.type.bits, u32.with_bits(op.type.bits)), op.type.scalar());
+    });
+  }
+
+  // Another invocation may be writing the rest of the word, so only our own bits may change.
+  template <class Op>
+  void store_narrow(const Op& op) {
+    for (unsigned first = 0; first < op.type.lanes;) {
+      word_access<Op> at = word_at(op, first);
+      value bits = b_.constant(u32, 0);
+      std::uint64_t mask = 0;
+      for (unsigned i = 0; i < at.lanes; ++i, ++first) {
+        if ((op.write_mask >> first & 1) == 0) continue;
+        bits = bits | uresize(bitcast(lane(op.data, first), u32.with_bits(op.type.bits)), u32) << i * op.type.bits;
+        mask |= low_bits(op.type.bits) << i * op.type.bits;
+      }
+      at.op.data = bits;
+      at.op.write_mask = all_lanes;
+      if (mask == UINT32_MAX) {
+        emit(at.op);
+      } else if (mask != 0) {
+        update(at.op, atomic_op::bit_and, b_.constant(u32, UINT32_MAX) - (b_.constant(u32, mask) << at.shift));
+        update(at.op, atomic_op::bit_or, bits << at.shift);
+      }
+    }
+  }
+
+  template <class Op>
+  void update(const Op& word, atomic_op op, const value& data) {
+    memory_access access{.flags = word.access.flags, .scope = memory_scope::queue_family, .order = ordering::relaxed};
+    if constexpr (by_address<Op>) {
+      emit(atomic_global<value>{word.address, {op, data}, u32, access});
+    } else {
+      if (word.kind == resource_kind::workgroup) access.scope = memory_scope::workgroup;
+      emit(atomic_ssbo<value>{word.buffer, word.offset, {op, data}, u32, access, word.kind});
+    }
+  }
+
+  builder& b_;
+  access_limits limits_;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/engine/ubo_rows.hpp
+// Serves a UBO load by byte offset from 16-byte rows.
+
+#include <algorithm>
+#include <cstdint>
+
+namespace shlower::detail {
+
+class row_reader {
+ public:
+  explicit row_reader(const load_ubo<value>& load, bool whole_rows = false)
+      : load_(load), align_(alignment_of(load)), whole_rows_(whole_rows) {}
+
+  value read(builder& b) const {
+    const type of = load_.type;
+    if (align_.bytes() < std::min(of.scalar_bytes(), 4U)) return b.refuse(misaligned_scalar, of);
+    if (of.bits == 32) return words(b, 0, of);
+    return b.vector(of.lanes, [&](unsigned i) {
+      const std::uint32_t at = i * of.scalar_bytes();
+      return bitcast(of.bits == 64 ? words(b, at, u32.with_lanes(2)) : narrow(b, at), of.scalar());
+    });
+  }
+
+ private:
+  // 32-bit lanes, starting at the word that holds byte `at` of the load.
+  value words(builder& b, std::uint32_t at, type of) const {
+    if (align_.multiple < row_bytes)
+      return b.vector(of.lanes, [&](unsigned i) { return any_word(b, at + 4 * i, of.scalar()); });
+    const std::uint32_t first = (align_ + at).offset % row_bytes / 4;
+    const auto from_row = [&](unsigned i) {
+      const std::uint32_t start = whole_rows_ ? 0 : (first + i) % 4;
+      const unsigned count = whole_rows_ ? 4 : std::min(4 - start, of.lanes - i);
+      const value row = (load_.offset + (at + 4 * i)).evaluate_shared(b, row_bytes);
+      return b.emit(load_ubo_row<value>{load_.buffer, row, of.with_lanes(count), start, {}, load_.access});
+    };
+    value part = from_row(0);
+    if (part.type().lanes == of.lanes && first + of.lanes <= 4) return part;
+    return b.vector(of.lanes, [&](unsigned i) {
+      if (i != 0 && (first + i) % 4 == 0) part = from_row(i);
+      return lane(part, whole_rows_ || first + i >= 4 ? (first + i) % 4 : i);
+    });
+  }
+
+  value any_word(builder& b, std::uint32_t at, type of) const {
+    const value word = (load_.offset + at).evaluate(b, 4);
+    const value row = word >> 2;
+    const value index = word & 3;
+    if (!whole_rows_) return b.emit(load_ubo_row<value>{load_.buffer, row, of, 0, index, load_.access});
+    const value all = b.emit(load_ubo_row<value>{load_.buffer, row, of.with_lanes(4), 0, {}, load_.access});
+    value chosen = lane(all, 0);
+    for (unsigned i = 1; i < 4; ++i) {
+      const value candidate = lane(all, i);
+      chosen = select(equal(index, i), candidate, chosen);
+    }
+    return chosen;
+  }
+
+  value narrow(builder& b, std::uint32_t at) const {
+    const alignment align = align_ + at;
+    const value byte = align.multiple >= 4 ? b.constant(u32, align.offset % 4) : (load_.offset + at).evaluate(b) & 3;
+    const value shift = byte * 8;
+    return uresize(words(b, at, u32) >> shift, u32.with_bits(load_.type.bits));
+  }
+
+  const load_ubo<value>& load_;
+  alignment align_;
+  bool whole_rows_;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/engine/legalize_rules.hpp
+// The rules of `legalize`.
+
+namespace shlower::detail {
+
+inline access_fitter fitter_for(builder& b, resource_kind kind) {
+  if (kind == resource_kind::push_constant) return {b, b.facts().limits_in(memory_space::push_constant)};
+  return {b, b.facts().limits_in(kind == resource_kind::workgroup ? memory_space::workgroup : memory_space::ssbo)};
+}
+
+inline access_fitter global_fitter(builder& b) { return {b, b.facts().limits_in(memory_space::global)}; }
+
+inline value descriptor_word(builder& b, const read_descriptor<value>& whole, std::uint32_t word) {
+  if (word < whole.type.lanes) return lane(b.emit(whole), word);
+  return b.refuse(
+      {error_code::invalid_option, "the preset's descriptors are longer than the host's", "use cdna_images"});
+}
+
+SHLOWER_FUNCTION value legalize::rewrite(builder& b, const load_ubo<value>& load) const {
+  const access_limits& limits = b.facts().limits_in(memory_space::ubo);
+  const load_ubo<value> fitting = without_overflow(b, load);
+  return reads_rows ? row_reader(fitting, limits.whole_rows).read(b) : access_fitter(b, limits).load(fitting);
+}
+
+SHLOWER_FUNCTION value legalize::rewrite(builder& b, const load_ssbo<value>& op) {
+  return fitter_for(b, op.kind).load(without_overflow(b, op));
+}
+
+SHLOWER_FUNCTION void legalize::rewrite(builder& b, const store_ssbo<value>& op) {
+  fitter_for(b, op.kind).store(without_overflow(b, op));
+}
+
+SHLOWER_FUNCTION value legalize::rewrite(builder& b, const atomic_ssbo<value>& op) {
+  return fitter_for(b, op.kind).atomic(without_overflow(b, op));
+}
+
+SHLOWER_FUNCTION value legalize::rewrite(builder& b, const load_global<value>& op) { return global_fitter(b).load(op); }
+
+SHLOWER_FUNCTION void legalize::rewrite(builder& b, const store_global<value>& op) { global_fitter(b).store(op); }
+
+SHLOWER_FUNCTION value legalize::rewrite(builder& b, const atomic_global<value>& op) {
+  return global_fitter(b).atomic(op);
+}
+
+SHLOWER_FUNCTION value legalize::rewrite(builder& b, const read_image_word<value>& read) {
+  return descriptor_word(b, {read.source, resource_kind::image, u32.with_lanes(whole_image_words)}, read.word);
+}
+
+SHLOWER_FUNCTION value legalize::rewrite(builder& b, const read_sampler_word<value>& read) {
+  return descriptor_word(b, {read.source, resource_kind::sampler, u32.with_lanes(whole_sampler_words)}, read.word);
+}
+
+SHLOWER_FUNCTION value legalize::rewrite(builder& b, const read_texel_buffer<value>& read) {
+  const value descriptor =
+      b.emit(read_descriptor<value>{read.source, resource_kind::image, u32.with_lanes(whole_image_words)});
+  return b.vector(4, [&](unsigned i) { return lane(descriptor, i); });
+}
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/alu/alu_rules.hpp
+// The rule of `lower_alu`.
+
+namespace shlower {
+
+namespace detail {
+
+inline bool is_well_typed(const arithmetic<value>& op) {
+  const type from = op.source;
+  const type to = op.type;
+  const bool same_lanes = from.lanes == to.lanes;
+  switch (op.op) {
+    case alu_op::half_to_float:
+      return same_lanes && to.is_float() && to.bits >= 32 &&
+             (from.is_integer() ? from.bits >= 16 : from.scalar() == f16);
+    case alu_op::float_to_half:
+      return same_lanes && from.scalar() == f32 && (to.is_integer() ? to.bits >= 16 : to.scalar() == f16);
+    case alu_op::unpack_half_2x16:
+      return from.with_kind(scalar_kind::uint) == u32 && from.is_integer() && to == f32.with_lanes(2);
+    case alu_op::pack_half_2x16:
+      return to.with_kind(scalar_kind::uint) == u32 && to.is_integer() && from == f32.with_lanes(2);
+    case alu_op::atan:
+    case alu_op::atan2: return from.is_float() && from == to && op.second.has_value() == (op.op == alu_op::atan2);
+    default: {
+      const bool counts = op.op >= alu_op::clz && op.op <= alu_op::sfind_msb;
+      return same_lanes && from.is_integer() && to.is_integer() && (counts || (from.bits == to.bits && op.second));
+    }
+  }
+}
+
+}  // namespace detail
+
+SHLOWER_FUNCTION value lower_alu::rewrite(builder& b, const arithmetic<value>& op) {
+  if (!detail::is_well_typed(op)) {
+    return b.refuse({error_code::invalid_access, "the operands or the result do not fit the op", "validate the shader"},
+                    op.type);
+  }
+  const value& x = op.first;
+  const value y = op.second.value_or(x);
+  constexpr signedness is_signed = signedness::is_signed;
+  constexpr signedness is_unsigned = signedness::is_unsigned;
+  switch (op.op) {
+    case alu_op::clz: return uresize(clz(x), op.type);
+    case alu_op::ctz: return uresize(ctz(x), op.type);
+    case alu_op::ufind_msb: return sresize(ufind_msb(x), op.type);
+    case alu_op::sfind_msb: return sresize(sfind_msb(x), op.type);
+    case alu_op::uadd_sat: return add_sat(x, y, is_unsigned);
+    case alu_op::sadd_sat: return add_sat(x, y, is_signed);
+    case alu_op::usub_sat: return usub_sat(x, y);
+    case alu_op::ssub_sat: return ssub_sat(x, y);
+    case alu_op::uabs_diff: return abs_diff(x, y, is_unsigned);
+    case alu_op::sabs_diff: return abs_diff(x, y, is_signed);
+    case alu_op::uhadd: return average_down(x, y, is_unsigned);
+    case alu_op::shadd: return average_down(x, y, is_signed);
+    case alu_op::urhadd: return average_up(x, y, is_unsigned);
+    case alu_op::srhadd: return average_up(x, y, is_signed);
+    case alu_op::umul_32x16: return mul_32x16(x, y, is_unsigned);
+    case alu_op::smul_32x16: return mul_32x16(x, y, is_signed);
+    case alu_op::half_to_float: return fresize(half_to_float(as_bits(x)), op.type);
+    case alu_op::float_to_half: return bitcast(float_to_half(x, op.type.with_kind(scalar_kind::uint)), op.type);
+    case alu_op::unpack_half_2x16: return unpack_half_2x16(x);
+    case alu_op::pack_half_2x16: return pack_half_2x16(x);
+    case alu_op::atan: return atan(x);
+    default: return atan2(x, y);
+  }
+}
+
+}  // namespace shlower
+
+// ---- shlower/passes/alu/atomic_rules.hpp
+// The compare-and-swap loop of `lower_atomics`.
+
+namespace shlower {
+
+namespace detail {
+
+inline value updated(const value& old, const atomic_update<value>& update) {
+  const value data = update.data.value_or(like(old, 1));
+  switch (update.op) {
+    case atomic_op::add:
+    case atomic_op::increment:
+    case atomic_op::fadd: return old + data;
+    case atomic_op::sub:
+    case atomic_op::decrement: return old - data;
+    case atomic_op::smin: return select(slt(old, data), old, data);
+    case atomic_op::smax: return select(slt(old, data), data, old);
+    case atomic_op::umin: return umin(old, data);
+    case atomic_op::umax: return umax(old, data);
+    case atomic_op::bit_and: return old & data;
+    case atomic_op::bit_or: return old | data;
+    case atomic_op::bit_xor: return old ^ data;
+    case atomic_op::fmin: return fmin(old, data);
+    case atomic_op::fmax: return fmax(old, data);
+    case atomic_op::increment_wrap: {
+      const value next = old + 1;
+      return select(old < data, next, 0);
+    }
+    // Zero wraps to the largest number, and so is above any limit too.
+    case atomic_op::decrement_wrap: return umin(old - 1, data);
+    default: return data;
+  }
+}
+
+}  // namespace detail
+
+// `swap` emits the same atomic with another update and type.
+SHLOWER_FUNCTION value lower_atomics::by_swapping(builder& b, const atomic_update<value>& update, type of,
+                                                  detail::function_ref<value(const atomic_update<value>&, type)> swap) {
+  // A helper invocation's atomics change nothing and give undefined results, so its swap may never succeed.
+  const value is_ignored = b.can_emit(is_helper<value>{}) ? b.emit(is_helper<value>{}) : b.constant(boolean, 0);
+
+  // It compares bits, so a NaN or a negative zero ends the loop like any other value. The first guess
+  // is zero, which is also what an access out of range gives.
+  const type bits = of.is_float() ? of.with_kind(scalar_kind::uint) : of;
+  const std::array found = b.repeat(std::array{b.constant(bits, 0)}, [&](std::array<value, 1>& state) {
+    const value expected = state[0];
+    state[0] = swap(
+        {atomic_op::compare_exchange, bitcast(detail::updated(bitcast(expected, of), update), bits), expected}, bits);
+    const value has_failed = !equal(state[0], expected);
+    return select(is_ignored, b.constant(boolean, 0), has_failed);
+  });
+  return bitcast(found[0], of);
+}
+
+}  // namespace shlower
+
+// ---- shlower/passes/control/demote_rules.hpp
+// The rules of `lower_demote` that take one op each.
+
+namespace shlower {
+
+SHLOWER_FUNCTION void lower_demote::rewrite(builder& b, const demote<value>& /*op*/) {
+  b.ask(0);
+  b.emit(set_demoted<value>{});
+}
+
+SHLOWER_FUNCTION value lower_demote::rewrite(builder& b, const is_helper<value>& query) {
+  b.ask(0);
+  const value from_the_start = b.emit(query);
+  return from_the_start | b.emit(read_demoted<value>{});
+}
+
+SHLOWER_FUNCTION void lower_demote::rewrite(builder& b, const leave_shader<value>& leave) {
+  b.emit(discard_if<value>{b.emit(read_demoted<value>{})});
+  b.emit(leave);
+}
+
+SHLOWER_FUNCTION void lower_demote::rewrite(builder& b, const other_store<value>& store) {
+  if (!store.can_be_skipped) {
+    b.refuse({error_code::unsupported_input,
+              "a demoted invocation cannot skip this store, since it is cooperative or also gives a result",
+              "use a plain store, or leave out lower_demote"});
+  }
+  b.when(is_live(b), [&] { b.emit(store); });
+}
+
+SHLOWER_FUNCTION value lower_demote::rewrite(builder& b, const other_atomic<value>& atomic) {
+  return b.branch(
+      is_live(b), [&] { return b.emit(atomic); }, [&] { return atomic.expected.value_or(b.constant(atomic.type, 0)); });
+}
+
+}  // namespace shlower
+
+// ---- shlower/passes/buffers/table_reader.hpp
+// Loads descriptor words from the table, or from the heaps that it leads to. Where an entry lies is
+// known only after planning, so every offset here is a hole.
+
+#include <cstdint>
+#include <optional>
+
+namespace shlower::detail {
+
+// What the rules ask their stage.
+struct table_question {
+  static constexpr std::uint64_t pages = 0;  // only says that they are read
+  static constexpr std::uint64_t id = 1;
+  static constexpr std::uint64_t size = 2;
+  static constexpr std::uint64_t first_row = 3;  // of the SSBOs that are in the table itself
+  static constexpr std::uint64_t rows = 4;
+  static constexpr std::uint64_t slotted_heaps = 5;  // how many heaps a slot can name
+  static constexpr std::uint64_t slotted_heap = 6;   // the offset of one
+  // These are about a resource's id, and have its kind added.
+  static constexpr std::uint64_t form = 7;
+  static constexpr std::uint64_t offset = form + resource_kind_count;
+};
+
+enum class entry_form : std::uint8_t { none, row, heap, slots };
+
+class table_reader {
+ public:
+  table_reader(builder& b, std::optional<std::uint32_t> push_constant_offset) : b_(b), pushed_(push_constant_offset) {}
+
+  entry_form form_of(resource_kind kind, const immediate& id) const {
+    return static_cast<entry_form>(b_.ask(table_question::form + static_cast<unsigned>(kind), id));
+  }
+  immediate offset_of(resource_kind kind, const immediate& id) const {
+    return b_.later(table_question::offset + static_cast<unsigned>(kind), id);
+  }
+
+  value entry_word(resource_kind kind, const resource<value>& source, std::uint32_t word, type of) const {
+    const entry_form form = form_of(kind, source.id);
+    if (form == entry_form::none || (form == entry_form::slots && !source.index) || source.index_is_handle) {
+      return b_.refuse({error_code::missing_capability, "only a declared resource has an entry in the table",
+                        "list it in for_each_resource", resource_name{kind, source.id}},
+                       of);
+    }
+    if (form == entry_form::row)
+      return load(offset_of(kind, source.id), word, of, source.index, table_entry_bytes(kind));
+    const value index = source.index ? b_.frozen(builder::share(*source.index)) : b_.constant(u32, 0);
+    if (form == entry_form::slots) return load_by_slot(index, word, of);
+
+    const immediate heap = offset_of(kind, source.id);
+    value address = heap_entry(heap, index);
+    if (kind != resource_kind::ssbo || !b_.facts().ssbos_are_unchecked) {
+      const value exists = index < heap_word(heap, heap_count_word);
+      address = select(exists, address, zero_page());
+    }
+    return load_at(address, word, of);
+  }
+
+  value heap_word(const immediate& heap, std::uint32_t word, type of = u32) const {
+    return b_.once(shared_read{of, word, {heap}}, [&] { return load(heap, word, of); });
+  }
+
+  // From the entry `offset + index * stride` bytes into the table.
+  value load(const immediate& entry, std::uint32_t word, type of, const std::optional<value>& index = {},
+             std::uint32_t stride = 0) const {
+    byte_offset offset;
+    offset.add(bounded(entry.in(b_), row_bytes, 30), 1);
+    offset += std::uint64_t{4} * word;
+    if (index) offset.add(*index, stride);
+    const immediate table = b_.later(table_question::id);
+    if (!pushed_) {
+      return b_.emit(load_ubo<value>{
+          {table}, offset, of, offset.align(), {qualifiers::reorderable}, 0, b_.later(table_question::size)});
+    }
+    const value address = b_.once(shared_read{address64, 0xFF}, [&] {
+      return b_.emit(load_ssbo<value>{
+          {table}, byte_offset() + *pushed_, address64, {4}, constant, {}, resource_kind::push_constant});
+    });
+    return b_.emit(load_global<value>{address + offset.evaluate(b_), of, offset.align().capped(row_bytes), constant});
+  }
+
+ private:
+  static constexpr memory_access constant{qualifiers::readonly | qualifiers::reorderable};
+
+  // Names a value that is read once in a function.
+  struct shared_read {
+    shlower::type type;
+    std::uint32_t number = 0;
+    resource<value> source{};
+    constexpr std::uint32_t field() const { return 0xF00 + number; }
+  };
+
+  // Where the slot names no buffer, the size is zero and the address is of no account.
+  value load_by_slot(const value& slot, std::uint32_t word, type of) const {
+    const std::uint32_t heaps = b_.ask(table_question::slotted_heaps);
+    if (b_.facts().ssbos_are_unchecked && heaps == 0) return load(0, word, of, slot, buffer_descriptor::bytes);
+    const value row = slot - b_.later(table_question::first_row).in(b_);
+    const value is_row = row < b_.later(table_question::rows).in(b_);
+    value found = load(0, word, of, select(is_row, slot, 0), buffer_descriptor::bytes);
+    if (word == buffer_size_word) found = select(is_row, found, 0);
+    if (heaps == 0) return found;
+
+    value address = zero_page();
+    for (std::uint32_t number = 0; number < heaps; ++number) {
+      const immediate heap = b_.later(table_question::slotted_heap, number);
+      const value index = slot - first_slot_of_heap(number);
+      const value exists = index < heap_word(heap, heap_count_word);
+      address = select(exists, heap_entry(heap, index), address);
+    }
+    return select(is_row, found, load_at(address, word, of));
+  }
+
+  // A heap is smaller than 4 GiB, so below its count the product cannot wrap.
+  value heap_entry(const immediate& heap, const value& index) const {
+    const value first = heap_word(heap, heap_address_word, b_.facts().address_type());
+    return index.literal() == 0U ? first : first + index * heap_word(heap, heap_stride_word);
+  }
+
+  value zero_page() const {
+    const type of = b_.facts().address_type();
+    return b_.once(shared_read{of, 0xFE}, [&] { return load(0, page_address_word(page::zeros), of); });
+  }
+
+  value load_at(const value& entry, std::uint32_t word, type of) const {
+    return b_.emit(load_global<value>{entry + std::uint64_t{4} * word, of, {of.bytes()}, constant});
+  }
+
+  builder& b_;
+  std::optional<std::uint32_t> pushed_;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/buffers/descriptor_rules.hpp
+// How `lower_descriptors` places entries, and its rules.
+
+namespace shlower {
+
+SHLOWER_FUNCTION void lower_descriptors::stage::list_entries(std::span<const resource_declaration> resources) {
+  for (const resource_declaration& declared : resources) {
+    if (table_entry_bytes(declared.kind) == 0) continue;
+    if (declared.takes_slots) {
+      slot_taker_ = declared.id;
+      continue;
+    }
+    const std::size_t* shared = declared.alias_of ? positions_.find(key({declared.kind, *declared.alias_of})) : nullptr;
+    const std::size_t position = shared ? *shared : entries_.size();
+    if (!shared)
+      entries_.push_back({{declared.kind, declared.id}, declared.fixed_offset.value_or(unplaced), declared.count});
+    table_entry& entry = entries_[position];
+    // An alias may be too long for the place that the first one fits.
+    if (!entry.is_heap() && (declared.count == 0 || declared.count > entry.count)) {
+      entry.count = declared.count;
+      if (!declared.fixed_offset && entry.offset != missing) entry.offset = unplaced;
+    }
+    if (declared.lacks_place) entry.offset = missing;
+    positions_.assign(key({declared.kind, declared.id}), position);
+  }
+  for (std::size_t position = 0; slot_taker_ && position < entries_.size(); ++position) {
+    if (entries_[position].resource.kind == resource_kind::ssbo && entries_[position].is_heap())
+      slotted_heaps_.push_back(position);
+  }
+}
+
+SHLOWER_FUNCTION participation lower_descriptors::stage::plan(planning& plan) {
+  bool is_needed = reads_pages_;
+  for (const bool is_fixed : {true, false}) {
+    for (table_entry& entry : entries_) {
+      const resource_kind kind = entry.resource.kind;
+      const bool is_lowered = is_read_[static_cast<std::size_t>(kind)] || plan.form_of(kind) > representation::bytes;
+      if (!is_lowered || (entry.offset != unplaced) != is_fixed) continue;
+      if (entry.offset == missing) {
+        plan.refuse(lacks_place(entry.resource));
+        continue;
+      }
+      if (!is_fixed) entry.offset = static_cast<std::uint32_t>(size_ = std::max<std::uint64_t>(size_, reserved_));
+      if (entry.offset < pages_descriptor::bytes || entry.offset % row_bytes != 0) {
+        plan.refuse({error_code::invalid_option, "its given table offset is not a multiple of 16 after the pages",
+                     "correct the layout", entry.resource});
+      }
+      size_ = std::max(size_, entry.offset + table_bytes(kind, entry.count));
+      if (slot_taker_ && kind == resource_kind::ssbo) number_slots(plan, entry);
+      placed_.push_back(entry);
+      is_needed = true;
+    }
+  }
+  if (size_ > options_.size_limit) {
+    plan.refuse({error_code::limit_exceeded, "the descriptor table is larger than its size limit",
+                 "raise the limit, or make the arrays of resources shorter"});
+  }
+  if (is_needed && options_.push_constant_offset) check_push_constants(plan, *options_.push_constant_offset);
+  return is_needed ? participation::take_part : participation::withdraw;
+}
+
+SHLOWER_FUNCTION void lower_descriptors::stage::number_slots(planning& plan, table_entry& entry) {
+  if (!entry.is_heap()) {
+    entry.first_slot = entry.offset / buffer_descriptor::bytes;
+    first_row_ = std::min(first_row_, entry.first_slot);
+    end_row_ = std::max(end_row_, entry.first_slot + entry.count);
+  } else if (slotted_heaps_.size() <= slotted_heaps_limit) {
+    entry.first_slot = first_slot_of_heap(
+        static_cast<std::size_t>(std::ranges::find(slotted_heaps_, static_cast<std::size_t>(&entry - entries_.data())) -
+                                 slotted_heaps_.begin()));
+  } else {
+    plan.refuse({error_code::limit_exceeded, "pointers that are values may lead into more than 15 heaps",
+                 "give some arrays of buffers a constant length"});
+  }
+}
+
+SHLOWER_FUNCTION void lower_descriptors::stage::check_push_constants(planning& plan, std::uint32_t offset) {
+  if (offset % 4 != 0)
+    plan.refuse(
+        {error_code::invalid_option, "the table's push-constant offset is not a multiple of 4", "choose another"});
+  unsigned blocks = 0;
+  for (const resource_declaration& each : plan.resources()) {
+    if (each.kind != resource_kind::push_constant || !each.content) continue;
+    const resource_name block{each.kind, each.id};
+    const auto overlaps = [&](const member_layout& member) {
+      return offset < member.offset + member.content->size && member.offset < std::uint64_t{offset} + 8;
+    };
+    if (plan.form_of(each.kind) != representation::bytes) {
+      plan.refuse({error_code::missing_pass, "the table's address cannot join a block that is not lowered",
+                   "have lower_references lower push constants", block});
+    } else if (++blocks > 1 || std::ranges::any_of(each.content->members, overlaps)) {
+      plan.refuse({error_code::invalid_option, "the table's address overlaps a member, or there are several blocks",
+                   "choose another offset, or bind the table", block});
+    }
+  }
+}
+
+SHLOWER_FUNCTION std::uint32_t lower_descriptors::stage::answer(std::uint64_t question, std::uint32_t about) {
+  using asked = detail::table_question;
+  using detail::entry_form;
+  if (question >= asked::form) {
+    const auto kind = static_cast<resource_kind>((question - asked::form) % resource_kind_count);
+    const std::size_t* position = positions_.find(key({kind, about}));
+    if (question >= asked::offset) return position ? entries_[*position].offset : 0;
+    entry_form form =
+        position ? (entries_[*position].is_heap() ? entry_form::heap : entry_form::row) : entry_form::none;
+    if (kind == resource_kind::ssbo && about == slot_taker_) form = entry_form::slots;
+    is_read_[static_cast<std::size_t>(kind)] |= form != entry_form::none;
+    return static_cast<std::uint32_t>(form);
+  }
+  switch (question) {
+    case asked::pages: reads_pages_ = true; return 0;
+    case asked::id: return table_;
+    case asked::size: return static_cast<std::uint32_t>(size_);
+    case asked::first_row: return first_row_;
+    case asked::rows: return end_row_ - std::min(first_row_, end_row_);
+    case asked::slotted_heaps: return static_cast<std::uint32_t>(std::min(slotted_heaps_.size(), slotted_heaps_limit));
+    default: return entries_[slotted_heaps_[about]].offset;
+  }
+}
+
+// Texel buffers stay bound as an array. Past a heap's end none is accessed, but a wild index must not even name one.
+SHLOWER_FUNCTION value lower_descriptors::stage::rewrite(builder& b, const read_texel_buffer<value>& read) const {
+  const detail::table_reader table(b, options_.push_constant_offset);
+  read_texel_buffer<value> safe = read;
+  if (table.form_of(resource_kind::image, read.source.id) == detail::entry_form::heap &&
+      !read.source.index->literal()) {
+    const value index = b.frozen(builder::share(*read.source.index));
+    const immediate heap = table.offset_of(resource_kind::image, read.source.id);
+    safe.source.index = select(index < table.heap_word(heap, heap_count_word), index, 0);
+  }
+  return b.emit(safe);
+}
+
+SHLOWER_FUNCTION value lower_descriptors::stage::rewrite(builder& b, const read_page_address<value>& read) const {
+  b.ask(detail::table_question::pages);
+  return detail::table_reader(b, options_.push_constant_offset).load(0, page_address_word(read.which), read.type);
+}
+
+SHLOWER_FUNCTION value lower_descriptors::stage::rewrite(builder& b, const read_ssbo_address<value>& read) const {
+  return detail::table_reader(b, options_.push_constant_offset)
+      .entry_word(resource_kind::ssbo, read.source, buffer_address_word, read.type);
+}
+
+SHLOWER_FUNCTION value lower_descriptors::stage::rewrite(builder& b, const read_ssbo_size<value>& read) const {
+  return detail::table_reader(b, options_.push_constant_offset)
+      .entry_word(resource_kind::ssbo, read.source, buffer_size_word, read.type);
+}
+
+SHLOWER_FUNCTION value lower_descriptors::stage::rewrite(builder& b, const read_image_word<value>& read) const {
+  return detail::table_reader(b, options_.push_constant_offset)
+      .entry_word(resource_kind::image, read.source, read.word, read.type);
+}
+
+SHLOWER_FUNCTION value lower_descriptors::stage::rewrite(builder& b, const read_sampler_word<value>& read) const {
+  return detail::table_reader(b, options_.push_constant_offset)
+      .entry_word(resource_kind::sampler, read.source, read.word, read.type);
+}
+
+}  // namespace shlower
+
+// ---- shlower/passes/buffers/array_index.hpp
+// An index past the end of an array of resources acts as an unbound resource.
+
+namespace shlower::detail {
+
+constexpr bool needs_index_check(const resource<value>& element) {
+  return element.index && element.count != 0 && !element.index_is_handle;
+}
+
+class checked_resource {
+ public:
+  checked_resource(builder& b, const resource<value>& element, bool check = true)
+      : safe_(element), exists_(b.constant(boolean, 1)) {
+    // Only the stage that reads a heap knows its count, and it gives zeros past the end.
+    if (!check || !needs_index_check(element) || element.count == heap_capacity) return;
+    const value index = b.frozen(b.share(*element.index));
+    exists_ = index < element.count;
+    safe_.index = select(exists_, index, 0);
+    safe_.count = 0;
+  }
+
+  // The same element, or the first in place of one that does not exist.
+  const resource<value>& safe() const { return safe_; }
+
+  // A word of its descriptor, as an unbound resource would have it.
+  value or_zero(const value& word) const { return select(exists_, word, 0); }
+
+ private:
+  resource<value> safe_;
+  value exists_;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/formats/format_view.hpp
+// A row of the format table as the shader sees it. If the format is known, all of it folds.
+
+#include <array>
+
+namespace shlower::detail {
+
+inline value field_of(const value& word, bit_field field) {
+  const value shifted = word >> field.shift;
+  return field.shift + field.bits == 32 ? shifted : shifted & low_bits(field.bits);
+}
+
+// `word_at(source, i)` gives one of `texel_format::words`, and is called only for those that are needed.
+class format_view {
+ public:
+  using reader = value (*)(const void* source, unsigned word);
+
+  format_view(const void* source, reader word_at) : source_(source), word_at_(word_at) {}
+
+  value is(texel_encoding encoding) const {
+    return equal(read(format_field::encoding), static_cast<unsigned>(encoding));
+  }
+  value is(texel_compression kind) const { return equal(read(format_field::compression), static_cast<unsigned>(kind)); }
+  value is_compressed() const { return is_nonzero(read(format_field::compression)); }
+  value bytes() const { return read(format_field::bytes); }
+  value width(unsigned channel) const { return read(format_field::width(channel)); }
+  value offset(unsigned channel) const { return read(format_field::offset(channel)); }
+  value has(unsigned channel) const { return is_nonzero(width(channel)); }
+
+  value is_unsigned_normalized() const {
+    const value is_linear = is(texel_encoding::unorm);
+    return is_linear | is(texel_encoding::srgb);
+  }
+
+  // A texel of type `of`: `channel(i)` where the format has one, and else 0, or 1 for alpha.
+  value filled(builder& b, type of, function_ref<value(unsigned)> channel) const {
+    return b.vector(of.lanes, [&](unsigned i) {
+      if (i == 0) return channel(0U);
+      return either(
+          has(i), [&] { return channel(i); }, [&] { return number(b, of.scalar(), i == 3 ? 1 : 0); });
+    });
+  }
+
+ private:
+  value read(bit_field field) const { return field_of(word_at_(source_, field.word), field); }
+
+  const void* source_;
+  reader word_at_;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/images/bound_descriptor.hpp
+// An image's or a sampler's descriptor as the shader sees it. A field that is known, or that the
+// preset lacks, is a constant, so the code for its other values is never emitted.
+
+#include <array>
+#include <optional>
+
+namespace shlower::detail {
+
+class bound_image {
+ public:
+  // What the op knows comes before what is known of every image.
+  bound_image(shlower::builder& b, const image_preset& preset, const resource<value>& image, image_shape shape,
+              const known_image* own, const known_image_fields& common)
+      : b_(b), preset_(preset), image_(b, image), shape_(shape), known_(common) {
+    if (own) known_.add(*own);
+  }
+
+  shlower::builder& builder() const { return b_; }
+  image_shape shape() const { return shape_; }
+  bool is_plain() const { return b_.facts().texels_are_plain; }
+
+  bool is_checked_by_hardware() const { return preset_.hardware_checks; }
+  bool holds(image_field field) const { return known_.is_held(field); }
+  bool is_known_as(image_field field, std::uint32_t bits) const { return known_.is(field, bits); }
+
+  value read(image_field field) const {
+    if (known_.is_known(field)) return b_.constant(u32, known_.bits(field));
+    return field_of(word(field), preset_[field]);
+  }
+
+  value is_bound() const { return is_nonzero(read(image_field::width)); }
+
+  // A swizzle that is read needs no care: an unbound image's is the identity.
+  bool is_known_to_swizzle_one() const {
+    bool found = false;
+    for (unsigned channel = 0; channel < 4; ++channel) {
+      const std::uint32_t source = known_.bits(image_field::swizzle) >> swizzle::bits_each * channel;
+      found |= (source & low_bits(swizzle::bits_each)) == static_cast<unsigned>(component::one);
+    }
+    return found;
+  }
+
+  bool may_have_levels() const {
+    return !known_.is(image_field::levels, 1) && !shape_.multisampled &&
+           shape_.dimension != image_dimension::rectangle && shape_.dimension != image_dimension::buffer;
+  }
+
+  format_view format() const {
+    return {this, [](const void* self, unsigned word) {
+              return static_cast<const bound_image*>(self)->read(image_field::format_kind + word);
+            }};
+  }
+
+  // Reads what `access` needs, before any branch around it.
+  void open() {
+    if (!is_plain()) {
+      buffer_ = b_.emit(read_texel_buffer<value>{image_.safe()});
+      return;
+    }
+    const bool is_short = b_.facts().address_bits == 32;
+    const value words = b_.vector(is_short ? 1 : 2, [&](unsigned i) { return read(image_field::address_low + i); });
+    buffer_ = bitcast(words, is_short ? address32 : address64);
+  }
+
+  // Emits a texel op, whose buffer it fills in.
+  template <class Op>
+  typename Op::result access(Op op) const {
+    op.buffer = buffer_;
+    if (!is_plain()) return b_.emit(op);
+    const plain_texels<value> plain{
+        read(image_field::bytes),
+        {read(image_field::format_kind), read(image_field::format_widths), read(image_field::format_offsets)}};
+    op.plain = &plain;
+    return b_.emit(op);
+  }
+
+  // Makes all that is not known an operand of a routine.
+  void pass_to(routine_key& key, routine_operands<value>& operands) {
+    for (unsigned index = 0; index < image_field_count; ++index) {
+      const image_field field = image_field{} + index;
+      const bool is_known = known_.is_known(field);
+      const bool is_used = field < image_field::format_offsets ||
+                           (is_plain() && field != image_field::address_low && field != image_field::address_high);
+      if (!is_known && is_used) words_[preset_[field].word] = word(field);
+      if (field == image_field::levels || field == image_field::swizzle || is_format(field))
+        key.add(is_known ? known_.bits(field) + 1 : 0);
+    }
+    operands.add(words_);
+    operands.add(buffer_);
+  }
+
+ private:
+  // Nothing of an unbound image is accessed, so its pitches need not be zeroed.
+  value word(image_field field) const {
+    const std::uint8_t index = preset_[field].word;
+    if (words_[index]) return *words_[index];
+    const value bits = b_.emit(read_image_word<value>{image_.safe(), index});
+    return field == image_field::row_pitch || field == image_field::slice_pitch ? bits : image_.or_zero(bits);
+  }
+
+  shlower::builder& b_;
+  const image_preset& preset_;
+  checked_resource image_;
+  image_shape shape_;
+  known_image_fields known_;
+  value buffer_{};
+  std::array<std::optional<value>, image_descriptor::bytes / 4> words_;
+};
+
+class bound_sampler {
+ public:
+  bound_sampler(builder& b, const image_preset& preset, const resource<value>& sampler, const known_sampler* own,
+                const known_sampler_fields& common)
+      : b_(b), preset_(preset), sampler_(sampler), known_(common) {
+    if (own) known_.add(*own);
+  }
+
+  const known_sampler_fields& known() const { return known_; }
+
+  template <class Enum>
+  bool may_be(sampler_field field, Enum wanted) const {
+    return !known_.is_known(field) || known_.bits(field) == static_cast<std::uint32_t>(wanted);
+  }
+
+  bool has_one_filter() const {
+    if (known_.is_known(sampler_field::magnify))
+      return known_.is(sampler_field::minify, known_.bits(sampler_field::magnify));
+    return !known_.is_known(sampler_field::minify) && preset_[sampler_field::magnify] == preset_[sampler_field::minify];
+  }
+
+  value read(sampler_field field) const {
+    if (known_.is_known(field)) return b_.constant(u32, known_.bits(field));
+    return field_of(word(field), preset_[field]);
+  }
+
+  value real(sampler_field field) const { return as_float(read(field)); }
+
+  value is_set(sampler_field field) const {
+    if (known_.is_known(field)) return b_.constant(boolean, known_.bits(field) != 0 ? 1 : 0);
+    return is_nonzero(word(field) & (low_bits(preset_[field].bits) << preset_[field].shift));
+  }
+
+  template <class Enum>
+  value is(sampler_field field, Enum wanted) const {
+    return equal(read(field), static_cast<unsigned>(wanted));
+  }
+
+  void pass_to(routine_key& key, routine_operands<value>& operands, bool with_border) {
+    std::uint32_t fixed = 0;
+    for (unsigned index = 0; index < sampler_field_count; ++index) {
+      const sampler_field field = sampler_field{} + index;
+      const bool is_known = known_.is_known(field);
+      if (!is_known && (with_border || field < sampler_field::border_red)) words_[preset_[field].word] = word(field);
+      key.add(is_known ? known_.bits(field) : 0);
+      fixed = fixed << 1 | (is_known ? 1 : 0);
+    }
+    key.add(fixed);
+    operands.add(words_);
+  }
+
+ private:
+  value word(sampler_field field) const {
+    const std::uint8_t index = preset_[field].word;
+    if (words_[index]) return *words_[index];
+    const checked_resource sampler(b_, sampler_);
+    return sampler.or_zero(b_.emit(read_sampler_word<value>{sampler.safe(), index}));
+  }
+
+  builder& b_;
+  const image_preset& preset_;
+  const resource<value>& sampler_;
+  known_sampler_fields known_;
+  std::array<std::optional<value>, sampler_descriptor::bytes / 4> words_;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/images/addressing.hpp
+// Where a texel lies in its buffer. data/image_layout.hpp is the driver's half of this.
+
+#include <array>
+#include <optional>
+
+namespace shlower::detail {
+
+// One level of an image. Coordinates are numbered as in the op: the axes, then the layer.
+class image_level {
+ public:
+  // `index` must be one of the image's levels. With none, it is the first.
+  explicit image_level(const bound_image& image, const std::optional<value>& index = {})
+      : image_(image), index_(image.may_have_levels() && index && index->literal() != 0U ? index : std::nullopt) {
+    for (unsigned axis = 0; axis < axes(); ++axis) sizes_[axis] = size_at(axis, index_);
+  }
+
+  unsigned axes() const { return image_.shape().texel_axes(); }
+  value size(unsigned coordinate) const {
+    return coordinate < axes() ? sizes_[coordinate] : image_.read(image_field::depth);
+  }
+
+  // The element of texel (0, 0, 0). `distance` is for use after it.
+  value origin() {
+    block_shift_ = may_be_compressed() ? select(image_.format().is_compressed(), word(block_side_shift), 0) : word(0);
+    block_mask_ = (word(1) << block_shift_) - 1;
+    if (axes() > 1) row_pitch_ = image_.read(image_field::row_pitch);
+    if (axes() == 3) slice_pitch_ = image_.read(image_field::slice_pitch);
+    const value first = first_element();
+    if (!index_) return first;
+
+    // The first level may have pitches of its own only if it is the only one.
+    const value is_later = is_nonzero(*index_);
+    if (axes() > 1) row_pitch_ = select(is_later, least_row_pitch(sizes_[0]), row_pitch_);
+    if (axes() == 3) slice_pitch_ = select(is_later, row_pitch_ * rows(sizes_[1]), slice_pitch_);
+    const auto skip_level = [&](const value& level, const value& element) { return element + texels_in(level); };
+    builder& b = image_.builder();
+    return b.choose(
+        is_later, [&] { return b.accumulate(*index_, level_limit - 1, first, skip_level); }, [&] { return first; });
+  }
+
+  // How far `texels` along one coordinate move the element.
+  value distance(unsigned coordinate, const value& texels) const {
+    if (coordinate == axes()) return texels * image_.read(image_field::slice_pitch);
+    if (coordinate == 2) return texels * slice_pitch_;
+    const value within = texels & block_mask_;
+    if (coordinate == 0) return ((texels ^ within) << block_shift_) | within;
+    const value whole = (texels >> block_shift_) * row_pitch_;
+    return whole + (within << block_shift_);
+  }
+
+  value sample_distance(const value& sample) const { return sample * (row_pitch_ * sizes_[1]); }
+
+ private:
+  value word(std::uint32_t bits) const { return image_.builder().constant(u32, bits); }
+
+  bool may_be_compressed() const {
+    return image_.is_plain() && !image_.shape().multisampled && image_.shape().dimension != image_dimension::buffer;
+  }
+
+  // An unbound image's sizes stay zero.
+  value size_at(unsigned axis, const std::optional<value>& level) const {
+    const value full = image_.read(image_field::width + axis);
+    if (!level) return full;
+    const value least = umin(full, 1);
+    return umax(full >> *level, least);
+  }
+
+  value first_element() const {
+    const value layer = image_.read(image_field::first_layer);
+    const value element = image_.read(image_field::first_element);
+    return layer.literal() == 0U ? element : element + distance(axes(), layer);
+  }
+
+  value least_row_pitch(const value& width) const {
+    return row_pitch_for(width, (word(1) << image_.read(image_field::row_alignment_shift)) - 1, block_shift_);
+  }
+
+  value rows(const value& height) const { return rows_for(height, block_mask_, block_shift_); }
+
+  value texels_in(const value& level) const {
+    value texels = least_row_pitch(size_at(0, level));
+    if (axes() > 1) texels = texels * rows(size_at(1, level));
+    return axes() > 2 ? texels * size_at(2, level) : texels;
+  }
+
+  const bound_image& image_;
+  std::optional<value> index_;
+  std::array<value, 3> sizes_{};
+  value block_shift_{};
+  value block_mask_{};
+  value row_pitch_{};
+  value slice_pitch_{};
+};
+
+// A level that the shader names, and the one to compute with in place of one that does not exist.
+struct checked_level {
+  value exists;
+  std::optional<value> safe{};
+};
+
+inline checked_level check_level(const bound_image& image, const std::optional<value>& level) {
+  if (!level || level->literal() == 0U) return {image.builder().constant(boolean, 1)};
+  const value named = image.builder().frozen(*level);
+  if (!image.may_have_levels()) return {equal(named, 0)};
+  const value exists = named < image.read(image_field::levels);
+  return {exists, select(exists, named, 0)};
+}
+
+struct texel_address {
+  value element;
+  value inside;
+};
+
+// A negative coordinate is a huge unsigned one, so one comparison checks both ends.
+inline texel_address address_texel(const bound_image& image, const image_place<value>& place,
+                                   const std::optional<value>& level_index) {
+  const checked_level named = check_level(image, level_index);
+  image_level level(image, named.safe);
+  texel_address at{level.origin(), named.exists};
+  for (unsigned i = 0; i < level.axes() + (place.shape.has_layers() ? 1 : 0); ++i) {
+    value texel = image.builder().frozen(sresize(lane(place.coordinates, i), u32));
+    if (place.offset && i < level.axes()) texel = texel + lane(*place.offset, i);
+    at.element = at.element + level.distance(i, texel);
+    at.inside = at.inside & (texel < level.size(i));
+  }
+  if (place.sample && place.shape.multisampled) {
+    const value sample = image.builder().frozen(*place.sample);
+    at.element = at.element + level.sample_distance(sample);
+    at.inside = at.inside & (sample < image.read(image_field::samples));
+  }
+  return at;
+}
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/images/channels.hpp
+// What happens to a texel between its load and the filter, and to the result after it: border
+// colours, depth comparison and swizzles.
+
+namespace shlower::detail {
+
+// The sampler's colour, as a texel of the image's format would give it.
+inline value border_texel(const bound_image& image, const bound_sampler& sampler, type of) {
+  const auto format = image.format();
+  return format.filled(image.builder(), of, [&](unsigned channel) {
+    const auto bits = sampler.read(sampler_field::border_red + channel);
+    if (!of.is_float()) return of.kind == scalar_kind::sint ? sresize(bits, of) : uresize(bits, of);
+    const auto number = as_float(bits);
+    const auto is_signed = format.is(texel_encoding::snorm);
+    const auto clamped = [&] { return fclamp(number, select(is_signed, like(number, -1), 0), 1); };
+    return fresize(replaced(number, is_signed | format.is_unsigned_normalized(), clamped), of);
+  });
+}
+
+inline value clamped_reference(const bound_image& image, const value& reference) {
+  return replaced(reference, image.format().is(texel_encoding::unorm), [&] { return fclamp(reference, 0, 1); });
+}
+
+// 1 if the comparison passes, else 0. As in C, a NaN is only unequal.
+inline value compared(const value& op, const value& reference, const value& depth, type of) {
+  const auto passes = [&](compare_op bits) {
+    return equal(op & static_cast<unsigned>(bits), static_cast<unsigned>(bits));
+  };
+  const auto unless_equal = [&] {
+    return either(
+        passes(compare_op::equal), [&] { return op.builder().constant(boolean, 1); },
+        [&] { return !equal(reference, depth); });
+  };
+  const auto by_order = [&] {
+    value any = and_then(passes(compare_op::less), [&] { return reference < depth; });
+    any = any | and_then(passes(compare_op::equal), [&] { return equal(reference, depth); });
+    return any | and_then(passes(compare_op::greater), [&] { return depth < reference; });
+  };
+  return select(either(passes(compare_op::not_equal), unless_equal, by_order), number(op.builder(), of, 1), 0);
+}
+
+// One channel of the view. A scalar stands for a texel that has only red.
+inline value swizzled_channel(const bound_image& image, const value& texel, unsigned channel) {
+  const auto stored = [&](unsigned index) {
+    return index < texel.type().lanes ? lane(texel, index) : like(texel, index == 3 ? 1 : 0);
+  };
+  const value source =
+      (image.read(image_field::swizzle) >> swizzle::bits_each * channel) & low_bits(swizzle::bits_each);
+  const auto is = [&](component wanted) { return equal(source, static_cast<unsigned>(wanted)); };
+  if (const auto known = source.literal(); known >= static_cast<unsigned>(component::red)) {
+    return stored(static_cast<unsigned>(*known) - static_cast<unsigned>(component::red));
+  }
+  value found = either(
+      is(component::identity), [&] { return stored(channel); },
+      [&] { return select(is(component::one), like(texel, 1), 0); });
+  for (unsigned index = 0; index < 4; ++index) {
+    found =
+        replaced(found, equal(source, static_cast<unsigned>(component::red) + index), [&] { return stored(index); });
+  }
+  return found;
+}
+
+// The first `lanes` channels of the view. Weights sum to one, so this can follow the filter.
+inline value swizzled(const bound_image& image, const value& texel, unsigned lanes) {
+  builder& b = image.builder();
+  const auto as_stored = [&] {
+    return lanes == texel.type().lanes ? texel : b.vector(lanes, [&](unsigned i) { return lane(texel, i); });
+  };
+  const auto by_channel = [&] {
+    return b.vector(lanes, [&](unsigned i) { return swizzled_channel(image, texel, i); });
+  };
+  return b.choose(is_nonzero(image.read(image_field::swizzle)), by_channel, as_stored);
+}
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/images/cube.hpp
+// From a direction to a face of a cube, and from one face over its edge to the next.
+
+#include <array>
+
+namespace shlower::detail {
+
+using triple = std::array<value, 3>;
+
+class cube_face {
+ public:
+  // In a tie, z comes before y and y before x.
+  explicit cube_face(const triple& direction) {
+    const triple size{fabs(direction[0]), fabs(direction[1]), fabs(direction[2])};
+    const value is_not_z = size[2] < fmax(size[0], size[1]);
+    is_z_ = !is_not_z;
+    is_y_ = is_not_z & !(size[1] < size[0]);
+    is_negative_ = major(direction) < 0;
+    sign_ = select(is_negative_, like(size[0], -1), 1);
+  }
+
+  // In Vulkan's order: +x, -x, +y, -y, +z, -z.
+  value number() const {
+    const value zero = sign_.builder().constant(u32, 0);
+    const value axis = major({zero, zero + 2, zero + 4});
+    return axis | select(is_negative_, zero + 1, 0);
+  }
+
+  // A vector's parts along the face's s and t, and out of the cube.
+  triple project(const triple& vector) const {
+    const auto& [x, y, z] = vector;
+    const value signed_z = z * sign_;
+    const value s = major({-0.0 - signed_z, x, x * sign_});
+    const value t = select(is_y_, signed_z, -0.0 - y);
+    return {s, t, major(vector) * sign_};
+  }
+
+  triple unproject(const triple& parts) const {
+    const auto& [s, t, out] = parts;
+    const value signed_s = s * sign_;
+    const value signed_out = out * sign_;
+    const value x = major({signed_out, s, signed_s});
+    const value y = select(is_y_, signed_out, -0.0 - t);
+    return {x, y, major({-0.0 - signed_s, t * sign_, signed_out})};
+  }
+
+  // From 0 to 1 across the face.
+  std::array<value, 2> coordinates(const triple& direction) const {
+    const triple parts = project(direction);
+    const value half = like(sign_, 0.5);
+    return {ffma(parts[0] / parts[2], half, half), ffma(parts[1] / parts[2], half, half)};
+  }
+
+  // How the coordinates change with the direction: the quotient rule.
+  std::array<value, 2> gradient(const triple& direction, const triple& change) const {
+    const triple parts = project(direction);
+    const triple changes = project(change);
+    const auto along = [&](unsigned axis) {
+      return (changes[axis] - parts[axis] / parts[2] * changes[2]) / parts[2] * 0.5;
+    };
+    return {along(0), along(1)};
+  }
+
+ private:
+  value major(const triple& by_axis) const { return select(is_z_, by_axis[2], select(is_y_, by_axis[1], by_axis[0])); }
+
+  value is_z_;
+  value is_y_;
+  value is_negative_;
+  value sign_;
+};
+
+struct cube_texel {
+  value face;
+  std::array<value, 2> at;  // floats, to be clamped and rounded down
+};
+
+// The texel that stands in for one just past the edge of `face`. Measured in half texels from the cube's
+// centre, that texel is one further out than the face itself, and so points at the neighbour.
+inline cube_texel over_the_edge(const cube_face& face, const std::array<value, 2>& texel, const value& last) {
+  const triple direction = face.unproject({texel[0] * 2 - last, texel[1] * 2 - last, last + 1});
+  const cube_face next(direction);
+  const triple parts = next.project(direction);
+  return {next.number(), {(parts[0] + last) * 0.5, (parts[1] + last) * 0.5}};
+}
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/images/float_index.hpp
+// The one way from a float to an index. The result is in range whatever the target makes of NaN,
+// infinity or a conversion that overflows.
+
+namespace shlower::detail {
+
+// For a float that is from 0 to `last` unless the target is lax. Rounds down.
+inline value index_up_to(const value& number, const value_or_number& last) {
+  return umin(number.builder().frozen(f2u(number)), last);
+}
+
+// For any float. NaN acts as zero.
+inline value clamped_index(const value& number, const value& size) {
+  const value last = usub_sat(size, 1);
+  return index_up_to(fclamp(number, 0, u2f(last)), last);
+}
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/images/level_choice.hpp
+// From a sample's operands to its level of detail, and from that to levels, a filter and taps.
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+
+namespace shlower::detail {
+
+using optional_triple = std::array<std::optional<value>, 3>;
+
+inline triple present(const optional_triple& some) {
+  return {some[0].value_or(value()), some[1].value_or(value()), some[2].value_or(value())};
+}
+
+// A sample's operands as 32-bit floats, after projection. Those that cannot matter are left out.
+struct sample_operands {
+  optional_triple position{};
+  optional_triple offset{};
+  std::optional<value> layer{};
+  std::optional<value> reference{};
+  std::optional<value> level{};
+  std::optional<value> bias{};
+  std::optional<value> minimum{};
+  std::array<optional_triple, 2> gradients{};
+
+  void pass_to(routine_operands<value>& operands) {
+    operands.add(position);
+    operands.add(offset);
+    for (std::optional<value>* each : {&layer, &reference, &level, &bias, &minimum}) operands.add(*each);
+    operands.add(gradients);
+  }
+};
+
+// What can depend on the level of detail, given what is known.
+struct level_needs {
+  bool level = false;
+  bool filter = false;
+  bool taps = false;
+
+  constexpr bool any() const { return level || filter || taps; }
+};
+
+inline level_needs needs_of(const bound_image& image, const bound_sampler& sampler, const sample_image<value>& op) {
+  if (op.kind != sample_kind::filter)
+    return {op.kind == sample_kind::query_level, false,
+            op.kind == sample_kind::query_level && !sampler.known().is(sampler_field::max_anisotropy, 0)};
+  const bool may_minify = !sampler.known().is_known(sampler_field::max_lod) ||
+                          std::bit_cast<float>(sampler.known().bits(sampler_field::max_lod)) > 0;
+  // Integer texels cannot be blended, whatever the sampler says.
+  const bool blends = op.type.is_float();
+  return {may_minify && image.may_have_levels(), may_minify && blends && !sampler.has_one_filter(),
+          blends && (op.detail.is_implicit || op.detail.gradient_x) &&
+              !sampler.known().is(sampler_field::max_anisotropy, 0)};
+}
+
+inline value is_unnormalized(const bound_image& image, const bound_sampler& sampler) {
+  const image_shape shape = image.shape();
+  if (shape.is_cube() || shape.dimension == image_dimension::rectangle) {
+    return image.builder().constant(boolean, shape.is_cube() ? 0 : 1);
+  }
+  return sampler.is_set(sampler_field::unnormalized);
+}
+
+class level_choice {
+ public:
+  struct taps {
+    value count;
+    triple span;  // from the footprint's one end to the other
+  };
+
+  level_choice(const bound_image& image, const bound_sampler& sampler, const sample_operands& in, level_needs needs)
+      : image_(image), sampler_(sampler), in_(in), needs_(needs) {
+    std::optional<value> base = in.level;
+    if (in.gradients[0][0]) base = from_gradients();
+    if (!needs.level && !needs.filter) return;
+
+    value bias = sampler.real(sampler_field::lod_bias);
+    if (in.bias) bias = fclamp(nan_to_zero(*in.bias) + bias, -lod_bias_limit, lod_bias_limit);
+    unclamped_ = base.value_or(bias);
+    if (in.level) unclamped_ = nan_to_zero(unclamped_);
+    if (base && (in.bias || !sampler.known().is(sampler_field::lod_bias, 0))) unclamped_ = unclamped_ + bias;
+    value least = sampler.real(sampler_field::min_lod);
+    if (in.minimum) least = fmax(least, nan_to_zero(*in.minimum));
+    detail_ = fclamp(unclamped_, least, sampler.real(sampler_field::max_lod));
+  }
+
+  const value& unclamped() const { return unclamped_; }
+  const std::optional<taps>& anisotropy() const { return taps_; }
+
+  value is_linear() const {
+    const value when_magnified = sampler_.is_set(sampler_field::magnify);
+    return needs_.filter ? either(
+                               detail_ > 0, [&] { return sampler_.is_set(sampler_field::minify); },
+                               [&] { return when_magnified; })
+                         : when_magnified;
+  }
+
+  value last_level() const { return usub_sat(image_.read(image_field::levels), 1); }
+
+  // A float. Only where the mip filter is linear can it have a fraction.
+  value level(const value& blends_levels, const value& last) const {
+    const value exact = fclamp(detail_, 0, u2f(last));
+    return either(
+        blends_levels, [&] { return exact; }, [&] { return ceil(exact + 0.5) - 1; });
+  }
+
+ private:
+  // The square of the distance, in texels, that one pixel covers. It is kept finite and above zero.
+  value squared_length(const triple& gradient) const {
+    const image_shape shape = image_.shape();
+    triple across = gradient;
+    if (face_) std::ranges::copy(face_->gradient(present(in_.position), gradient), across.begin());
+    const value unnormalized = is_unnormalized(image_, sampler_);
+    std::optional<value> sum;
+    for (unsigned axis = 0; axis < shape.texel_axes(); ++axis) {
+      const value texels = across[axis] * either(
+                                              unnormalized, [&] { return like(across[0], 1); },
+                                              [&] { return u2f(image_.read(image_field::width + axis)); });
+      sum = sum ? ffma(texels, texels, *sum) : texels * texels;
+    }
+    return fclamp(sum.value_or(value()), 0x1p-100, 0x1p100);
+  }
+
+  std::optional<value> from_gradients() {
+    if (image_.shape().is_cube()) face_.emplace(present(in_.position));
+    const std::array gradients{present(in_.gradients[0]), present(in_.gradients[1])};
+    const value along_x = squared_length(gradients[0]);
+    const value along_y = squared_length(gradients[1]);
+    if (!needs_.taps) return flog2(fmax(along_x, along_y)) * 0.5;
+
+    const value longer = fsqrt(fmax(along_x, along_y));
+    const value most =
+        ffma(u2f(sampler_.read(sampler_field::max_anisotropy)), like(longer, 1.0 / anisotropy_steps), like(longer, 1));
+    const value ratio = fclamp(longer / fsqrt(fmin(along_x, along_y)), 1, most);
+    // Rounding must not make a round footprint take two taps.
+    const value more = index_up_to(ceil(ratio - (1 + 0x1p-12)), anisotropy_limit - 1);
+    taps& made = taps_.emplace(taps{more + 1, {}});
+    const value has_several = made.count > 1;
+    const value follows_x = along_y < along_x;
+    for (unsigned axis = 0; axis < image_.shape().axes(); ++axis) {
+      made.span[axis] = select(has_several, select(follows_x, gradients[0][axis], gradients[1][axis]), 0);
+    }
+    return needs_.level || needs_.filter ? std::optional(flog2(longer / ratio)) : std::nullopt;
+  }
+
+  const bound_image& image_;
+  const bound_sampler& sampler_;
+  const sample_operands& in_;
+  level_needs needs_;
+  std::optional<cube_face> face_;
+  std::optional<taps> taps_;
+  value unclamped_{};
+  value detail_{};
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/images/wrapping.hpp
+// From a coordinate to the texels around it, along one axis.
+//
+// It is done in floats, so that no coordinate or offset is too large, and NaN acts as zero. But a target
+// may assume that floats are finite, so what keeps a texel inside the image is a last clamp on integers.
+
+#include <array>
+#include <optional>
+
+namespace shlower::detail {
+
+struct wrapped_texel {
+  value index;  // always inside
+  value is_border;
+  value unwrapped;  // a float
+};
+
+struct neighbours {
+  std::array<wrapped_texel, 2> texels;
+  value weight;  // of the second
+};
+
+class wrapped_axis {
+ public:
+  // `mode` is a `wrap`. `offset` is a whole number of texels, as a float.
+  wrapped_axis(const value& mode, const value& size, const value& unnormalized, const std::optional<value>& offset)
+      : mode_(mode),
+        size_(size),
+        unnormalized_(unnormalized),
+        offset_(offset),
+        last_texel_(usub_sat(size, 1)),
+        last_(u2f(last_texel_)),
+        scale_(either(
+            unnormalized, [&] { return like(last_, 1); }, [&] { return u2f(size); })) {}
+
+  wrapped_texel nearest(const value& coordinate) const {
+    if (only_clamps() && !offset_) return clamped(coordinate * scale_);
+    // Adding the offset first could round the position up into the next texel.
+    return wrapped(floor(tamed(coordinate) * scale_));
+  }
+
+  // With `ceil`, a texel of weight zero is never read. So an infinity in it cannot leak, and a minimum
+  // or maximum leaves it out.
+  neighbours linear(const value& coordinate) const {
+    if (!only_clamps() || offset_) return unclamped(coordinate, false);
+    const value position = fclamp(from_centres(coordinate), 0, last_);
+    const value above = ceil(position);
+    // The upper texel goes first, so that the weight needs no `floor`.
+    return {{inside(above, above), inside(position, position)}, above - position};
+  }
+
+  // For a gather, or a cube: `unwrapped` may be past the edge.
+  neighbours unclamped(const value& coordinate, bool are_distinct) const {
+    const value position = from_centres(tamed(coordinate));
+    const value below = floor(position);
+    return {{wrapped(below), wrapped(are_distinct ? below + 1 : ceil(position))}, position - below};
+  }
+
+ private:
+  bool only_clamps() const { return mode_.literal() == static_cast<unsigned>(wrap::clamp_to_edge); }
+  value is(wrap mode) const { return equal(mode_, static_cast<unsigned>(mode)); }
+  value repeats() const { return mode_ < static_cast<unsigned>(wrap::clamp_to_edge); }
+
+  value from_centres(const value& coordinate) const { return ffma(coordinate, scale_, like(scale_, -0.5)); }
+
+  // Taking whole periods off is exact, and leaves more bits for the weight.
+  value tamed(const value& coordinate) const {
+    const value finite = fclamp(nan_to_zero(coordinate), -0x1p40, 0x1p40);
+    return replaced(finite, and_then(repeats(), [&] { return !unnormalized_; }),
+                    [&] { return finite - round_even(finite * 0.5) * 2; });
+  }
+
+  wrapped_texel inside(const value& index, const value& unwrapped) const {
+    return {index_up_to(index, last_texel_), index.builder().constant(boolean, 0), unwrapped};
+  }
+
+  wrapped_texel clamped(const value& position) const { return inside(fclamp(position, 0, last_), position); }
+
+  wrapped_texel wrapped(value whole) const {
+    if (offset_) whole = whole + *offset_;
+    value folded = replaced(whole, is(wrap::mirror_clamp_to_edge), [&] { return fmax(whole, -1.0 - whole); });
+    folded = replaced(folded, repeats(), [&] { return repeated(whole); });
+    const value index = fclamp(folded, 0, last_);
+    wrapped_texel made = inside(index, whole);
+    made.is_border = and_then(is(wrap::clamp_to_border), [&] { return !equal(index, folded); });
+    return made;
+  }
+
+  value repeated(const value& whole) const {
+    const value is_mirrored = is(wrap::mirrored_repeat);
+    const value period = u2f(size_ << select(is_mirrored, like(size_, 1), 0));
+    // The half keeps the quotient away from whole numbers, where its rounding would matter.
+    const value within = whole - floor((whole + 0.5) / period) * period;
+    return replaced(within, is_mirrored, [&] { return fmin(within, period - 1 - within); });
+  }
+
+  value mode_;
+  value size_;
+  value unnormalized_;
+  std::optional<value> offset_;
+  value last_texel_;
+  value last_;
+  value scale_;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/images/filtering.hpp
+// The texels around one place in one level, and what a filter or a gather makes of them.
+
+#include <array>
+#include <optional>
+
+namespace shlower::detail {
+
+// Joins texels by the sampler's reduction mode.
+class reducer {
+ public:
+  explicit reducer(const bound_sampler& sampler) : sampler_(sampler) {}
+
+  // `average` is the weighted average of the two.
+  value join(const value& a, const value& b, function_ref<value()> average) const {
+    return either(is(reduction::weighted_average), average, [&] {
+      return either(
+          is(reduction::minimum), [&] { return fmin(a, b); }, [&] { return fmax(a, b); });
+    });
+  }
+
+  // For a sum that starts with `texel` where `is_first`.
+  value add(const value& total, const value& texel, const value& weight, const value& is_first) const {
+    const value extreme =
+        replaced(total, and_then(!is(reduction::weighted_average), [&] { return is_first; }), [&] { return texel; });
+    return join(extreme, texel, [&] { return ffma(texel, fresize(weight, texel.type()), total); });
+  }
+
+ private:
+  value is(reduction mode) const { return sampler_.is(sampler_field::reduce, mode); }
+
+  const bound_sampler& sampler_;
+};
+
+// All that is the same for each footprint of one sample.
+struct texel_source {
+  const bound_image& image;
+  const bound_sampler& sampler;
+  const sample_operands& in;
+  type texel;
+  memory_access access;
+  std::optional<value> border{};
+  std::optional<value> reference{};
+  std::optional<value> layer{};  // a cube's first
+
+  // A compared texel is a scalar.
+  value read(const value& element, const value& is_border) const {
+    value found = image.access(load_texel<value>{{}, element, texel, access});
+    if (reference) found = fresize(lane(found, 0), f32);
+    if (border) found = select(is_border, *border, found);
+    return reference ? compared(sampler.read(sampler_field::compare), *reference, found, texel.scalar()) : found;
+  }
+};
+
+class footprint {
+ public:
+  // `origin` is the level's.
+  footprint(const texel_source& source, const image_level& level, const value& origin, const triple& position)
+      : b_(source.image.builder()),
+        source_(source),
+        level_(level),
+        level_origin_(origin),
+        origin_(origin),
+        coordinates_(position),
+        is_seamless_(b_.constant(boolean, 0)) {
+    if (source.image.shape().is_cube()) {
+      face_.emplace(position);
+      std::ranges::copy(face_->coordinates(position), coordinates_.begin());
+      is_seamless_ = !source.sampler.is_set(sampler_field::separate_faces);
+      origin_ = face_origin(face_->number());
+    } else if (source.layer) {
+      origin_ = origin + level.distance(level.axes(), *source.layer);
+    }
+  }
+
+  value nearest() const {
+    value element = origin_;
+    value is_border = b_.constant(boolean, 0);
+    for (unsigned axis = 0; axis < level_.axes(); ++axis) {
+      const wrapped_texel texel = along(axis).nearest(coordinates_[axis]);
+      element = element + level_.distance(axis, texel.index);
+      is_border = is_border | texel.is_border;
+    }
+    return source_.read(element, is_border);
+  }
+
+  value linear() const {
+    std::array<neighbours, 3> around{};
+    for (unsigned axis = 0; axis < level_.axes(); ++axis) {
+      around[axis] =
+          crosses_edges() ? along(axis).unclamped(coordinates_[axis], false) : along(axis).linear(coordinates_[axis]);
+    }
+    std::array<value, 8> texels = read(around);
+    const reducer reduce(source_.sampler);
+    for (unsigned axis = 0; axis < level_.axes(); ++axis) {
+      const value high_weight = fresize(around[axis].weight, source_.texel);
+      const value low_weight = 1.0 - high_weight;
+      for (std::size_t i = 0; i < std::size_t{1} << (level_.axes() - 1 - axis); ++i) {
+        const value low = texels[2 * i];
+        const value high = texels[2 * i + 1];
+        texels[i] = reduce.join(low, high, [&] { return ffma(high, high_weight, low * low_weight); });
+      }
+    }
+    return texels[0];
+  }
+
+  // With x changing fastest.
+  std::array<value, 8> gathered(unsigned count) const {
+    return read({along(0).unclamped(coordinates_[0], true), along(1).unclamped(coordinates_[1], true)}, count);
+  }
+
+ private:
+  bool crosses_edges() const { return is_seamless_.literal() != 0U; }
+
+  wrapped_axis along(unsigned axis) const {
+    const value mode = either(
+        is_seamless_, [&] { return b_.constant(u32, static_cast<unsigned>(wrap::clamp_to_edge)); },
+        [&] { return source_.sampler.read(sampler_field::wrap_u + axis); });
+    return {mode, level_.size(axis), is_unnormalized(source_.image, source_.sampler), source_.in.offset[axis]};
+  }
+
+  // The clamp is for a view whose layers are no whole cubes.
+  value face_origin(const value& face) const {
+    const value last = usub_sat(level_.size(2), 1);
+    return level_origin_ + level_.distance(2, umin(source_.layer ? *source_.layer + face : face, last));
+  }
+
+  std::array<value, 8> read(const std::array<neighbours, 3>& around, unsigned count = 8) const {
+    std::array<value, 8> elements{origin_};
+    std::array<value, 8> are_border{b_.constant(boolean, 0)};
+    unsigned known = 1;
+    for (unsigned axis = 0; axis < level_.axes(); ++axis) {
+      for (unsigned side = count > 1 ? 2 : 1; side-- != 0;) {
+        const wrapped_texel& texel = around[axis].texels[side];
+        const value distance = level_.distance(axis, texel.index);
+        for (unsigned i = 0; i < known; ++i) {
+          elements[side * known + i] = elements[i] + distance;
+          are_border[side * known + i] = are_border[i] | texel.is_border;
+        }
+      }
+      if (count > 1) known *= 2;
+    }
+    std::array<value, 4> are_corner{};
+    std::array<value, 8> texels{};
+    for (unsigned i = 0; i < known; ++i) {
+      if (crosses_edges()) are_corner[i] = cross_edge(around[0].texels[i % 2], around[1].texels[i / 2], elements[i]);
+      texels[i] = source_.read(elements[i], are_border[i]);
+    }
+    if (crosses_edges() && known == 4 && source_.texel.is_float()) fill_corner(texels, are_corner);
+    return texels;
+  }
+
+  // Moves the element to the next face if need be. Returns whether it is past a corner.
+  value cross_edge(const wrapped_texel& x, const wrapped_texel& y, value& element) const {
+    const auto is_past = [&](const wrapped_texel& texel) {
+      return is_seamless_ & !equal(u2f(texel.index), texel.unwrapped);
+    };
+    const value past_x = is_past(x);
+    const value past_y = is_past(y);
+    const auto on_next_face = [&] {
+      const value last = u2f(usub_sat(level_.size(0), 1));
+      const cube_texel next = over_the_edge(*face_, {x.unwrapped, y.unwrapped}, last);
+      value moved = face_origin(next.face);
+      for (unsigned axis = 0; axis < 2; ++axis) {
+        moved = moved + level_.distance(axis, clamped_index(next.at[axis], level_.size(axis)));
+      }
+      return moved;
+    };
+    element = b_.choose(past_x | past_y, on_next_face, [&] { return element; });
+    return past_x & past_y;
+  }
+
+  // Three faces meet at a corner. The fourth texel is the average of theirs.
+  static void fill_corner(std::array<value, 8>& texels, const std::array<value, 4>& are_corner) {
+    value sum = select(are_corner[0], like(texels[0], 0), texels[0]);
+    for (std::size_t i = 1; i < 4; ++i) sum = select(are_corner[i], sum, sum + texels[i]);
+    const value average = sum * (1.0 / 3);
+    for (std::size_t i = 0; i < 4; ++i) texels[i] = select(are_corner[i], average, texels[i]);
+  }
+
+  builder& b_;
+  const texel_source& source_;
+  const image_level& level_;
+  value level_origin_;
+  value origin_;
+  triple coordinates_;
+  value is_seamless_;
+  std::optional<cube_face> face_;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/images/sampling.hpp
+// One sample, gather or level query, from its operands to its result.
+
+#include <array>
+#include <optional>
+
+namespace shlower::detail {
+
+class sampling {
+ public:
+  // Derivatives are taken here, before any branch.
+  sampling(bound_image& image, bound_sampler& sampler, const sample_image<value>& op)
+      : b_(image.builder()), image_(image), sampler_(sampler), op_(op), needs_(needs_of(image, sampler, op)) {
+    read_place();
+    if (needs_.any()) read_detail();
+    if (op.kind != sample_kind::query_level) image.open();
+  }
+
+  // Whether texels that are all zeros give a result that is.
+  bool keeps_zeros() const {
+    return !image_.is_known_to_swizzle_one() && !op_.reference && !may_meet_border() &&
+           op_.kind != sample_kind::query_level;
+  }
+
+  // `is_guarded` is whether an unbound image needs a check.
+  value result(bool is_guarded, bool may_share) {
+    const auto once = [&](type of) { return run(of, is_guarded, may_share); };
+    if (!op_.offsets) return once(op_.type);
+    return b_.vector(op_.type.lanes, [&](unsigned i) {
+      for (unsigned axis = 0; axis < 2; ++axis) in_.offset[axis] = number(b_, f32, (*op_.offsets)[i % 4][axis]);
+      return once(op_.type.scalar());
+    });
+  }
+
+  bool may_meet_border() const {
+    if (op_.kind == sample_kind::query_level) return false;
+    bool found = false;
+    for (unsigned axis = 0; axis < shape().texel_axes(); ++axis)
+      found |= sampler_.may_be(sampler_field::wrap_u + axis, wrap::clamp_to_border);
+    return found && (!shape().is_cube() || sampler_.may_be(sampler_field::separate_faces, true));
+  }
+
+ private:
+  image_shape shape() const { return op_.place.shape; }
+
+  void read_place() {
+    const image_place<value>& place = op_.place;
+    const auto coordinate = [&](unsigned i) { return b_.frozen(fresize(lane(place.coordinates, i), f32)); };
+    const std::optional<value> divisor = op_.projective ? std::optional(coordinate(shape().axes())) : std::nullopt;
+    const auto projected = [&](const value& number) { return divisor ? number / *divisor : number; };
+    for (unsigned axis = 0; axis < shape().axes(); ++axis) {
+      in_.position[axis] = shape().is_cube() ? nan_to_zero(coordinate(axis)) : projected(coordinate(axis));
+      if (place.offset && !shape().is_cube()) in_.offset[axis] = s2f(lane(*place.offset, axis));
+    }
+    if (shape().arrayed && op_.kind != sample_kind::query_level) in_.layer = coordinate(shape().axes());
+    if (op_.reference) in_.reference = projected(*op_.reference);
+  }
+
+  void read_detail() {
+    const level_operands<value>& given = op_.detail;
+    if (given.level) in_.level = b_.frozen(*given.level);
+    in_.bias = given.bias;
+    in_.minimum = given.minimum;
+    for (const bool is_vertical : {false, true}) {
+      const std::optional<value>& gradient = is_vertical ? given.gradient_y : given.gradient_x;
+      for (unsigned axis = 0; axis < shape().axes() && (gradient || given.is_implicit); ++axis) {
+        in_.gradients[is_vertical ? 1 : 0][axis] =
+            gradient ? b_.frozen(lane(*gradient, axis))
+                     : b_.emit(derivative<value>{present(in_.position)[axis], f32, is_vertical});
+      }
+    }
+  }
+
+  // A short path stays where it is, so that what it computes from descriptors can be hoisted.
+  bool is_long() const {
+    return needs_.any() || shape().is_cube() || !sampler_.known().is_known(sampler_field::wrap_u) || op_.offsets;
+  }
+
+  value run(type of, bool is_guarded, bool may_share) {
+    const auto body = [&] {
+      if (!is_guarded) return compute(of);
+      return b_.choose(
+          image_.is_bound(), [&] { return compute(of); }, [&] { return b_.constant(of, 0); });
+    };
+    if (!b_.can_call || !may_share || !is_long() || op_.kind == sample_kind::query_level) return body();
+
+    routine_key key;
+    routine_operands<value> operands;
+    in_.pass_to(operands);
+    image_.pass_to(key, operands);
+    sampler_.pass_to(key, operands, may_meet_border());
+    key.add(op_.access);
+    key.add_bytes(shape().dimension, op_.kind, op_.channel, is_guarded);
+    key.add_bytes(needs_.level, needs_.filter, needs_.taps, op_.offsets.has_value());
+    return b_.routine(key, operands, of, body);
+  }
+
+  value compute(type of) const {
+    if (op_.kind == sample_kind::query_level) return queried(of);
+    const texel_source source = make_source(of.with_lanes(4));
+    if (op_.kind == sample_kind::gather) return gathered(source, of);
+    return swizzled(image_, filtered(source), of.lanes);
+  }
+
+  value blends_levels() const {
+    return op_.type.is_float() ? sampler_.is_set(sampler_field::mip_filter) : b_.constant(boolean, 0);
+  }
+
+  value queried(type of) const {
+    const level_choice choice(image_, sampler_, in_, needs_);
+    const value last = choice.last_level();
+    return b_.vector(of.lanes, [&](unsigned i) {
+      return fresize(i == 0 ? choice.level(blends_levels(), last) : choice.unclamped(), of);
+    });
+  }
+
+  texel_source make_source(type texel) const {
+    texel_source source{image_, sampler_, in_, texel, op_.access.with(qualifiers::readonly | qualifiers::reorderable)};
+    if (may_meet_border()) source.border = border_texel(image_, sampler_, in_.reference ? f32 : texel);
+    if (in_.reference) source.reference = clamped_reference(image_, *in_.reference);
+    if (in_.layer) {
+      const unsigned faces = shape().is_cube() ? 6 : 1;
+      const value layers = image_.read(image_field::depth) / faces;
+      source.layer = clamped_index(round_even(*in_.layer), layers) * faces;
+    }
+    return source;
+  }
+
+  value gathered(const texel_source& source, type of) const {
+    image_level level(image_);
+    const value origin = level.origin();
+    const std::array<value, 8> texels =
+        footprint(source, level, origin, present(in_.position)).gathered(op_.offsets ? 1 : 4);
+    constexpr std::array<std::size_t, 4> counterclockwise{2, 3, 1, 0};
+    return b_.vector(of.lanes, [&](unsigned i) {
+      return swizzled_channel(image_, texels[op_.offsets ? 0 : counterclockwise[i % 4]],
+                              in_.reference ? 0 : op_.channel);
+    });
+  }
+
+  value nothing_yet() const { return b_.constant(op_.type.with_lanes(in_.reference ? 1 : 4), 0); }
+
+  value filtered(const texel_source& source) const {
+    const level_choice choice(image_, sampler_, in_, needs_);
+    const value is_linear = op_.type.is_float() ? choice.is_linear() : b_.constant(boolean, 0);
+    const auto in_level = [&](const std::optional<value>& index) {
+      return filtered_level(source, index, is_linear, choice.anisotropy());
+    };
+    if (!needs_.level) return in_level({});
+
+    const value blends = blends_levels();
+    const value last = choice.last_level();
+    const value exact = choice.level(blends, last);
+    const value first = index_up_to(exact, last);
+    if (blends.literal() == 0U) return in_level(first);
+    const value fraction = exact - floor(exact);
+    const value count = select(fraction > 0, b_.constant(u32, 2), 1);
+    return b_.accumulate(count, 2, nothing_yet(), [&](const value& step, const value& total) {
+      const value is_first = equal(step, 0);
+      const value texel = in_level(umin(first + step, last));
+      return reducer(sampler_).add(total, texel,
+                                   either(
+                                       is_first, [&] { return 1.0 - fraction; }, [&] { return fraction; }),
+                                   is_first);
+    });
+  }
+
+  value filtered_level(const texel_source& source, const std::optional<value>& index, const value& is_linear,
+                       const std::optional<level_choice::taps>& taps) const {
+    image_level level(image_, index);
+    const value origin = level.origin();
+    const auto at = [&](const triple& position) {
+      const footprint texels(source, level, origin, position);
+      return b_.choose(
+          is_linear, [&] { return texels.linear(); }, [&] { return texels.nearest(); });
+    };
+    if (!taps) return at(present(in_.position));
+
+    const value count = u2f(taps->count);
+    const value weight = like(count, 1) / count;
+    const value spacing = like(count, 1) / (count + 1);
+    return b_.accumulate(taps->count, anisotropy_limit, nothing_yet(), [&](const value& tap, const value& total) {
+      const value share = ffma(u2f(tap + 1), spacing, like(count, -0.5));
+      triple position = present(in_.position);
+      for (unsigned axis = 0; axis < shape().axes(); ++axis)
+        position[axis] = ffma(taps->span[axis], share, position[axis]);
+      const value texel = at(position);
+      return reducer(sampler_).add(total, texel, weight, equal(tap, 0));
+    });
+  }
+
+  builder& b_;
+  bound_image& image_;
+  bound_sampler& sampler_;
+  const sample_image<value>& op_;
+  level_needs needs_;
+  sample_operands in_;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/images/image_rules.hpp
+// The rules of `lower_images`.
+
+namespace shlower {
+
+namespace detail {
+
+inline value refuse_image(builder& b, const resource<value>& image, std::string_view reason, std::string_view remedy,
+                          type of = u32) {
+  return b.refuse({error_code::unsupported_image_op, reason, remedy, resource_name{resource_kind::image, image.id}},
+                  of);
+}
+
+inline unsigned texel_coordinates(image_shape shape) { return shape.texel_axes() + (shape.has_layers() ? 1 : 0); }
+
+inline bool accepts(const bound_image& image, const image_place<value>& place, type texel, unsigned coordinates) {
+  builder& b = image.builder();
+  const image_shape shape = place.shape;
+  const bool is_texel = (texel.is_float() || texel.is_integer()) && texel.lanes <= 4;
+  if (!is_texel || place.coordinate_type.lanes < coordinates || (shape.arrayed && shape.texel_axes() == 3) ||
+      (shape.multisampled && shape.axes() != 2)) {
+    b.refuse({error_code::invalid_access, "the texel or the coordinates do not fit the image", "validate the shader",
+              resource_name{resource_kind::image, place.image.id}});
+  } else if ((shape.multisampled && !image.holds(image_field::samples)) ||
+             (image.is_plain() && !image.holds(image_field::bytes))) {
+    refuse_image(b, place.image, "the preset holds no multisampled image, and none in plain memory",
+                 "use portable_images");
+  } else {
+    return true;
+  }
+  return false;
+}
+
+inline bool suits_shape(builder& b, const sample_image<value>& op) {
+  const image_shape shape = op.place.shape;
+  const bool is_sampled = !shape.multisampled && shape.dimension != image_dimension::buffer;
+  const bool is_real = op.type.is_float() || (!op.reference && op.kind != sample_kind::query_level);
+  const bool gathers = op.kind == sample_kind::gather;
+  if (is_sampled && is_real && !(op.projective && shape.has_layers()) && op.channel < 4 &&
+      (gathers ? shape.texel_axes() == 2 : !op.offsets) &&
+      op.detail.gradient_x.has_value() == op.detail.gradient_y.has_value()) {
+    return true;
+  }
+  b.refuse({error_code::invalid_access, "an image of this shape or type cannot be sampled in this way",
+            "validate the shader", resource_name{resource_kind::image, op.place.image.id}});
+  return false;
+}
+
+// Out of range, an atomic gives zero.
+template <class Op>
+typename Op::result write_texel(bound_image image, const image_place<value>& place, const std::optional<value>& level,
+                                Op op) {
+  builder& b = image.builder();
+  const auto nothing = [&] {
+    if constexpr (yields_value<Op>) return b.constant(op.type, 0);
+  };
+  if (!accepts(image, place, op.type, texel_coordinates(place.shape))) return nothing();
+  const texel_address at = address_texel(image, place, level);
+  image.open();
+  op.element = image.is_checked_by_hardware() ? select(at.inside, at.element, rejected_element) : at.element;
+  if (image.is_checked_by_hardware()) return image.access(op);
+  return b.branch(
+      at.inside, [&] { return image.access(op); }, nothing);
+}
+
+inline value missing_texel(builder& b, const bound_image& image, type of) {
+  if (of.lanes < 4) return b.constant(of, 0);
+  const auto lacks_alpha = and_then(!image.format().has(3), [&] { return image.is_bound(); });
+  if (lacks_alpha.literal() == 0U) return b.constant(of, 0);
+  const auto alpha = select(lacks_alpha, number(b, of.scalar(), 1), 0);
+  return b.vector(of.lanes, [&](unsigned i) { return i == 3 ? alpha : b.constant(of.scalar(), 0); });
+}
+
+}  // namespace detail
+
+SHLOWER_FUNCTION detail::bound_image lower_images::stage::bind(builder& b, const image_place<value>& place) const {
+  return {b, preset, place.image, place.shape, place.known, of_images_};
+}
+
+SHLOWER_FUNCTION value lower_images::stage::rewrite(builder& b, const load_image<value>& load) const {
+  auto image = bind(b, load.place);
+  if (!detail::accepts(image, load.place, load.type, detail::texel_coordinates(load.place.shape)))
+    return b.constant(load.type, 0);
+  // Only a sampled image can have a swizzle.
+  const bool may_swizzle = load.is_fetch && load.place.shape.dimension != image_dimension::buffer &&
+                           !image.is_known_as(image_field::swizzle, 0);
+  const type loaded = may_swizzle ? load.type.with_lanes(4) : load.type;
+  const memory_access access =
+      load.access.with(load.is_fetch ? qualifiers::readonly | qualifiers::reorderable : qualifiers::none);
+  const detail::texel_address at = detail::address_texel(image, load.place, load.level);
+  image.open();
+  const auto load_element = [&](const value& element) {
+    return image.access(load_texel<value>{{}, element, loaded, access});
+  };
+
+  value texel{};
+  if (preset.hardware_checks) {
+    texel = load_element(select(at.inside, at.element, rejected_element));
+  } else {
+    const value outside = detail::missing_texel(b, image, loaded);
+    texel = b.choose(
+        at.inside, [&] { return load_element(b.can_branch ? at.element : select(at.inside, at.element, 0)); },
+        [&] { return outside; });
+  }
+  if (!may_swizzle) return texel;
+  const value seen = detail::swizzled(image, texel, load.type.lanes);
+  return image.is_known_to_swizzle_one() ? select(image.is_bound(), seen, 0) : seen;
+}
+
+SHLOWER_FUNCTION void lower_images::stage::rewrite(builder& b, const store_image<value>& store) const {
+  detail::write_texel(bind(b, store.place), store.place, store.level,
+                      store_texel<value>{{}, {}, store.data, store.type, store.access});
+}
+
+SHLOWER_FUNCTION value lower_images::stage::rewrite(builder& b, const atomic_image<value>& atomic) const {
+  return detail::write_texel(bind(b, atomic.place), atomic.place, {},
+                             atomic_texel<value>{{}, {}, atomic.update, atomic.type, atomic.access});
+}
+
+SHLOWER_FUNCTION value lower_images::stage::rewrite(builder& b, const sample_image<value>& sample) const {
+  auto image = bind(b, sample.place);
+  detail::bound_sampler sampler(b, preset, sample.sampler, sample.known, of_samplers_);
+  const bool has_layer = sample.place.shape.arrayed && sample.kind != sample_kind::query_level;
+  if (!detail::accepts(image, sample.place, sample.type,
+                       sample.place.shape.axes() + (has_layer || sample.projective ? 1 : 0)) ||
+      !detail::suits_shape(b, sample)) {
+    return b.constant(sample.type, 0);
+  }
+  if (const char* problem = sample.known ? sample.known->state.problem() : nullptr) {
+    return b.refuse({error_code::invalid_option, problem, "correct the known sampler",
+                     resource_name{resource_kind::sampler, sample.sampler.id}},
+                    sample.type);
+  }
+  detail::sampling unit(image, sampler, sample);
+  const bool lacks_format = (sample.reference || unit.may_meet_border()) && !image.holds(image_field::format_kind);
+  if (lacks_format || (sample.reference && !sampler.known().is_held(sampler_field::compare))) {
+    return detail::refuse_image(b, sample.place.image,
+                                "the preset holds no format for a border or a comparison, and no compare op",
+                                "make them known", sample.type);
+  }
+  // The hardware rejects every element of an unbound image, but not those of its stand-in.
+  const bool is_left_to_hardware =
+      preset.hardware_checks && !detail::needs_index_check(sample.place.image) && unit.keeps_zeros();
+  return unit.result(!is_left_to_hardware, shares_routines);
+}
+
+SHLOWER_FUNCTION value lower_images::stage::rewrite(builder& b, const query_image<value>& query) const {
+  const detail::bound_image image(b, preset, query.image, query.shape, query.known, of_images_);
+  const type scalar = query.type.with_kind(scalar_kind::uint).scalar();
+  if (query.property != image_property::size) {
+    const value count =
+        image.read(query.property == image_property::levels ? image_field::levels : image_field::samples);
+    return uresize(count.literal() ? select(image.is_bound(), count, 0) : count, scalar);
+  }
+  const detail::checked_level named = detail::check_level(image, query.level);
+  const detail::image_level level(image, named.safe);
+  return b.vector(query.type.lanes, [&](unsigned i) {
+    const value size = level.size(i) / (query.shape.is_cube() && i == 2 ? 6U : 1U);
+    return uresize(select(named.exists, size, 0), scalar);
+  });
+}
+
+// No texel is sparse any more.
+SHLOWER_FUNCTION value lower_images::stage::rewrite(builder& b, const texels_resident<value>& /*query*/) {
+  return b.constant(boolean, 1);
+}
+
+}  // namespace shlower
+
+// ---- shlower/passes/buffers/location.hpp
+// Follows a path through a block's layout to a byte offset.
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+
+namespace shlower::detail {
+
+// What is not a loop is unrolled, so it has to be bounded.
+inline constexpr std::uint64_t whole_value_limit = 16384;
+
+struct location {
+  resource_kind kind;
+  resource<value> buffer;
+  resource_kind source_kind;  // as the source knows it
+  immediate source_id;
+  memory_access access;
+  byte_offset offset;
+  const layout* node;
+  alignment given{};     // by the host
+  bool is_lane = false;  // one lane of `node`, which is a vector
+
+  // What dynamic indices can reach, once there is one.
+  bool is_dynamic = false;
+  immediate range_start = 0;
+  std::uint32_t range_size = UINT32_MAX;
+
+  explicit location(const reference<value>& root)
+      : kind(root.kind),
+        buffer(root.buffer),
+        source_kind(root.kind),
+        source_id(root.buffer.id),
+        access(root.access),
+        node(root.root) {}
+
+  resource_name name() const { return {source_kind, source_id}; }
+  bool is_vector() const { return node->kind == layout_kind::vector; }
+  type vector_type() const { return is_lane ? node->type.scalar() : node->type; }
+
+  immediate constant_offset() const { return offset.is_constant() ? offset.constant_part() : immediate(); }
+  alignment align() const { return stronger(offset.align(), given); }
+
+  void enter(std::uint32_t index) {
+    if (is_vector()) {
+      is_lane = true;
+      offset += std::uint64_t{index} * node->stride;
+    } else if (node->kind == layout_kind::structure) {
+      const member_layout& member = node->members[index];
+      offset += member.offset;
+      access.flags |= member.flags;
+      node = member.content;
+    } else {
+      offset += std::uint64_t{index} * node->stride;
+      node = node->element;
+    }
+  }
+
+  location part(std::uint32_t index) const {
+    location inner = *this;
+    inner.given = given + node->part(index).offset;
+    inner.enter(index);
+    return inner;
+  }
+
+  location element(const value& index) const {
+    location inner = *this;
+    inner.add_index(index);
+    if (node->stride != 0) inner.given = given.capped(node->stride & (0 - node->stride));
+    inner.node = node->element;
+    return inner;
+  }
+
+  // Returns false, having refused, if the path does not fit the layout.
+  bool follow(builder& b, const reference<value>& place) {
+    for (const path_step<value>& step : place.path) {
+      if (step.cast) {
+        node = step.cast;
+        is_lane = false;
+      }
+      const bool is_member = node->kind == layout_kind::structure;
+      if (is_lane || (is_member && (step.index || step.constant >= node->count))) {
+        b.refuse({error_code::invalid_access, "the path does not fit the block's type", "validate the shader", name()});
+        return false;
+      }
+      if (!is_member) {
+        const value index = step.index ? sresize(*step.index, step.index_bits > 32 ? u64 : u32) : b.constant(u32, 0);
+        add_index(index + sign_extended(step.constant, 32), step.is_signed());
+      }
+      enter(is_member ? step.constant : 0);
+    }
+    given = place.align;
+    return true;
+  }
+
+  // Returns false, having refused, if what is here cannot be read or written as one value.
+  bool holds_whole_value(builder& b, bool by_loops) const {
+    if (node->vectors == 0) {
+      b.refuse({error_code::unsupported_input, "an array of unknown length is accessed as a whole",
+                "access it element by element", name()});
+    } else if ((by_loops ? node->loop_vectors : node->vectors) > whole_value_limit ||
+               node->depth > layout_depth_limit) {
+      b.refuse({error_code::limit_exceeded,
+                "a whole value would take more than 16384 accesses, or has more than 255 levels", "access it in parts",
+                name()});
+    } else {
+      return true;
+    }
+    return false;
+  }
+
+ private:
+  void add_index(const value& index, bool is_signed = false) {
+    if (!is_dynamic && !index.is_constant()) {
+      is_dynamic = true;
+      range_start = constant_offset();
+      range_size = node->reach();
+    }
+    offset.add_index(index, node->stride, is_signed);
+  }
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/control/initializer_rules.hpp
+// The rule of `lower_initializers`.
+
+namespace shlower {
+
+namespace detail {
+
+struct filler {
+  const initialize<value>& op;
+  std::span<const std::uint64_t> rest;
+  std::vector<path_step<value>> path{};
+
+  void fill(builder& b, const layout& node) {
+    if (node.kind == layout_kind::vector)
+      return b.emit(store_part<value>{{op.pointer, path, op.shape}, next(b, node.type), node.type});
+    if (op.scalars.empty() && b.can_loop && node.is_long_array()) {
+      return b.loop(b.constant(u32, node.count), [&](const value& index) { descend(b, *node.element, {0, index}); });
+    }
+    for (std::uint32_t i = 0; i < node.count; ++i) descend(b, *node.part(i).content, {i});
+  }
+
+  void descend(builder& b, const layout& part, const path_step<value>& step) {
+    path.push_back(step);
+    fill(b, part);
+    path.pop_back();
+  }
+
+  value next(builder& b, type of) {
+    if (op.scalars.empty()) return b.constant(of, 0);
+    const std::span<const std::uint64_t> lanes = rest.first(of.lanes);
+    rest = rest.subspan(of.lanes);
+    if (std::ranges::count(lanes, lanes[0]) == of.lanes) return b.constant(of, lanes[0]);
+    return b.vector(of.lanes, [&](unsigned i) { return b.constant(of.scalar(), lanes[i]); });
+  }
+};
+
+}  // namespace detail
+
+SHLOWER_FUNCTION void lower_initializers::rewrite(builder& b, const initialize<value>& op) {
+  const bool loops = op.scalars.empty() && b.can_loop;
+  if (!op.shape->has_fixed_size() || (loops ? op.shape->loop_vectors : op.shape->vectors) >
+                                         std::max<std::uint64_t>(detail::whole_value_limit, op.scalars.size())) {
+    b.refuse({error_code::limit_exceeded, "the variable has no fixed size, or is too large to fill without a loop",
+              "make it smaller"});
+    return;
+  }
+  std::size_t scalars = 0;
+  if (!op.scalars.empty()) for_each_scalar(*op.shape, 0, [&](type /*of*/, std::uint32_t /*offset*/) { ++scalars; });
+  if (scalars != op.scalars.size()) {
+    b.refuse({error_code::invalid_access, "the initializer does not have one number for each scalar",
+              "validate the shader"});
+    return;
+  }
+  detail::filler{op, op.scalars}.fill(b, *op.shape);
+}
+
+}  // namespace shlower
+
+// ---- shlower/passes/buffers/merge.hpp
+// Finds neighbouring parts of one value that a single access can serve.
+
+#include <cstdint>
+
+namespace shlower::detail {
+
+struct merged_run {
+  std::uint32_t parts = 1;
+  type of = opaque;  // if there are several parts
+};
+
+// The parts from `first` on that are scalars or vectors of one type and qualifiers, have no gap
+// between them, and lie within one row.
+inline merged_run run_from(const location& whole, std::uint32_t first) {
+  const member_layout head = whole.node->part(first);
+  const alignment start = whole.align() + head.offset;
+  const type scalar = head.content->type.scalar();
+  if (start.multiple < row_bytes || scalar.is_boolean() || scalar.kind >= scalar_kind::address) return {};
+
+  std::uint32_t parts = 0;
+  unsigned lanes = 0;
+  for (; first + parts < whole.node->count; ++parts) {
+    const member_layout next = whole.node->part(first + parts);
+    const layout& content = *next.content;
+    const unsigned total = lanes + content.count;
+    if (content.type.scalar() != scalar || content.stride != scalar.scalar_bytes() || next.flags != head.flags ||
+        next.offset != head.offset + lanes * scalar.scalar_bytes() || total > 4 ||
+        start.offset % row_bytes + total * scalar.scalar_bytes() > row_bytes ||
+        has(whole.access.flags | next.flags, qualifiers::is_volatile)) {
+      break;
+    }
+    lanes = total;
+  }
+  return parts < 2 ? merged_run{} : merged_run{parts, scalar.with_lanes(lanes)};
+}
+
+// A checked SSBO takes each part as in or out of range on its own, which one access could not.
+inline merged_run mergeable(builder& b, const location& whole, std::uint32_t first) {
+  const bool may_merge =
+      whole.kind == resource_kind::ubo || (whole.kind == resource_kind::ssbo && b.facts().ssbos_are_unchecked);
+  return may_merge ? run_from(whole, first) : merged_run{};
+}
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/buffers/values.hpp
+// Loads and stores what lies at a location, vector by vector. Padding is never touched.
+
+#include <array>
+#include <cstdint>
+
+namespace shlower::detail {
+
+// A row-major column is not contiguous, so its lanes are accessed one at a time.
+inline bool is_scattered(const location& at) {
+  return at.vector_type().lanes > 1 && at.node->stride != at.node->type.scalar_bytes();
+}
+
+inline extent extent_of_lane(const location& column, unsigned index) {
+  const layout& node = *column.node;
+  return {index * node.stride, (node.count - 1) * node.stride + node.type.scalar_bytes()};
+}
+
+inline value load_contiguous(builder& b, const location& at, type of, extent whole = {}) {
+  if (at.kind != resource_kind::ubo) {
+    return b.emit(load_ssbo<value>{at.buffer, at.offset, of, at.align(), at.access, whole, at.kind});
+  }
+  const immediate start = at.is_dynamic ? at.range_start : at.constant_offset();
+  return b.emit(load_ubo<value>{at.buffer, at.offset, of, at.align(), at.access.with(qualifiers::reorderable), start,
+                                at.is_dynamic ? at.range_size : of.bytes()});
+}
+
+inline value load_vector(builder& b, const location& at) {
+  const type stored = at.vector_type().in_memory();
+  const auto load_lane = [&](unsigned i) {
+    return load_contiguous(b, at.part(i), stored.scalar(), extent_of_lane(at, i));
+  };
+  const value loaded = is_scattered(at) ? b.vector(stored.lanes, load_lane) : load_contiguous(b, at, stored);
+  return at.vector_type().is_boolean() ? is_nonzero(loaded) : loaded;
+}
+
+// Reads rows and transposes them. Only for UBOs: in an SSBO each column is checked on its own.
+inline value load_by_rows(builder& b, const location& at) {
+  const layout& column = *at.node->element;
+  std::array<value, max_lanes> rows{};
+  for (unsigned i = 0; i < column.count; ++i)
+    rows[i] = load_contiguous(b, at.part(0).part(i), column.type.with_lanes(at.node->count));
+  return b.aggregate(*at.node,
+                     [&](unsigned c) { return b.vector(column.count, [&](unsigned r) { return lane(rows[r], c); }); });
+}
+
+inline value load_value(builder& b, const location& at) {
+  if (at.is_vector()) return load_vector(b, at);
+  const layout& node = *at.node;
+  if (node.kind == layout_kind::matrix && at.kind == resource_kind::ubo && node.count <= max_lanes &&
+      !node.element->type.is_boolean() && node.stride == node.element->type.scalar_bytes()) {
+    return load_by_rows(b, at);
+  }
+  value merged{};
+  unsigned used = 0;
+  std::uint32_t run_end = 0;
+  return b.aggregate(node, [&](std::uint32_t i) {
+    if (i >= run_end) {
+      const merged_run run = mergeable(b, at, i);
+      if (run.parts == 1) return load_value(b, at.part(i));
+      merged = load_contiguous(b, at.part(i), run.of);
+      used = 0;
+      run_end = i + run.parts;
+    }
+    return b.vector(node.part(i).content->count, [&](unsigned /*lane*/) { return lane(merged, used++); });
+  });
+}
+
+inline void store_vector(builder& b, const location& at, const value& data, std::uint16_t write_mask = all_lanes) {
+  const type stored = at.vector_type().in_memory();
+  const value words = at.vector_type().is_boolean() ? select(data, b.constant(u32, 1), 0) : data;
+  if (!is_scattered(at)) {
+    return b.emit(
+        store_ssbo<value>{at.buffer, at.offset, words, stored, at.align(), at.access, write_mask, {}, at.kind});
+  }
+  for (unsigned i = 0; i < stored.lanes; ++i) {
+    if ((write_mask >> i & 1) == 0) continue;
+    const location cell = at.part(i);
+    b.emit(store_ssbo<value>{at.buffer, cell.offset, lane(words, i), stored.scalar(), cell.align(), at.access,
+                             all_lanes, extent_of_lane(at, i), at.kind});
+  }
+}
+
+inline void store_value(builder& b, const location& at, const value& data) {
+  if (at.is_vector()) return store_vector(b, at, data);
+  for (std::uint32_t i = 0; i < at.node->count;) {
+    const merged_run run = mergeable(b, at, i);
+    const location first = at.part(i);
+    value part = b.part(data, *at.node, i++);
+    if (run.parts == 1) {
+      store_value(b, first, part);
+      continue;
+    }
+    unsigned used = 0;
+    const value merged = b.vector(run.of.lanes, [&](unsigned /*lane*/) {
+      if (used == part.type().lanes) {
+        part = b.part(data, *at.node, i++);
+        used = 0;
+      }
+      return lane(part, used++);
+    });
+    b.emit(store_ssbo<value>{first.buffer, first.offset, merged, run.of, first.align(), first.access});
+  }
+}
+
+// Returns false, having refused, if the location is read-only by its nature.
+inline bool is_writable(builder& b, const location& at) {
+  if (at.kind == resource_kind::ssbo || at.kind == resource_kind::workgroup) return true;
+  b.refuse({error_code::invalid_access, "it cannot be written", "validate the shader", at.name()});
+  return false;
+}
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/buffers/copy.hpp
+// Copies vector by vector, so that the host needs no aggregate values and each side keeps its own
+// layout and qualifiers. A value with a long array in it is a copy too, to or from a temporary.
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace shlower::detail {
+
+using maybe_location = std::optional<location>;
+
+class copier {
+ public:
+  explicit copier(const copy_reference<value>& copy) : copy_(copy) {}
+
+  // A side without a location is reached through its pointer. At least one has a location.
+  void run(builder& b, const maybe_location& to, const maybe_location& from) {
+    const location& guide = to ? *to : *from;
+    shape_ = guide.node;
+    if (to && !is_writable(b, *to)) return;
+    if (!copy_.bytes) {
+      if (guide.holds_whole_value(b, b.can_loop)) copy(b, to, from);
+    } else if (shape_->kind != layout_kind::array || shape_->stride == 0 || (to && from && !same_shape(*to, *from))) {
+      b.refuse(
+          {error_code::invalid_access, "only arrays can be copied by length", "validate the shader", guide.name()});
+    } else if (guide.part(0).holds_whole_value(b, true)) {
+      copy_elements(b, to, from, uresize(at_most_a_word(*copy_.bytes), u32) / shape_->stride);
+    }
+  }
+
+ private:
+  static value at_most_a_word(const value& bytes) { return bytes.type().bits > 32 ? umin(bytes, UINT32_MAX) : bytes; }
+
+  void copy(builder& b, const maybe_location& to, const maybe_location& from) {
+    const location& guide = to ? *to : *from;
+    if (to && from && !same_shape(*to, *from)) {
+      b.refuse({error_code::invalid_access, "the two sides of a copy have different types", "validate the shader",
+                guide.name()});
+    } else if (guide.is_vector()) {
+      const type of = guide.vector_type();
+      const value data =
+          from ? load_vector(b, *from) : b.emit(load_part<value>{part(copy_.from), of, access(copy_.from)});
+      if (to) return store_vector(b, *to, data);
+      b.emit(store_part<value>{part(copy_.to), data, of, access(copy_.to)});
+    } else if (b.can_loop && guide.node->is_long_array()) {
+      copy_elements(
+          b, to, from,
+          guide.node->host_length ? b.emit(read_host_length<value>{guide.node}) : b.constant(u32, guide.node->count));
+    } else {
+      for (std::uint32_t i = 0; i < guide.node->count; ++i) descend(b, to, from, {i});
+    }
+  }
+
+  void copy_elements(builder& b, const maybe_location& to, const maybe_location& from, const value& count) {
+    b.loop(count, [&](const value& index) { descend(b, to, from, {0, b.share(index)}); });
+  }
+
+  void descend(builder& b, const maybe_location& to, const maybe_location& from, const path_step<value>& step) {
+    const auto inner = [&](const maybe_location& at) -> maybe_location {
+      if (!at) return std::nullopt;
+      return step.index ? at->element(*step.index) : at->part(step.constant);
+    };
+    const maybe_location inner_to = inner(to);
+    path_.push_back(step);
+    copy(b, inner_to, inner(from));
+    path_.pop_back();
+  }
+
+  static bool same_shape(const location& a, const location& b) {
+    if (a.is_vector() || b.is_vector()) return a.is_vector() && b.is_vector() && a.vector_type() == b.vector_type();
+    return a.node->kind == b.node->kind && a.node->count == b.node->count;
+  }
+
+  static memory_access access(const copy_side<value>& side) { return side.place ? side.place->access : side.access; }
+
+  pointer_part<value> part(const copy_side<value>& side) const {
+    pointer_part<value> found{side.pointer, path_, shape_};
+    if (side.place) found.within = resource_name{side.place->kind, side.place->buffer.id};
+    return found;
+  }
+
+  const copy_reference<value>& copy_;
+  const layout* shape_ = nullptr;
+  std::vector<path_step<value>> path_;
+};
+
+inline bool needs_temporary(builder& b, const location& at) {
+  return at.node->loop_vectors < at.node->vectors && b.can_loop && b.can_emit(make_temporary<value>{at.node});
+}
+
+inline value load_whole(builder& b, const location& at) {
+  if (!needs_temporary(b, at)) return at.holds_whole_value(b, false) ? load_value(b, at) : b.constant(u32, 0);
+  const value temporary = b.emit(make_temporary<value>{at.node});
+  copier({{temporary}, {temporary}}).run(b, std::nullopt, at);
+  return b.emit(load_part<value>{{temporary, {}, at.node}, opaque});
+}
+
+inline void store_whole(builder& b, const location& at, const value& data) {
+  if (!needs_temporary(b, at)) {
+    if (at.holds_whole_value(b, false)) store_value(b, at, data);
+    return;
+  }
+  const value temporary = b.emit(make_temporary<value>{at.node});
+  b.emit(store_part<value>{{temporary, {}, at.node}, data, opaque});
+  copier({{temporary}, {temporary}}).run(b, at, std::nullopt);
+}
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/buffers/reference_rules.hpp
+// The rules of `lower_references`.
+
+namespace shlower {
+
+SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const load_reference<value>& load) const {
+  detail::location at(load.place);
+  return at.follow(b, load.place) ? detail::load_whole(b, at) : b.constant(u32, 0);
+}
+
+SHLOWER_FUNCTION void lower_references::rewrite(builder& b, const store_reference<value>& store) const {
+  detail::location at(store.place);
+  if (!at.follow(b, store.place) || !detail::is_writable(b, at)) return;
+  if (at.is_vector()) return detail::store_vector(b, at, store.data, store.write_mask);
+  detail::store_whole(b, at, store.data);
+}
+
+SHLOWER_FUNCTION void lower_references::rewrite(builder& b, const copy_reference<value>& copy) const {
+  detail::maybe_location to;
+  detail::maybe_location from;
+  const auto locate = [&](detail::maybe_location& at, const std::optional<reference<value>>& place) {
+    return !place || !takes(place->kind) || at.emplace(*place).follow(b, *place);
+  };
+  if (locate(to, copy.to.place) && locate(from, copy.from.place)) detail::copier(copy).run(b, to, from);
+}
+
+SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const atomic_reference<value>& atomic) const {
+  detail::location at(atomic.place);
+  if (!at.follow(b, atomic.place) || !detail::is_writable(b, at)) return b.constant(u32, 0);
+  return b.emit(atomic_ssbo<value>{at.buffer, at.offset, atomic.update, atomic.type, at.access, at.kind});
+}
+
+SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const array_length<value>& length) const {
+  detail::location at(length.place);
+  if (!at.follow(b, length.place)) return b.constant(u32, 0);
+  const std::uint32_t stride = at.node->stride;
+  if (at.node->kind != layout_kind::array || stride == 0) {
+    return b.refuse(
+        {error_code::invalid_access, "only an array with a stride has a length", "validate the shader", at.name()});
+  }
+  const std::uint32_t granule = std::min({4U, at.align().bytes(), alignment{4, stride % 4}.bytes()});
+  const value size = at.kind == resource_kind::ssbo ? b.emit(ssbo_size<value>{at.buffer, granule, at.access})
+                                                    : b.emit(ubo_size<value>{at.buffer});
+  return usub_sat(size, at.offset.evaluate(b)) / stride;
+}
+
+SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const locate_reference<value>& pointer) const {
+  detail::location at(pointer.place);
+  if (!at.follow(b, pointer.place)) return b.constant(pointer.type, 0);
+  value slot = at.buffer.index.value_or(b.constant(u32, 0)) + pointer.first_slot;
+  if (const read_first_slot<value> read{at.buffer.id}; b.can_emit(read)) slot = b.emit(read) + slot;
+  if (detail::needs_index_check(at.buffer)) slot = select(*at.buffer.index < at.buffer.count, slot, UINT32_MAX);
+  if (at.offset.can_overflow() && !b.facts().ssbos_are_unchecked) {
+    const auto [offset, fits] = at.offset.check(b, b.constant(u32, UINT32_MAX), 1);
+    slot = select(fits, slot, UINT32_MAX);
+    at.offset = offset;
+  }
+  return b.vector(2, [&](unsigned i) { return i == 0 ? slot : at.offset.wrapped().evaluate(b); });
+}
+
+SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const tile_reference<value>& tile) const {
+  detail::location at(tile.place);
+  if (at.kind != resource_kind::ssbo) {
+    return b.refuse({error_code::unsupported_input,
+                     "a matrix is loaded or stored as a tile, and only an SSBO's can be lowered",
+                     "leave this kind of memory as it is", at.name()});
+  }
+  if (!at.follow(b, tile.place)) return b.constant(u32, 0);
+  return b.emit(tile_ssbo<value>{at.buffer, at.offset, tile.shape, tile.is_store, at.align(), at.access});
+}
+
+}  // namespace shlower
+
+// ---- shlower/passes/buffers/ssbo_rules.hpp
+// The rules of `lower_ssbo`.
+
+namespace shlower {
+
+namespace detail {
+
+inline value size_of(builder& b, const checked_resource& buffer) {
+  return buffer.or_zero(b.emit(read_ssbo_size<value>{buffer.safe()}));
+}
+
+// Divides where multiplying could wrap.
+inline value tile_fits(const tile_shape<value>& shape, const value& room) {
+  const value by_columns = is_nonzero(shape.by_columns);
+  const value further_lines = select(by_columns, shape.columns, shape.rows) - 1;
+  const value line = select(by_columns, shape.rows, shape.columns) * shape.component_bytes;
+  const value divisor = umax(further_lines, 1);
+  const value largest_stride = usub_sat(room, line) / shape.stride_unit / divisor;
+  const value is_one_line = equal(further_lines, 0);
+  const value lines_fit = is_one_line | equal(usub_sat(shape.stride, largest_stride), 0);
+  const value is_known_order = shape.by_columns < 2;
+  return lines_fit & equal(usub_sat(line, room), 0) & is_known_order;
+}
+
+// One access and its check. What does not fit goes to a page instead, or is skipped by a branch.
+class buffer_access {
+ public:
+  buffer_access(builder& b, const lower_ssbo& options, const resource<value>& named, const byte_offset& offset,
+                extent whole, std::uint32_t bytes)
+      : buffer_access(b, options) {
+    const checked_resource buffer(b, named, options.checks());
+    buffer_ = buffer.safe();
+    if (!options.checks()) {
+      offset_ = offset.wrapped().evaluate(b);
+      return;
+    }
+    const auto [start, fits] =
+        (offset - whole.before).check(b, size_of(b, buffer), whole.size != 0 ? whole.size : bytes);
+    offset_ = (start + whole.before).evaluate(b);
+    fits_ = fits;
+  }
+
+  buffer_access(builder& b, const lower_ssbo& options, const bounded_memory<value>& memory, const byte_offset& offset,
+                std::uint32_t bytes)
+      : buffer_access(b, options) {
+    base_ = memory.address;
+    offset_ = b.frozen(offset.evaluate(b));
+    // Without branches, a texel is also read as the formats that it does not have.
+    if (options.checks() || !b.can_branch) fits_ = offset_ < usub_sat(memory.bytes, bytes - 1);
+  }
+
+  // A buffer is always aligned for the scalars in it. A page is accessed at its start, whatever the offset.
+  alignment align(alignment given, const byte_offset& offset, type of, std::uint32_t of_base) const {
+    const alignment inside = stronger(given, offset.align()).capped(std::max(of_base, of.scalar_bytes()));
+    return uses_pages_ ? alignment{inside.bytes()} : inside;
+  }
+
+  value load(type of, alignment aligned, memory_access access) const {
+    const auto load_from = [&](const value& at) { return b_.emit(load_global<value>{at, of, aligned, access}); };
+    if (uses_pages_) return load_from(address_or(page::zeros));
+    return b_.branch(
+        fits_, [&] { return load_from(address()); }, [&] { return b_.constant(of, 0); });
+  }
+
+  // Fills in the op's address.
+  void store(store_global<value> op) const {
+    const auto store_to = [&](const value& at) {
+      op.address = at;
+      b_.emit(op);
+    };
+    if (uses_pages_) return store_to(address_or(page::scratch));
+    b_.when(fits_, [&] { store_to(address()); });
+  }
+
+  value update(const atomic_update<value>& change, type of, memory_access access) const {
+    const auto update_at = [&](const value& at) { return b_.emit(atomic_global<value>{at, change, of, access}); };
+    if (uses_pages_) return select(fits_, update_at(address_or(page::scratch)), 0);
+    return b_.branch(
+        fits_, [&] { return update_at(address()); }, [&] { return b_.constant(of, 0); });
+  }
+
+ private:
+  buffer_access(builder& b, const lower_ssbo& options)
+      : b_(b),
+        fits_(b.constant(boolean, 1)),
+        uses_pages_(options.bounds == bounds_check::select_page && b.can_emit(read_page_address<value>{page::zeros})) {}
+
+  value address() const {
+    return (base_.exists() ? base_ : b_.emit(read_ssbo_address<value>{buffer_, b_.facts().address_type()})) + offset_;
+  }
+  value address_or(page fallback) const {
+    const value inside = address();
+    return select(fits_, inside, b_.emit(read_page_address<value>{fallback, b_.facts().address_type()}));
+  }
+
+  builder& b_;
+  resource<value> buffer_;
+  value base_;  // in place of a buffer
+  value offset_;
+  value fits_;
+  bool uses_pages_;
+};
+
+}  // namespace detail
+
+SHLOWER_FUNCTION value lower_ssbo::rewrite(builder& b, const load_ssbo<value>& load) const {
+  const detail::buffer_access at(b, *this, load.buffer, load.offset, load.whole, load.type.bytes());
+  return at.load(load.type, at.align(load.align, load.offset, load.type, base_alignment), load.access);
+}
+
+SHLOWER_FUNCTION void lower_ssbo::rewrite(builder& b, const store_ssbo<value>& store) const {
+  const auto lanes = static_cast<std::uint32_t>(std::bit_width(store.write_mask & low_bits(store.type.lanes)));
+  if (lanes == 0) return;
+  const detail::buffer_access at(b, *this, store.buffer, store.offset, store.whole, lanes * store.type.scalar_bytes());
+  at.store({{},
+            store.data,
+            store.type,
+            at.align(store.align, store.offset, store.type, base_alignment),
+            store.access,
+            store.write_mask});
+}
+
+SHLOWER_FUNCTION value lower_ssbo::rewrite(builder& b, const atomic_ssbo<value>& atomic) const {
+  const detail::buffer_access at(b, *this, atomic.buffer, atomic.offset, {}, atomic.type.bytes());
+  return at.update(atomic.update, atomic.type, atomic.access);
+}
+
+SHLOWER_FUNCTION value lower_ssbo::rewrite(builder& b, const load_bounded<value>& load) const {
+  const detail::buffer_access at(b, *this, load.buffer, load.offset, load.type.bytes());
+  return at.load(load.type, at.align({}, load.offset, load.type, std::min(base_alignment, plain_texel_alignment)),
+                 load.access);
+}
+
+SHLOWER_FUNCTION void lower_ssbo::rewrite(builder& b, const store_bounded<value>& store) const {
+  const detail::buffer_access at(b, *this, store.buffer, store.offset, store.type.bytes());
+  at.store({{},
+            store.data,
+            store.type,
+            at.align({}, store.offset, store.type, std::min(base_alignment, plain_texel_alignment)),
+            store.access});
+}
+
+SHLOWER_FUNCTION value lower_ssbo::rewrite(builder& b, const atomic_bounded<value>& atomic) const {
+  const detail::buffer_access at(b, *this, atomic.buffer, atomic.offset, atomic.type.bytes());
+  return at.update(atomic.update, atomic.type, atomic.access);
+}
+
+SHLOWER_FUNCTION value lower_ssbo::rewrite(builder& b, const ssbo_size<value>& query) const {
+  return detail::size_of(b, detail::checked_resource(b, query.buffer, checks()));
+}
+
+// A page is too small for a tile, so it is always checked by a branch.
+SHLOWER_FUNCTION value lower_ssbo::rewrite(builder& b, const tile_ssbo<value>& tile) const {
+  const detail::checked_resource buffer(b, tile.buffer, checks());
+  const value offset = (checks() ? tile.offset : tile.offset.wrapped()).evaluate(b);
+  const auto access = [&] {
+    const value address = b.emit(read_ssbo_address<value>{buffer.safe(), b.facts().address_type()}) + offset;
+    return b.emit(tile_global<value>{address, tile.align.capped(base_alignment), tile.access});
+  };
+  if (!checks()) return access();
+  if (!tile.shape) {
+    return b.refuse({error_code::unsupported_input, "the extent of this access is opaque, so it cannot be checked",
+                     "lower SSBOs unchecked", resource_name{resource_kind::ssbo, tile.buffer.id}});
+  }
+  const value fits = detail::tile_fits(*tile.shape, usub_sat(detail::size_of(b, buffer), offset));
+  if (!tile.is_store) return b.branch(fits, access, [&] { return b.emit(zero_tile<value>{}); });
+  b.when(fits, [&] { access(); });
+  return fits;
+}
+
+}  // namespace shlower
+
+// ---- shlower/passes/formats/channel_codec.hpp
+// One channel's bits to a number, and back. Widths are values, so that the same code serves a format
+// that is known and one that is read from a descriptor.
+
+#include <array>
+
+namespace shlower::detail {
+
+// Any width from 32 on gives a whole word. So does 0, whose channel is not used.
+inline value low_mask(const value& width) { return like(width, UINT32_MAX) >> ((32 - umin(width, 32)) & 31); }
+
+// For 8 bits, the reciprocal gives 0 and 1 exactly, and all else to the last bit but one.
+inline value normalized(const value& number, const value& largest) {
+  return largest.literal() == 255U ? number * (1.0 / 255) : number / u2f(largest);
+}
+
+inline value from_unorm(const value& bits, const value& width) {
+  const value number = u2f(bits);
+  return normalized(number, low_mask(width));
+}
+
+inline value signed_channel(const value& bits, const value& width) {
+  return sign_extend(bits, umax(umin(width, 32), 1));
+}
+
+inline value from_snorm(const value& bits, const value& width) {
+  const value number = s2f(signed_channel(bits, width));
+  return fmax(normalized(number, low_mask(width) >> 1), -1);
+}
+
+inline value to_unorm(const value& number, const value& width) {
+  const value scale = u2f(low_mask(width) & 0xFFFFFF);
+  return f2u(round_even(fclamp(number, 0, 1) * scale));
+}
+
+inline value to_snorm(const value& number, const value& width) {
+  const value largest = (low_mask(width) >> 1) & 0x7FFF;
+  const value scale = u2f(largest);
+  return f2u(round_even(fclamp(nan_to_zero(number), -1, 1) * scale) + scale) - largest;
+}
+
+// The nearest integer that a channel of at most 32 bits holds. `number` has 32 bits or 64.
+inline value clamped_to_channel(const value& number, const value& width, const value& is_signed) {
+  const value mask = uresize(low_mask(width), number.type());
+  const auto as_signed = [&] {
+    const value largest = mask >> 1;
+    const value overflows = number + (largest + 1) > mask;
+    return select(overflows, sshr(number, number.type().bits - 1) ^ largest, number);
+  };
+  return uresize(either(is_signed, as_signed, [&] { return umin(number, mask); }), u32);
+}
+
+inline value from_srgb(const value& encoded) {
+  const value curved = fexp2(flog2(ffma(encoded, like(encoded, 1 / 1.055), like(encoded, 0.055 / 1.055))) * 2.4);
+  const value straight = encoded * (1 / 12.92);
+  const value below_one = select(encoded > 0.04045, curved, straight);
+  return select(encoded < 1, below_one, 1);
+}
+
+inline value to_srgb(const value& linear) {
+  const value curved =
+      ffma(fexp2(flog2(fclamp(linear, 0.003, 1)) * (1 / 2.4)), like(linear, 1.055), like(linear, -0.055));
+  const value straight = linear * 12.92;
+  return select(linear > 0.0031308, curved, straight);
+}
+
+// Floats of 10 and 11 bits are halves without a sign and with a shorter mantissa.
+inline value from_small_float(const value& bits, const value& width) {
+  return half_to_float(bits << usub_sat(like(width, 15), width));
+}
+
+// Without a sign, a negative number is zero, and a finite one stays finite.
+inline value to_small_float(const value& number, const value& width) {
+  const value has_sign = width > 15;
+  const value mantissa_bits = umax(umin(width, 15), 6) - 5;
+  const value magnitude = small_float_bits(number, mantissa_bits);
+  return either(
+      has_sign, [&] { return magnitude | ((as_bits(number) >> 16) & 0x8000); },
+      [&] {
+        const value largest = (like(width, 31) << mantissa_bits) - 1;
+        const value is_finite = (as_bits(number) & 0x7FFFFFFF) < 0x7F800000;
+        const value limited = select(is_finite, umin(magnitude, largest), magnitude);
+        return select(number < 0, like(width, 0), limited);
+      });
+}
+
+// These two work on words, so that the target needs no 64-bit types. What would be subnormal is zero.
+inline constexpr std::uint32_t double_bias_difference = 1023 - 127;
+
+inline value from_double(const value& low, const value& high) {
+  const value upper = high & 0x7FFFFFFF;
+  const value kept = (upper - (double_bias_difference << 20)) << 3;
+  const value truncated = kept | (low >> 29);
+  const value half_or_more = (low & 0x1FFFFFFF) + 0x0FFFFFFF;
+  value bits = truncated + ((half_or_more + (truncated & 1)) >> 29);
+  bits = select(upper < (double_bias_difference + 1) << 20, like(low, 0), bits);
+  bits = select(upper < (double_bias_difference + 255) << 20, bits, 0x7F800000);
+  bits = select((upper | umin(low, 1)) > 0x7FF00000, like(low, 0x7FC00000), bits);
+  return as_float(bits | (high & 0x80000000));
+}
+
+inline std::array<value, 2> to_double(const value& number) {
+  const value bits = as_bits(number);
+  const value magnitude = bits & 0x7FFFFFFF;
+  const value is_zero = magnitude < 0x800000;
+  const value rebias = select(magnitude < 0x7F800000, like(bits, double_bias_difference << 20), 0x70000000);
+  const value upper = select(is_zero, like(bits, 0), (magnitude >> 3) + rebias);
+  return {select(is_zero, like(bits, 0), bits << 29), upper | (bits & 0x80000000)};
+}
+
+// Three mantissas of 9 bits, and a 5-bit exponent above them.
+inline constexpr unsigned shared_exponent_offset = 27;
+
+inline value shared_exponent_step(const value& exponent) { return as_float((exponent + (127 - 15 - 9)) << 23); }
+
+inline value to_shared_exponent(const value& colour) {
+  std::array<value, 3> channels{};
+  for (unsigned i = 0; i < 3; ++i) channels[i] = fclamp(lane(colour, i), 0, 65408);
+  const value largest = as_bits(fmax(fmax(channels[0], channels[1]), channels[2])) & 0x7FFFFFFF;
+  // Rounding to 9 bits first lets a carry raise the exponent.
+  const value exponent = usub_sat((largest + 0x4000) >> 23, 127 - 16);
+  const value steps_in_one = as_float((127 + 15 + 9 - exponent) << 23);
+  value word = exponent << shared_exponent_offset;
+  for (unsigned i = 0; i < 3; ++i) word = word | (f2u(channels[i] * steps_in_one * 2) + 1) >> 1 << 9 * i;
+  return word;
+}
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/formats/blocks.hpp
+// One texel of a block in BC1 to BC5. A block is one or two halves, each of two words.
+
+#include <array>
+
+namespace shlower::detail {
+
+using block_half = std::array<value, 2>;
+
+inline value between(const value& first, const value& second, const value& share) {
+  const value from_first = first * (1.0 - share);
+  return ffma(second, share, from_first);
+}
+
+// Indices 0 and 1 are the two ends, and the others step evenly from the first to the second.
+inline value ramp_share(const value& index, const value& steps) {
+  const value inner = u2f(index - 1) / steps;
+  const value end = u2f(index);
+  return select(index < 2, end, inner);
+}
+
+// Two 5-6-5 colours and 2-bit indices. Only BC1 has the form with a midpoint and transparent black.
+inline std::array<value, 4> block_colour(const block_half& half, const value& texel, const value& is_bc1) {
+  const value first = half[0] & 0xFFFF;
+  const value second = half[0] >> 16;
+  const value index = (half[1] >> texel * 2) & 3;
+  const value has_midpoint = and_then(is_bc1, [&] { return !(second < first); });
+  const value is_transparent = and_then(has_midpoint, [&] { return equal(index, 3); });
+  const value one = number(texel.builder(), f32, 1);
+  const value share = ramp_share(index, select(has_midpoint, like(one, 2), 3));
+  const auto channel = [&](bit_field field) {
+    const value low = from_unorm(field_of(first, field), like(texel, field.bits));
+    const value high = from_unorm(field_of(second, field), like(texel, field.bits));
+    return select(is_transparent, like(one, 0), between(low, high, share));
+  };
+  return {channel({0, 11, 5}), channel({0, 5, 6}), channel({0, 0, 5}), select(is_transparent, like(one, 0), one)};
+}
+
+// Two bytes and 3-bit indices. If the bytes do not descend, indices 6 and 7 are the extremes.
+inline value block_ramp(const block_half& half, const value& texel, const value& is_signed) {
+  const value eight = like(texel, 8);
+  const auto end = [&](const value& bits) {
+    return either(
+        is_signed, [&] { return from_snorm(bits, eight); }, [&] { return from_unorm(bits, eight); });
+  };
+  const value first = half[0] & 0xFF;
+  const value second = (half[0] >> 8) & 0xFF;
+  const value sign = select(is_signed, like(texel, 0x80), 0);
+  const value ordered_first = first ^ sign;
+  const value descends = (second ^ sign) < ordered_first;
+
+  // Each row of 24 bits holds eight indices.
+  const value upper_row = half[1] >> 8;
+  const value lower_end = half[0] >> 16;
+  const value lower_row = lower_end | (half[1] << 16);
+  const value row = select(texel < 8, lower_row, upper_row);
+  const value index = (row >> (texel & 7) * 3) & 7;
+
+  const value low = end(first);
+  const value high = end(second);
+  const value blended = between(low, high, ramp_share(index, select(descends, like(low, 7), 5)));
+  const value least = select(is_signed, like(low, -1), 0);
+  const value extreme = select(equal(index, 6), least, 1);
+  return select(descends | (index < 6), blended, extreme);
+}
+
+inline value block_nibble(const block_half& half, const value& texel) {
+  const value word = select(texel < 8, half[0], half[1]);
+  return from_unorm((word >> (texel & 7) * 4) & 15, like(texel, 4));
+}
+
+// Four 32-bit floats. In a block of one half, `first` and `last` are the same.
+inline value decode_block(builder& b, const format_view& format, const block_half& first, const block_half& last,
+                          const value& texel) {
+  const auto ramps = [&] {
+    const value is_signed = format.is(texel_encoding::snorm);
+    return format.filled(b, f32.with_lanes(4), [&](unsigned i) {
+      return i < 2 ? block_ramp(i == 0 ? first : last, texel, is_signed) : number(b, f32, i - 2);
+    });
+  };
+  const auto colours = [&] {
+    const value is_bc1 = format.is(texel_compression::bc1);
+    const std::array<value, 4> colour = block_colour(last, texel, is_bc1);
+    const auto own_alpha = [&] {
+      return either(
+          format.is(texel_compression::bc2), [&] { return block_nibble(first, texel); },
+          [&] { return block_ramp(first, texel, b.constant(boolean, 0)); });
+    };
+    return format.filled(b, f32.with_lanes(4), [&](unsigned i) {
+      if (i == 3)
+        return either(
+            is_bc1, [&] { return colour[3]; }, own_alpha);
+      return replaced(colour[i], format.is(texel_encoding::srgb), [&] { return from_srgb(colour[i]); });
+    });
+  };
+  return b.choose(format.has(2), colours, ramps);
+}
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/formats/texel_words.hpp
+// The memory of one texel or block. It is accessed in whole words, so the target needs no other type.
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+namespace shlower::detail {
+
+class texel_words {
+ public:
+  // `index` counts texels, or blocks.
+  texel_words(builder& b, const format_view& format, const bounded_memory<value>& memory, const value& index,
+              memory_access access)
+      : b_(b), memory_(memory), index_(index), access_(access), bytes_(format.bytes()) {
+    if (const auto known = bytes_.literal(); known && *known % 4 == 0) {
+      word_count_ = static_cast<unsigned>(*known / 4);
+    } else {
+      start_ = index * bytes_;
+    }
+  }
+
+  // A texel of a known number of whole words is accessed in vectors.
+  unsigned word_count() const { return word_count_; }
+
+  // Of the word that holds this bit of the texel.
+  byte_offset offset_of(const value& bit) const {
+    byte_offset offset;
+    if (word_count_ != 0) offset.add(index_, 4 * word_count_);
+    offset.add(word_count_ != 0 ? bit >> 5 : (start_ + (bit >> 3)) >> 2, 4);
+    return offset;
+  }
+
+  value shift_of(const value& bit) const { return (word_count_ != 0 ? bit : bit + (start_ << 3)) & 31; }
+
+  // A word, moved down so that it starts with this bit of the texel.
+  value from_bit(const value& bit) {
+    if (word_count_ != 0) {
+      const auto word = static_cast<unsigned>(bit.literal().value_or(0) / 32);
+      std::optional<value>& loaded = loaded_[word / 4];
+      if (!loaded) loaded = load(like(bit, word / 4 * 128), std::min(word_count_ - word / 4 * 4, 4U));
+      return lane(*loaded, word % 4) >> shift_of(bit);
+    }
+    const auto shifted = [&](const value& first) {
+      const value word = load(first, 1);
+      return word >> shift_of(first);
+    };
+    if (bytes_.literal().value_or(4) > 2) return shifted(bit);
+    if (!loaded_[0]) loaded_[0] = shifted(like(bit, 0));
+    return *loaded_[0] >> bit;
+  }
+
+  void store(const value& bit, const value& words) const {
+    b_.emit(store_bounded<value>{memory_, offset_of(bit), words, words.type(), access_});
+  }
+
+  // Another invocation may be writing the rest of the word, so only these bits may change.
+  void store_bits(const value& bit, const value& mask, const value& bits) const {
+    const byte_offset offset = offset_of(bit);
+    const value shift = shift_of(bit);
+    const memory_access access{.flags = access_.flags, .scope = memory_scope::queue_family, .order = ordering::relaxed};
+    b_.emit(atomic_bounded<value>{memory_, offset, {atomic_op::bit_and, (mask << shift) ^ UINT32_MAX}, u32, access});
+    b_.emit(atomic_bounded<value>{memory_, offset, {atomic_op::bit_or, bits << shift}, u32, access});
+  }
+
+ private:
+  value load(const value& bit, unsigned words) const {
+    return b_.emit(load_bounded<value>{memory_, offset_of(bit), u32.with_lanes(words), access_});
+  }
+
+  builder& b_;
+  const bounded_memory<value>& memory_;
+  value index_;
+  memory_access access_;
+  value bytes_;
+  value start_{};
+  unsigned word_count_ = 0;
+  std::array<std::optional<value>, 2> loaded_;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/formats/decode.hpp
+// Reads one texel from plain memory, and converts it from its format.
+
+#include <array>
+
+namespace shlower::detail {
+
+class texel_decoder {
+ public:
+  texel_decoder(builder& b, const format_view& format, const bounded_memory<value>& memory, memory_access access,
+                type of)
+      : b_(b), format_(format), memory_(memory), access_(access), of_(of) {}
+
+  value decode(const value& element) {
+    if (!of_.is_float()) return uncompressed(element);
+    return b_.choose(
+        format_.is_compressed(), [&] { return compressed(element); }, [&] { return uncompressed(element); });
+  }
+
+ private:
+  value compressed(const value& element) const {
+    texel_words words(b_, format_, memory_, element >> 2 * block_side_shift, access_);
+    const value last_bit = format_.bytes() * 8 - 64;
+    const block_half first{words.from_bit(like(element, 0)), words.from_bit(like(element, 32))};
+    const block_half last{words.from_bit(last_bit), words.from_bit(last_bit + 32)};
+    const value texel = decode_block(b_, format_, first, last, element & 15);
+    return b_.vector(of_.lanes, [&](unsigned i) { return fresize(lane(texel, i), of_); });
+  }
+
+  value uncompressed(const value& element) {
+    texel_words words(b_, format_, memory_, element, access_);
+    // Every load comes before the branches on the encoding, which only 64-bit channels add to.
+    for (unsigned i = 0; i < of_.lanes; ++i) {
+      if (format_.has(i).literal() == 0U) continue;
+      const value word = words.from_bit(format_.offset(i));
+      bits_[i] = word & low_mask(format_.width(i));
+      if (i == 0) first_word_ = word;
+    }
+    const auto wide = [&] {
+      return each([&](unsigned i) { return from_pair(bits_[i], words.from_bit(format_.offset(i) + 32)); });
+    };
+    if (!of_.is_float() && of_.bits <= 32) return integers();
+    return b_.choose(format_.width(0) > 32, wide, [&] { return of_.is_float() ? floats() : integers(); });
+  }
+
+  value each(function_ref<value(unsigned)> channel) const { return format_.filled(b_, of_, channel); }
+
+  value from_pair(const value& low, const value& high) const {
+    if (of_.bits < 64) return fresize(from_double(low, high), of_);
+    return bitcast(b_.vector(2, [&](unsigned i) { return i == 0 ? low : high; }), of_.scalar());
+  }
+
+  value integers() const {
+    const value is_signed = format_.is(texel_encoding::sint);
+    return each([&](unsigned i) {
+      return either(
+          is_signed, [&] { return sresize(signed_channel(bits_[i], format_.width(i)), of_); },
+          [&] { return uresize(bits_[i], of_); });
+    });
+  }
+
+  value floats() const {
+    const auto by = [&](auto&& convert) {
+      return [this, convert] {
+        return each([&](unsigned i) { return fresize(convert(i, bits_[i], format_.width(i)), of_); });
+      };
+    };
+    const auto unorm =
+        by([](unsigned /*i*/, const value& bits, const value& width) { return from_unorm(bits, width); });
+    const auto snorm =
+        by([](unsigned /*i*/, const value& bits, const value& width) { return from_snorm(bits, width); });
+    const auto srgb = by([](unsigned i, const value& bits, const value& width) {
+      return i < 3 ? from_srgb(from_unorm(bits, width)) : from_unorm(bits, width);
+    });
+    const auto floating = by([](unsigned /*i*/, const value& bits, const value& width) {
+      return either(
+          width < 32, [&] { return from_small_float(bits, width); }, [&] { return as_float(bits); });
+    });
+    const auto shared = by([this](unsigned /*i*/, const value& bits, const value& /*width*/) {
+      const value step = shared_exponent_step(first_word_ >> shared_exponent_offset);
+      return u2f(bits) * step;
+    });
+    const auto unless = [&](texel_encoding encoding, auto&& decode, auto&& other) {
+      return [this, encoding, decode, other] { return b_.choose(format_.is(encoding), decode, other); };
+    };
+    return unless(
+        texel_encoding::floating, floating,
+        unless(texel_encoding::srgb, srgb,
+               unless(texel_encoding::snorm, snorm, unless(texel_encoding::shared_exponent, shared, unorm))))();
+  }
+
+  builder& b_;
+  const format_view& format_;
+  const bounded_memory<value>& memory_;
+  memory_access access_;
+  type of_;
+  std::array<value, 4> bits_{};
+  value first_word_{};
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/formats/encode.hpp
+// Converts one texel to its format, and writes it to plain memory. No neighbour changes.
+
+#include <algorithm>
+#include <array>
+
+namespace shlower::detail {
+
+class texel_encoder {
+ public:
+  texel_encoder(builder& b, const format_view& format, const bounded_memory<value>& memory, memory_access access,
+                const value& element)
+      : b_(b), format_(format), words_(b, format, memory, element, access) {}
+
+  // A compressed image is not written.
+  void encode(const value& texel) {
+    b_.when(!format_.is_compressed(), [&] {
+      b_.branch(
+          format_.width(0) < 32, [&] { store_narrow(texel); }, [&] { store_wide(texel); });
+    });
+  }
+
+ private:
+  // One that the shader does not give is 0, or 1 for alpha.
+  static value channel(const value& texel, unsigned i) {
+    return i < texel.type().lanes ? lane(texel, i) : like(texel, i == 3 ? 1 : 0);
+  }
+
+  void for_each_channel(function_ref<void(unsigned)> action) const {
+    for (unsigned i = 0; i < 4; ++i) {
+      if (format_.has(i).literal() != 0U) action(i);
+    }
+  }
+
+  value word_of(const value& number) const {
+    if (number.type().is_float()) return as_bits(fresize(number, f32));
+    return either(
+        format_.is(texel_encoding::sint), [&] { return sresize(number, u32); }, [&] { return uresize(number, u32); });
+  }
+
+  // For a channel of `width` bits, at most 32.
+  value fitted(const value& number, const value& width) const {
+    if (number.type().is_float() || width.literal() >= number.type().bits) return word_of(number);
+    const value whole = number.type().bits == 64 ? uresize(number, u64) : word_of(number);
+    return clamped_to_channel(whole, width, format_.is(texel_encoding::sint));
+  }
+
+  value whole_word(const value& texel, unsigned i) const { return fitted(channel(texel, i), b_.constant(u32, 32)); }
+
+  std::array<value, 2> pair_of(const value& number) const {
+    if (number.type().bits == 64) {
+      const value words = bitcast(number, u32.with_lanes(2));
+      return {lane(words, 0), lane(words, 1)};
+    }
+    if (number.type().is_float()) return to_double(fresize(number, f32));
+    const value low = word_of(number);
+    return {low, replaced(like(low, 0), format_.is(texel_encoding::sint), [&] { return sshr(low, 31); })};
+  }
+
+  void store_wide(const value& texel) const {
+    if (const unsigned count = words_.word_count(); count != 0 && format_.width(0).literal() == 32U) {
+      return words_.store(b_.constant(u32, 0), b_.vector(count, [&](unsigned i) { return whole_word(texel, i); }));
+    }
+    for_each_channel([&](unsigned i) {
+      const auto as_pair = [&] {
+        const std::array<value, 2> pair = pair_of(channel(texel, i));
+        words_.store(format_.offset(i), pair[0]);
+        words_.store(format_.offset(i) + 32, pair[1]);
+      };
+      const auto as_word = [&] {
+        const value word = whole_word(texel, i);
+        words_.store(format_.offset(i), word);
+      };
+      b_.when(format_.has(i), [&] { b_.branch(format_.width(0) > 32, as_pair, as_word); });
+    });
+  }
+
+  value narrow_bits(const value& texel, unsigned i) const {
+    const value width = format_.width(i);
+    if (!texel.type().is_float()) return fitted(channel(texel, i), width);
+    const value number = fresize(channel(texel, i), f32);
+    const auto as_unorm = [&] {
+      const value is_curved = i < 3 ? format_.is(texel_encoding::srgb) : b_.constant(boolean, 0);
+      return to_unorm(b_.choose(
+                          is_curved, [&] { return to_srgb(number); }, [&] { return number; }),
+                      width);
+    };
+    return b_.choose(
+        format_.is(texel_encoding::floating), [&] { return to_small_float(number, width); },
+        [&] {
+          return b_.choose(
+              format_.is(texel_encoding::snorm), [&] { return to_snorm(number, width); }, as_unorm);
+        });
+  }
+
+  void store_narrow(const value& texel) const {
+    const value is_shared =
+        texel.type().is_float() ? format_.is(texel_encoding::shared_exponent) : b_.constant(boolean, 0);
+    const auto as_shared = [&] {
+      const value colour = b_.vector(3, [&](unsigned i) { return fresize(channel(texel, i), f32); });
+      words_.store(b_.constant(u32, 0), to_shared_exponent(colour));
+    };
+    b_.branch(is_shared, as_shared, [&] {
+      std::array<value, 4> bits{};
+      std::array<value, 4> masks{};
+      for_each_channel([&](unsigned i) {
+        const value unmasked = narrow_bits(texel, i);
+        masks[i] = low_mask(format_.width(i));
+        const value masked = unmasked & masks[i];
+        bits[i] = select(format_.has(i), masked, 0);
+      });
+      b_.branch(
+          equal(format_.bytes() & 3, 0), [&] { store_words(bits); },
+          [&] {
+            for_each_channel([&](unsigned i) {
+              b_.when(format_.has(i), [&] { words_.store_bits(format_.offset(i), masks[i], bits[i]); });
+            });
+          });
+    });
+  }
+
+  // Narrow channels fill one word or two.
+  void store_words(const std::array<value, 4>& bits) const {
+    const auto packed = [&](unsigned index) {
+      value word = b_.constant(u32, 0);
+      for_each_channel([&](unsigned i) {
+        const value offset = format_.offset(i);
+        word = word | replaced(like(word, 0), equal(offset >> 5, index), [&] { return bits[i] << (offset & 31); });
+      });
+      return word;
+    };
+    const value first_bit = b_.constant(u32, 0);
+    words_.store(first_bit, b_.vector(std::max(words_.word_count(), 1U), packed));
+    if (words_.word_count() == 0) b_.when(format_.bytes() > 4, [&] { words_.store(first_bit + 32, packed(1)); });
+  }
+
+  builder& b_;
+  const format_view& format_;
+  texel_words words_;
+};
+
+}  // namespace shlower::detail
+
+// ---- shlower/passes/formats/texel_rules.hpp
+// The rules of `lower_texels`.
+
+namespace shlower {
+
+namespace detail {
+
+struct texel_operands {
+  bounded_memory<value> memory;
+  value element;
+  std::array<value, 3> format_words;
+  std::optional<value> data{};
+
+  template <template <class> class Op>
+  explicit texel_operands(const Op<value>& op)
+      : memory{op.buffer, op.plain->bytes}, element(op.element), format_words(op.plain->format) {}
+
+  format_view format() const {
+    return {this, [](const void* self, unsigned word) {
+              return static_cast<const texel_operands*>(self)->format_words[word];
+            }};
+  }
+
+  byte_offset scalar_offset(type of) const {
+    byte_offset offset;
+    offset.add(element, of.bytes());
+    return offset;
+  }
+
+  // The code for a format that is not known is long, and the same for every image.
+  value shared(builder& b, const auto& op, type result, function_ref<value()> body) {
+    if (format_words[0].literal() || !b.can_call) return body();
+    routine_key key;
+    key.add(op.access);
+    key.add_bytes(op.type.kind, op.type.bits, op.type.lanes);
+    routine_operands<value> all;
+    for (value* each : {&memory.address, &memory.bytes, &element}) all.add(*each);
+    all.add(format_words);
+    all.add(data);
+    return b.routine(key, all, result, body);
+  }
+};
+
+}  // namespace detail
+
+SHLOWER_FUNCTION value lower_texels::rewrite(builder& b, const load_texel<value>& load) {
+  detail::texel_operands in(load);
+  // An atomic load is of one scalar, which needs no conversion.
+  if (load.access.order != ordering::none)
+    return b.emit(load_bounded<value>{in.memory, in.scalar_offset(load.type), load.type, load.access});
+  return in.shared(b, load, load.type, [&] {
+    const auto format = in.format();
+    return detail::texel_decoder(b, format, in.memory, load.access, load.type).decode(in.element);
+  });
+}
+
+SHLOWER_FUNCTION void lower_texels::rewrite(builder& b, const store_texel<value>& store) {
+  detail::texel_operands in(store);
+  in.data = store.data;
+  if (store.access.order != ordering::none)
+    return b.emit(store_bounded<value>{in.memory, in.scalar_offset(store.type), store.data, store.type, store.access});
+  in.shared(b, store, boolean, [&] {
+    const auto format = in.format();
+    detail::texel_encoder(b, format, in.memory, store.access, in.element).encode(*in.data);
+    return b.constant(boolean, 1);
+  });
+}
+
+SHLOWER_FUNCTION value lower_texels::rewrite(builder& b, const atomic_texel<value>& atomic) {
+  const detail::texel_operands in(atomic);
+  return b.emit(
+      atomic_bounded<value>{in.memory, in.scalar_offset(atomic.type), atomic.update, atomic.type, atomic.access});
+}
+
+}  // namespace shlower
+
+// ---- shlower/passes/buffers/uniform_rules.hpp
+// The rules of `lower_uniforms`.
+
+namespace shlower {
+
+namespace detail {
+
+// What the rules ask their stage.
+inline constexpr std::uint64_t block_question = 0;  // its id
+inline constexpr std::uint64_t place_question = 1;  // of a uniform: 0 if it has none, else its `offset_class`
+inline constexpr std::uint64_t rows_question = 2;   // its offset, but for the place in a row
+inline constexpr std::uint64_t base_question = 3;  // plus the bytes that a load reaches: the `offset_class` of its base
+
+// What steers the rules: the bits that the number may have, above its place in a row.
+constexpr std::uint32_t offset_class(std::uint32_t number, std::uint32_t unit, std::uint32_t places) {
+  const auto shift = static_cast<unsigned>(std::countr_zero(unit));
+  const unsigned width = number >> (8 - shift) == 0 ? 8 - shift : (number >> (24 - shift) == 0 ? 24 - shift : 32);
+  return width * places + (number & (row_bytes / unit - 1));
+}
+
+inline void refuse_mixed_copy(builder& b) {
+  b.refuse(
+      {error_code::unsupported_input, "a loose uniform is copied straight into a buffer", "load it, then store it"});
+}
+
+inline maybe_location locate_uniform(builder& b, const reference<value>& place) {
+  const std::uint32_t known = b.ask(place_question, place.buffer.id);
+  location at(place);
+  if (known == 0) {
+    b.refuse({error_code::missing_capability, "the host did not declare this uniform", "list it in for_each_resource",
+              at.name()});
+    return std::nullopt;
+  }
+  at.kind = resource_kind::ubo;
+  at.buffer = {b.later(block_question)};
+  at.offset.add_index(bounded(b.later(rows_question, place.buffer.id).in(b), row_bytes, known / row_bytes), 1);
+  at.offset += known % row_bytes;
+  return at.follow(b, place) ? std::optional(at) : std::nullopt;
+}
+
+// A counter's layout starts at its buffer's beginning.
+inline maybe_location locate_counter(builder& b, const reference<value>& place) {
+  location at(place);
+  at.kind = resource_kind::ssbo;
+  return at.follow(b, place) ? std::optional(at) : std::nullopt;
+}
+
+}  // namespace detail
+
+SHLOWER_FUNCTION std::uint32_t lower_uniforms::stage::answer(std::uint64_t question, std::uint32_t about) {
+  if (question == detail::block_question) return block_;
+  if (question >= detail::base_question) {
+    needed_ = true;
+    content_.reach(std::uint64_t{about} * options_.unit_bytes + question - detail::base_question);
+    return options_.unit_bytes == 4 ? detail::offset_class(about, 4, 4) : detail::offset_class(about, 16, 4);
+  }
+  const std::uint32_t* offset = content_.offset_of(about);
+  if (!offset) return 0;
+  return question == detail::rows_question ? *offset & ~(row_bytes - 1) : detail::offset_class(*offset, 1, row_bytes);
+}
+
+SHLOWER_FUNCTION value lower_uniforms::stage::rewrite(builder& b, const load_uniform<value>& load) const {
+  const std::uint32_t unit = options_.unit_bytes;
+  const std::uint64_t reach = std::max<std::uint64_t>(std::uint64_t{load.range} * unit, load.type.bytes());
+  const std::uint32_t known = b.ask(detail::base_question + reach, load.base);
+  const std::uint32_t in_row = known % 4;
+
+  load_ubo<value> moved{{b.later(detail::block_question)}, {}, load.type, {}, {qualifiers::reorderable}};
+  moved.offset.add_index(bounded(load.base.in(b)-in_row, row_bytes / unit, known / 4), unit);
+  moved.offset += std::uint64_t{in_row} * unit;
+  moved.range_start = moved.offset.constant_part();
+  if (load.offset) moved.offset.add_index(*load.offset, unit, true);
+  moved.align = moved.offset.align();
+  if (moved.offset.is_constant()) {
+    moved.range_start = moved.offset.constant_part();
+    moved.range_size = load.type.bytes();
+  } else if (load.range != 0) {
+    moved.range_size = static_cast<std::uint32_t>(reach);
+  }
+  return options_.loads_rows ? detail::row_reader(detail::without_overflow(b, moved)).read(b) : b.emit(moved);
+}
+
+SHLOWER_FUNCTION value lower_uniforms::stage::rewrite(builder& b, const load_reference<value>& load) {
+  const detail::maybe_location at = load.place.kind == resource_kind::counter ? detail::locate_counter(b, load.place)
+                                                                              : detail::locate_uniform(b, load.place);
+  return at ? detail::load_whole(b, *at) : b.constant(u32, 0);
+}
+
+SHLOWER_FUNCTION value lower_uniforms::stage::rewrite(builder& b, const atomic_reference<value>& atomic) {
+  const detail::maybe_location at = detail::locate_counter(b, atomic.place);
+  return at ? b.emit(atomic_ssbo<value>{at->buffer, at->offset, atomic.update, atomic.type, at->access})
+            : b.constant(u32, 0);
+}
+
+// The host splits the variable; this gives it the flat index.
+SHLOWER_FUNCTION value lower_uniforms::stage::rewrite(builder& b, const member_handle<value>& member) {
+  return b.emit(member);
+}
+
+SHLOWER_FUNCTION void lower_uniforms::stage::rewrite(builder& b, const copy_reference<value>& copy) {
+  if (copy.to.place) return detail::refuse_mixed_copy(b);
+  if (const auto from = detail::locate_uniform(b, *copy.from.place)) detail::copier(copy).run(b, std::nullopt, from);
+}
+
+SHLOWER_FUNCTION value lower_uniforms::stage::rewrite(builder& b, const load_part<value>& load) {
+  detail::refuse_mixed_copy(b);
+  return b.constant(load.type, 0);
+}
+
+SHLOWER_FUNCTION value lower_uniforms::stage::rewrite(builder& b, const load_ubo<value>& load) {
+  return b.emit(renumbered(load));
+}
+
+SHLOWER_FUNCTION value lower_uniforms::stage::rewrite(builder& b, const load_ubo_row<value>& load) {
+  return b.emit(renumbered(load));
+}
+
+SHLOWER_FUNCTION value lower_uniforms::stage::rewrite(builder& b, const ubo_size<value>& query) {
+  return b.emit(renumbered(query));
+}
+
+}  // namespace shlower
+
+#endif  // SHLOWER_DEFINES_FUNCTIONS
 
 // Define this for reflection, which needs Boost.PFR.
 #ifdef SHLOWER_WITH_REFLECT

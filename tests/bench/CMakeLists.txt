@@ -6,7 +6,7 @@ add_library(bench_support INTERFACE)
 target_link_libraries(bench_support INTERFACE test_process benchmark::benchmark)
 
 add_library(spirv_workload STATIC spirv_workload.cpp)
-target_link_libraries(spirv_workload PUBLIC shlower::shlower SPIRV-Headers::SPIRV-Headers)
+target_link_libraries(spirv_workload PUBLIC shlower_rules SPIRV-Headers::SPIRV-Headers)
 target_compile_options(spirv_workload PRIVATE $<$<CXX_COMPILER_ID:GNU,Clang>:-O0>)
 
 # No test needs the benchmarks, so only this target builds them.
@@ -32,7 +32,7 @@ endif()
 
 if(SHLOWER_MESA_BUILD_DIR)
   add_benchmark(nir-bench nir_bench.cpp nir_workload.cpp)
-  target_link_libraries(nir-bench PRIVATE shlower::shlower mesa::nir)
+  target_link_libraries(nir-bench PRIVATE shlower_rules mesa::nir)
 endif()
 
 add_benchmark(shader-bench shader_bench.cpp)

@@ -1,4 +1,7 @@
 // Times shlower beside Mesa's own passes, on Mesa's IR.
+#include <malloc.h>
+
+#include <climits>
 #include <cstdio>
 #include <memory>
 #include <shlower/adapters/nir.hpp>
@@ -38,18 +41,31 @@ void run_mesa(nir_shader* shader, workload kind) {
 #endif
 }
 
-void run_shlower(nir_shader* input, workload kind) {
-  const auto page_address = [](nir_builder* b, page which) {
-    return nir_imm_int64(b, which == page::zeros ? 0x10000 : 0x20000);
-  };
-  nir::shader<decltype(page_address)> shader{input, page_address};
+auto lowerer_for(workload kind) {
   const bool checks = includes(kind, workload::robust);
-  const result done = lower(
-      shader, when(checks || kind == workload::references, lower_references{}),
+  return lowerer(
+      when(checks || kind == workload::references, lower_references{}),
       when(includes(kind, workload::uniforms), lower_uniforms{.size_limit = UINT32_MAX}),
       when(includes(kind, workload::images), lower_images{cdna_images}),
       when(checks || kind == workload::ssbo, lower_ssbo{checks ? bounds_check::select_page : bounds_check::unchecked}));
-  if (!done) throw std::runtime_error(done.diagnostics.front().text());
+}
+
+struct page_address {
+  nir_def* operator()(nir_builder* b, page which) const {
+    return nir_imm_int64(b, which == page::zeros ? 0x10000 : 0x20000);
+  }
+};
+
+void run_shlower(nir_shader* input, auto&& passes) {
+  nir::shader<page_address> shader{input};
+  if (const result done = passes(shader); !done) throw std::runtime_error(done.diagnostics.front().text());
+}
+
+// All copies of the result share one lowerer.
+auto kept_lowerer(workload kind) {
+  return [passes = std::make_shared<decltype(lowerer_for(kind))>(lowerer_for(kind))](nir_shader* shader) {
+    run_shlower(shader, *passes);
+  };
 }
 
 bench::contender timed(const owned& input, auto run) {
@@ -61,7 +77,7 @@ bench::contender timed(const owned& input, auto run) {
 
 void compare_with_mesa(const bench::shape& shape, const std::string& label) {
   const owned input = own(build_nir(shape));
-  const auto ours = [=](nir_shader* shader) { run_shlower(shader, shape.kind); };
+  const auto ours = kept_lowerer(shape.kind);
   const auto theirs = [=](nir_shader* shader) { run_mesa(shader, shape.kind); };
   const auto cleaned = [=](nir_shader* shader) {
     theirs(shader);
@@ -84,9 +100,9 @@ void compare_with_mesa(const bench::shape& shape, const std::string& label) {
 
 void measure_growth(workload kind) {
   const auto at = [kind](std::uint32_t accesses) -> bench::contender {
-    return [=, input = owned()]() mutable {
+    return [=, input = owned(), ours = kept_lowerer(kind)]() mutable {
       if (!input) input = own(bench::build_nir({kind, accesses}));
-      return timed(input, [=](nir_shader* shader) { run_shlower(shader, kind); })() / accesses;
+      return timed(input, ours)() / accesses;
     };
   };
   const std::string label = "growth nir " + std::string(name_of(kind));
@@ -99,6 +115,9 @@ void measure_growth(workload kind) {
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   benchmark::Initialize(&argc, argv);
+  // Else page faults decide the ratios.
+  mallopt(M_TRIM_THRESHOLD, INT_MAX);   // NOLINT(concurrency-mt-unsafe)
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);  // NOLINT(concurrency-mt-unsafe)
   glsl_type_singleton_init_or_ref();
 #ifndef NDEBUG
   std::puts("This Mesa has assertions on, which slows both sides. Configure it with -Db_ndebug=true.");

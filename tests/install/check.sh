@@ -27,7 +27,7 @@ c++ -std=c++20 -fno-exceptions -fno-rtti -Ivendored -MD -o single user/main.cpp
 if grep boost single.d; then exit 1; fi
 check 'the single header' ./single
 
-cp -r "$source"/{CMakeLists.txt,LICENSE,cmake,examples,include,tests} origin
+cp -r "$source"/{CMakeLists.txt,LICENSE,cmake,examples,include,tests,tools} origin
 git -C origin init -q -b main
 git -C origin add .
 git -C origin -c user.name=check -c user.email= commit -q -m 'Copy the tree'

@@ -44,7 +44,7 @@ class random_path {
     const auto bits = pick<std::uint8_t>({8, 16, 32, 32, 32, 64, 64});
     const std::uint64_t wraps = (std::uint64_t{1} << pick({31, 32, 32, 63})) / (stride & (0 - stride));
     const auto cancels = static_cast<std::uint64_t>(-offset / stride);
-    const std::uint64_t far = pick<std::uint64_t>({0, 0, 0, wraps, 2 * wraps, 0 - wraps, cancels, random_()});
+    const auto far = pick<std::uint64_t>({0, 0, 0, wraps, 2 * wraps, 0 - wraps, cancels, random_()});
     const std::uint64_t index = (far + random_() % 5 - 1) & low_bits(bits);
     const auto number = static_cast<std::int64_t>(sign_extended(index, bits));
     offset += exact{number} * stride;

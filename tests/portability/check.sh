@@ -12,7 +12,7 @@ jobs=$2
 # A cross-compiler must not see the rest of /usr/include.
 ln -s /usr/include/{boost,spirv} third-party
 flags="-std=c++20 -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror -fno-exceptions -fno-rtti -pthread"
-flags+=" -I'$source/include' -I'$source/examples/spirv_tool' -isystem third-party"
+flags+=" -I'$source/include' -I'$source/tools/spirv' -isystem third-party"
 declare -A compilers=(
   [gcc-12]="g++-12"
   [clang-14]="clang++-14"
@@ -39,7 +39,7 @@ printf '#include <%s>\n' "${headers[@]}" >all.hpp
 
 for name in "${!compilers[@]}"; do
   echo "${compilers[$name]} $flags -include all.hpp -o '$name'" \
-    "'$source/tests/portability/lower_many.cpp' '$source/examples/spirv_tool/lowering.cpp'"
+    "'$source/tests/portability/lower_many.cpp' '$source/tools/spirv/lowering.cpp'"
 done >commands
 for name in "${!compilers[@]}"; do
   alone=("${headers[@]}" "$source/single_include/shlower/shlower.hpp")

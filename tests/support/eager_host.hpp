@@ -119,7 +119,11 @@ class eager_traits {
   using instruction = eager_shader::instruction*;
   using value = ref;
 
-  static constexpr bool has_vector_alu = Rich;
+  static constexpr capability_set capabilities =
+      Rich ? capability_set{capability::branches,      capability::vector_alu,   capability::native_alu,
+                            capability::scopes,        capability::entry_cursor, capability::sums,
+                            capability::numbered_ubos, capability::declarations}
+           : capability_set{capability::access_limits, capability::numbered_ubos, capability::declarations};
   static constexpr bool supports(alu_op op, type /*of*/) requires Rich { return op <= alu_op::offset_address; }
   access_limits limits(memory_space /*space*/) const requires(!Rich) { return s_.limits; }
 

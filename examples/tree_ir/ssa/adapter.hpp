@@ -11,8 +11,8 @@ template <>
 struct shlower::ir_traits<ssa::Shader> {
   using instruction = ssa::Id;
   using value = ssa::Id;
-
-  static constexpr bool has_vector_alu = true;
+  static constexpr capability_set capabilities{capability::branches, capability::loops, capability::functions,
+                                               capability::vector_alu};
 
   explicit ir_traits(ssa::Shader& shader) : s_(shader) {}
 

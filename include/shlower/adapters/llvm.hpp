@@ -20,7 +20,7 @@
 
 #include "shlower/adapters/llvm/declarations.hpp"
 #include "shlower/adapters/llvm/emitter.hpp"
-#include "shlower/core/traits.hpp"
+#include "shlower/host/traits.hpp"
 
 namespace shlower::llvm_ir::detail {
 
@@ -45,6 +45,13 @@ struct shlower::ir_traits<shlower::llvm_ir::shader> : private llvm_ir::detail::r
   using instruction = llvm::Instruction*;
   using value = llvm::Value*;
 
+  static constexpr capability_set capabilities{
+      capability::branches,      capability::loops,        capability::functions,
+      capability::vector_alu,    capability::native_alu,   capability::interned_constants,
+      capability::poison,        capability::scopes,       capability::entry_cursor,
+      capability::sums,          capability::declarations, capability::representations,
+      capability::lowered_forms, capability::input_checks, capability::instruction_text,
+      capability::resource_text};
   explicit ir_traits(llvm_ir::shader& shader)
       : reading_state(shader), emitter(shader, resources, merged), module_(shader.module) {}
 

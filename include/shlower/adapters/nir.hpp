@@ -7,11 +7,10 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "shlower/adapters/nir/decode_buffers.hpp"
 #include "shlower/adapters/nir/emitter.hpp"
-#include "shlower/core/traits.hpp"
+#include "shlower/host/traits.hpp"
 
 namespace shlower::nir::detail {
 
@@ -28,23 +27,21 @@ struct shlower::ir_traits<shlower::nir::shader<Pages>> : private nir::detail::de
   using instruction = nir_instr*;
   using value = nir::detail::value;
 
-  explicit ir_traits(nir::shader<Pages>& shader) : emitter(images), shader_(shader), nir_(shader.nir) {}
+  static constexpr capability_set capabilities{
+      capability::branches,       capability::vector_alu, capability::native_alu,    capability::scopes,
+      capability::entry_cursor,   capability::sums,       capability::numbered_ubos, capability::instruction_text,
+      capability::prepared_steps, capability::overwriting};
+  explicit ir_traits(nir::shader<Pages>& shader) : emitter(shader.nir, images), shader_(shader), nir_(shader.nir) {}
 
   void for_each_instruction(auto&& visit) {
     nir_foreach_function_impl(function, nir_) {
-      nir_metadata_require(function, nir_metadata_dominance);
-      functions_.push_back(function);
-      nir_foreach_block(block, function) {
-        nir_foreach_instr(each, block) {
-          if (each->type == nir_instr_type_intrinsic || each->type == nir_instr_type_tex) visit(each);
-        }
-      }
+      ++here_.function;
+      lists_ = 0;
+      walk(function->body, function->structured, visit);
     }
   }
-
-  scope scope_of(instruction at) const {
-    return {static_cast<std::uint32_t>(functions_.size()), at->block->dom_pre_index, at->block->dom_post_index};
-  }
+  scope scope_of(instruction /*being visited*/) const { return here_; }
+  static void retain(value operand) { nir::detail::instruction_store::retain(operand.def()); }
 
   void decode(instruction at, auto&& found) {
     if (at->type == nir_instr_type_tex) return images.decode(*nir_instr_as_tex(at), found);
@@ -89,27 +86,24 @@ struct shlower::ir_traits<shlower::nir::shader<Pages>> : private nir::detail::de
   void insert_before(instruction at) {
     if (std::exchange(block_, at->block) != at->block) {
       nir_function_impl* function = nir_cf_node_get_function(&at->block->cf_node);
-      if (function != builder()->impl) begin_function(function);
+      if (function != b_.impl) begin_function(function);
     }
-    builder()->cursor = nir_before_instr(at);
+    b_.cursor = nir_before_instr(at);
   }
 
   using emitter::emit;
   value emit(const read_page_address<value>& op) requires std::invocable<Pages&, nir_builder*, page> {
-    return shader_.page_address(builder(), op.which);
+    return shader_.page_address(&b_, op.which);
   }
 
-  void replace(instruction at, value with) {
-    nir_def_rewrite_uses(nir_instr_def(at), whole(with));
-    remove(at);
-  }
-  void remove(instruction at) { store().erase(at); }
+  SHLOWER_INLINE void replace(instruction at, value with) { store_.replace(at, whole(with)); }
+  void remove(instruction at) { store_.erase(at); }
 
   void finish() {
-    store().finish();
+    store_.finish();
     if (shifts_ubos_) move_ubos_up();
     if (default_rows_ != 0) declare_default_block();
-    for (nir_function_impl* function : functions_) {
+    nir_foreach_function_impl(function, nir_) {
       nir_metadata_preserve(
           function, adds_branches() ? nir_metadata_none
                                     : static_cast<nir_metadata>(nir_metadata_block_index | nir_metadata_dominance));
@@ -117,6 +111,43 @@ struct shlower::ir_traits<shlower::nir::shader<Pages>> : private nir::detail::de
   }
 
  private:
+  // What comes earlier in a list of blocks dominates the rest of it, so each list is a scope. That needs no metadata.
+  void walk(exec_list& list, bool is_structured, auto& visit) {
+    const std::uint32_t enter = ++lists_;
+    const std::uint32_t leave = enter + nested_lists(list);
+    foreach_list_typed(nir_cf_node, node, node, &list) {
+      if (node->type != nir_cf_node_block) {
+        for (exec_list* inner : lists_in(node)) walk(*inner, true, visit);
+        continue;
+      }
+      here_.enter = is_structured ? enter : ++lists_;
+      here_.leave = is_structured ? leave : here_.enter;
+      for (exec_node* at = nir_cf_node_as_block(node)->instr_list.head_sentinel.next; at->next; at = at->next) {
+        nir_instr* each = exec_node_data(nir_instr, at, node);
+        if (each->type == nir_instr_type_intrinsic || each->type == nir_instr_type_tex) {
+          nir::detail::instruction_store::forget_uses(each);
+          visit(each);
+        } else if (each->type == nir_instr_type_deref) {
+          store_.ubo_casts += nir::detail::instruction_store::is_ubo_cast(nir_instr_as_deref(each)) ? 1 : 0;
+        }
+      }
+    }
+  }
+
+  static std::array<exec_list*, 2> lists_in(nir_cf_node* node) {
+    if (node->type == nir_cf_node_if) return {&nir_cf_node_as_if(node)->then_list, &nir_cf_node_as_if(node)->else_list};
+    return {&nir_cf_node_as_loop(node)->body, &nir_cf_node_as_loop(node)->continue_list};
+  }
+
+  static std::uint32_t nested_lists(exec_list& list) {
+    std::uint32_t count = 0;
+    foreach_list_typed(nir_cf_node, node, node, &list) {
+      if (node->type == nir_cf_node_block) continue;
+      for (exec_list* inner : lists_in(node)) count += 1 + nested_lists(*inner);
+    }
+    return count;
+  }
+
   void move_ubos_up() {
     nir_foreach_variable_with_modes(variable, nir_, nir_var_mem_ubo) {
       ++variable->data.binding;
@@ -126,6 +157,8 @@ struct shlower::ir_traits<shlower::nir::shader<Pages>> : private nir::detail::de
       if (is_array_of_blocks) ++variable->data.location;
     }
     ++nir_->info.num_ubos;
+
+    if (store_.ubo_casts == 0) return;
 
     // Derefs that were not lowered have the number in the cast that they start at.
     const auto move_cast = [](nir_builder* b, nir_instr* at, void* /*state*/) {
@@ -158,7 +191,8 @@ struct shlower::ir_traits<shlower::nir::shader<Pages>> : private nir::detail::de
 
   nir::shader<Pages>& shader_;
   nir_shader* nir_;
-  std::vector<nir_function_impl*> functions_;
+  scope here_;
+  std::uint32_t lists_ = 0;  // of this function, so far
   nir_block* block_ = nullptr;
   unsigned default_rows_ = 0;
   bool shifts_ubos_ = false;

@@ -19,16 +19,22 @@
 #include "shlower/adapters/spirv/emit_indirect.hpp"
 #include "shlower/adapters/spirv/emit_values.hpp"
 #include "shlower/adapters/spirv/program.hpp"
-#include "shlower/core/traits.hpp"
+#include "shlower/host/traits.hpp"
 
 template <>
 struct shlower::ir_traits<shlower::spirv::shader> {
   using instruction = const spirv::detail::use*;
   using value = spirv::id;
 
-  static constexpr bool has_vector_alu = true;
-  static constexpr bool interns_constants = true;
-  static constexpr bool has_typed_texels = true;
+  static constexpr capability_set capabilities{capability::branches,           capability::loops,
+                                               capability::functions,          capability::typed_handles,
+                                               capability::vector_alu,         capability::native_alu,
+                                               capability::interned_constants, capability::typed_texels,
+                                               capability::access_limits,      capability::scopes,
+                                               capability::entry_cursor,       capability::declarations,
+                                               capability::representations,    capability::lowered_forms,
+                                               capability::shared_table,       capability::input_checks,
+                                               capability::instruction_text,   capability::resource_text};
   static constexpr bool supports(alu_op op, type /*of*/) { return spirv::detail::is_native(op); }
   access_limits limits(memory_space space) const {
     const bool is_buffer = space == memory_space::ssbo || space == memory_space::global;
@@ -52,12 +58,7 @@ struct shlower::ir_traits<shlower::spirv::shader> {
   void for_each_instruction(auto&& visit) const {
     for (const spirv::detail::use& each : c_.uses.uses()) visit(&each);
   }
-  void decode(instruction at, auto&& found) {
-    // Once images are lowered too, nothing needs the pointer to one that was in a uniform.
-    if (at->kind != spirv::detail::use_kind::member_handle ||
-        c_.views.form_of(resource_kind::image) == representation::unchanged)
-      decoder_.decode(*at, found);
-  }
+  void decode(instruction at, auto&& found) { decoder_.decode(*at, found); }
   std::optional<std::uint64_t> as_constant(value operand) const { return c_.module.constant(operand); }
 
   // The entry block dominates all others; beyond that, each block is a scope of its own.

@@ -51,6 +51,14 @@ struct layout {
     return kind == layout_kind::array && (count > 1 || host_length) && vectors > unroll_limit;
   }
 
+  // The bytes that an index into it can reach, or all ones. A row-major column lies across its matrix, and its
+  // own size says nothing of that.
+  constexpr std::uint32_t reach() const {
+    const std::uint64_t bytes =
+        kind == layout_kind::vector ? std::uint64_t{count - 1} * stride + type.scalar_bytes() : size;
+    return has_fixed_size() && bytes < UINT32_MAX ? static_cast<std::uint32_t>(bytes) : UINT32_MAX;
+  }
+
   constexpr member_layout part(std::uint32_t index) const {
     return kind == layout_kind::structure ? members[index] : member_layout{element, index * stride};
   }

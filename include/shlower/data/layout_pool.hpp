@@ -1,46 +1,14 @@
 // Storage for layouts that are built at run time. What it returns lives as long as the pool.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
 #include <cstdint>
-#include <forward_list>
 #include <optional>
 #include <span>
-#include <vector>
 
 #include "shlower/data/packing.hpp"
+#include "shlower/util/arena.hpp"
 
 namespace shlower {
-
-namespace detail {
-
-template <class T>
-class arena {
- public:
-  arena() = default;
-  arena(const arena&) = delete;  // a copy would point into the original
-  arena(arena&&) noexcept = default;
-  arena& operator=(const arena&) = delete;
-  arena& operator=(arena&&) noexcept = default;
-  ~arena() = default;
-
-  std::span<T> copy(std::span<const T> items) {
-    if (chunks_.empty() || chunks_.front().capacity() - chunks_.front().size() < items.size()) {
-      chunk_size_ *= 2;
-      chunks_.emplace_front().reserve(std::max(chunk_size_, items.size()));
-    }
-    std::vector<T>& chunk = chunks_.front();
-    for (const T& each : items) chunk.push_back(each);
-    return std::span(chunk).last(items.size());
-  }
-
- private:
-  std::forward_list<std::vector<T>> chunks_;
-  std::size_t chunk_size_ = 8;
-};
-
-}  // namespace detail
 
 class layout_pool {
  public:
@@ -66,19 +34,18 @@ class layout_pool {
 
   // The rule places the members.
   layout& structure(std::span<const member_layout> members, packing rule) {
-    return keep(struct_layout(members_.copy(members), rule));
+    return keep(struct_layout(memory_.copy(members), rule));
   }
 
   // The members keep the offsets that the host gave them.
   layout& placed_structure(std::span<const member_layout> members) {
-    return keep(placed_struct_layout(members_.copy(members), packing::scalar));
+    return keep(placed_struct_layout(memory_.copy(members), packing::scalar));
   }
 
  private:
-  layout& keep(const layout& node) { return nodes_.copy({&node, 1}).front(); }
+  layout& keep(const layout& node) { return memory_.keep(node); }
 
-  detail::arena<layout> nodes_;
-  detail::arena<member_layout> members_;
+  detail::arena memory_;
 };
 
 }  // namespace shlower

@@ -85,9 +85,8 @@ struct atomic_update {
   std::optional<V> data{};
   std::optional<V> expected{};  // of a compare-exchange
 
-  template <class To>
-  atomic_update<target_t<To>> convert(To& to, type of) const {
-    return {op, convert_optional(to, data, of), convert_optional(to, expected, of)};
+  SHLOWER_INLINE auto convert(auto& to, type of) const {
+    return remake<atomic_update>(to, op, field::data(data, of), field::data(expected, of));
   }
 };
 

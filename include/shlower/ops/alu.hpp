@@ -122,9 +122,8 @@ struct arithmetic {
   V first;
   std::optional<V> second{};
 
-  template <class To>
-  arithmetic<target_t<To>> convert(To& to) const {
-    return {op, type, source, to(first, source), convert_optional(to, second, source)};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<arithmetic>(to, op, type, source, field::input(first, source), field::input(second, source));
   }
 };
 

@@ -14,10 +14,7 @@ struct barrier {
   static constexpr std::string_view name = "barrier";
   using result = void;
 
-  template <class To>
-  barrier<target_t<To>> convert(To& /*to*/) const {
-    return {};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<barrier>(to); }
 };
 
 enum class barrier_memory : std::uint8_t { shared, patch_outputs };
@@ -30,10 +27,7 @@ struct memory_barrier {
 
   barrier_memory memory;
 
-  template <class To>
-  memory_barrier<target_t<To>> convert(To& /*to*/) const {
-    return {memory};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<memory_barrier>(to, memory); }
 };
 
 // Waits for the other invocations of the workgroup or patch.
@@ -42,10 +36,7 @@ struct control_barrier {
   static constexpr std::string_view name = "control_barrier";
   using result = void;
 
-  template <class To>
-  control_barrier<target_t<To>> convert(To& /*to*/) const {
-    return {};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<control_barrier>(to); }
 };
 
 }  // namespace shlower

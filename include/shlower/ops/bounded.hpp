@@ -13,9 +13,8 @@ struct bounded_memory {
   V address;
   V bytes;
 
-  template <class To>
-  bounded_memory<target_t<To>> convert(To& to) const {
-    return {to(address, address64), to(bytes, u32)};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<bounded_memory>(to, field::data(address, address64), field::data(bytes, u32));
   }
 };
 
@@ -29,9 +28,8 @@ struct load_bounded {
   shlower::type type;
   memory_access access{};
 
-  template <class To>
-  load_bounded<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), to.offset(offset), type, access};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<load_bounded>(to, buffer, field::bytes(offset), type, access);
   }
 };
 
@@ -46,9 +44,8 @@ struct store_bounded {
   shlower::type type;
   memory_access access{};
 
-  template <class To>
-  store_bounded<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), to.offset(offset), to(data, type), type, access};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<store_bounded>(to, buffer, field::bytes(offset), field::data(data, type), type, access);
   }
 };
 
@@ -63,9 +60,8 @@ struct atomic_bounded {
   shlower::type type;
   memory_access access{};
 
-  template <class To>
-  atomic_bounded<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), to.offset(offset), update.convert(to, type), type, access};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<atomic_bounded>(to, buffer, field::bytes(offset), field::part(update, type), type, access);
   }
 };
 

@@ -22,12 +22,12 @@ struct load_ubo {
   memory_access access{};
 
   // The bytes that the load can reach.
-  std::uint32_t range_start = 0;
-  std::uint32_t range_size = UINT32_MAX;
+  immediate_t<V> range_start = 0;
+  immediate_t<V> range_size = UINT32_MAX;
 
-  template <class To>
-  load_ubo<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), to.offset(offset), type, align, access, range_start, range_size};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<load_ubo>(to, buffer, field::bytes(offset), type, align, access, field::number(range_start),
+                            field::number(range_size));
   }
 };
 
@@ -45,10 +45,9 @@ struct load_ubo_row {
   memory_access access{};
   std::uint32_t first_row = 0;  // added to `row`; only a host sets it
 
-  template <class To>
-  load_ubo_row<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), to(row, u32), type, first_lane, convert_optional(to, dynamic_lane, u32), access,
-            first_row};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<load_ubo_row>(to, buffer, field::data(row, u32), type, first_lane, field::input(dynamic_lane, u32),
+                                access, first_row);
   }
 };
 
@@ -60,10 +59,7 @@ struct ubo_size {
 
   resource<V> buffer;
 
-  template <class To>
-  ubo_size<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to)};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<ubo_size>(to, buffer); }
 };
 
 // The next three also reach push constants and workgroup memory, if the caller has those lowered.
@@ -80,9 +76,8 @@ struct load_ssbo {
   extent whole{};
   resource_kind kind = resource_kind::ssbo;
 
-  template <class To>
-  load_ssbo<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), to.offset(offset), type, align, access, whole, kind};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<load_ssbo>(to, buffer, field::bytes(offset), type, align, access, whole, kind);
   }
 };
 
@@ -101,9 +96,9 @@ struct store_ssbo {
   extent whole{};
   resource_kind kind = resource_kind::ssbo;
 
-  template <class To>
-  store_ssbo<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), to.offset(offset), to(data, type), type, align, access, write_mask, whole, kind};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<store_ssbo>(to, buffer, field::bytes(offset), field::data(data, type), type, align, access,
+                              write_mask, whole, kind);
   }
 };
 
@@ -119,9 +114,8 @@ struct atomic_ssbo {
   memory_access access{};
   resource_kind kind = resource_kind::ssbo;
 
-  template <class To>
-  atomic_ssbo<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), to.offset(offset), update.convert(to, type), type, access, kind};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<atomic_ssbo>(to, buffer, field::bytes(offset), field::part(update, type), type, access, kind);
   }
 };
 
@@ -136,10 +130,7 @@ struct ssbo_size {
   std::uint32_t granule = 1;  // the answer may be rounded down to a multiple of this: 1, 2 or 4
   memory_access access{};
 
-  template <class To>
-  ssbo_size<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to), granule, access};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<ssbo_size>(to, buffer, granule, access); }
 };
 
 }  // namespace shlower

@@ -13,10 +13,7 @@ struct demote {
   static constexpr std::string_view name = "demote";
   using result = void;
 
-  template <class To>
-  demote<target_t<To>> convert(To& /*to*/) const {
-    return {};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<demote>(to); }
 };
 
 // Whether the invocation is a helper by now. After `lower_demote`, that is whether it began as one.
@@ -27,10 +24,7 @@ struct is_helper {
   static constexpr shlower::type type = boolean;
   using result = V;
 
-  template <class To>
-  is_helper<target_t<To>> convert(To& /*to*/) const {
-    return {};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<is_helper>(to); }
 };
 
 // A return from a fragment shader's entry point.
@@ -39,10 +33,7 @@ struct leave_shader {
   static constexpr std::string_view name = "leave_shader";
   using result = void;
 
-  template <class To>
-  leave_shader<target_t<To>> convert(To& /*to*/) const {
-    return {};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<leave_shader>(to); }
 };
 
 // A write that other invocations can see, and that no other op describes. To emit one is to repeat
@@ -55,10 +46,7 @@ struct other_store {
   // Not if a group of invocations has to make it together, or if it also computes a result.
   bool can_be_skipped = true;
 
-  template <class To>
-  other_store<target_t<To>> convert(To& /*to*/) const {
-    return {can_be_skipped};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<other_store>(to, can_be_skipped); }
 };
 
 // The same, with a result.
@@ -70,10 +58,7 @@ struct other_atomic {
   shlower::type type;
   std::optional<V> expected{};  // of a compare-and-swap
 
-  template <class To>
-  other_atomic<target_t<To>> convert(To& to) const {
-    return {type, convert_optional(to, expected, type)};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<other_atomic>(to, type, field::data(expected, type)); }
 };
 
 // Asks the host for a boolean that each invocation has to itself, and that starts as false.
@@ -85,10 +70,7 @@ struct read_demoted {
   static constexpr shlower::type type = boolean;
   using result = V;
 
-  template <class To>
-  read_demoted<target_t<To>> convert(To& /*to*/) const {
-    return {};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_demoted>(to); }
 };
 
 template <class V>
@@ -96,10 +78,7 @@ struct set_demoted {
   static constexpr std::string_view name = "set_demoted";
   using result = void;
 
-  template <class To>
-  set_demoted<target_t<To>> convert(To& /*to*/) const {
-    return {};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<set_demoted>(to); }
 };
 
 template <class V>
@@ -109,10 +88,7 @@ struct discard_if {
 
   V condition;
 
-  template <class To>
-  discard_if<target_t<To>> convert(To& to) const {
-    return {to(condition, boolean)};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<discard_if>(to, field::input(condition, boolean)); }
 };
 
 }  // namespace shlower

@@ -29,10 +29,7 @@ struct read_ssbo_address {
   shlower::type type = address64;
 
   constexpr std::uint32_t field() const { return 0x000; }
-  template <class To>
-  read_ssbo_address<target_t<To>> convert(To& to) const {
-    return {source.convert(to), type};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_ssbo_address>(to, source, type); }
 };
 
 template <class V>
@@ -44,10 +41,7 @@ struct read_ssbo_size {
   resource<V> source;
 
   constexpr std::uint32_t field() const { return 0x100; }
-  template <class To>
-  read_ssbo_size<target_t<To>> convert(To& to) const {
-    return {source.convert(to)};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_ssbo_size>(to, source); }
 };
 
 template <class V>
@@ -60,10 +54,7 @@ struct read_page_address {
   resource<V> source{};  // none
 
   constexpr std::uint32_t field() const { return 0x200 + page_address_word(which); }
-  template <class To>
-  read_page_address<target_t<To>> convert(To& /*to*/) const {
-    return {which, type};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_page_address>(to, which, type); }
 };
 
 template <class V>
@@ -76,10 +67,7 @@ struct read_image_word {
   std::uint32_t word;
 
   constexpr std::uint32_t field() const { return 0x300 + word; }
-  template <class To>
-  read_image_word<target_t<To>> convert(To& to) const {
-    return {source.convert(to), word};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_image_word>(to, source, word); }
 };
 
 template <class V>
@@ -92,10 +80,7 @@ struct read_sampler_word {
   std::uint32_t word;
 
   constexpr std::uint32_t field() const { return 0x400 + word; }
-  template <class To>
-  read_sampler_word<target_t<To>> convert(To& to) const {
-    return {source.convert(to), word};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_sampler_word>(to, source, word); }
 };
 
 inline constexpr std::uint32_t whole_image_words = 8;
@@ -113,10 +98,7 @@ struct read_descriptor {
   shlower::type type;
 
   constexpr std::uint32_t field() const { return 0x600 + static_cast<std::uint32_t>(kind); }
-  template <class To>
-  read_descriptor<target_t<To>> convert(To& to) const {
-    return {source.convert(to), kind, type};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_descriptor>(to, source, kind, type); }
 };
 
 // Whatever the host's texel loads and stores take to name an image's texel buffer.
@@ -129,10 +111,7 @@ struct read_texel_buffer {
   resource<V> source;
 
   constexpr std::uint32_t field() const { return 0x500; }
-  template <class To>
-  read_texel_buffer<target_t<To>> convert(To& to) const {
-    return {source.convert(to)};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_texel_buffer>(to, source); }
 };
 
 struct table_entry {

@@ -18,9 +18,8 @@ struct load_global {
   alignment align{};
   memory_access access{};
 
-  template <class To>
-  load_global<target_t<To>> convert(To& to) const {
-    return {to(address, address64), type, align, access};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<load_global>(to, field::data(address, address64), type, align, access);
   }
 };
 
@@ -36,9 +35,9 @@ struct store_global {
   memory_access access{};
   std::uint16_t write_mask = all_lanes;
 
-  template <class To>
-  store_global<target_t<To>> convert(To& to) const {
-    return {to(address, address64), to(data, type), type, align, access, write_mask};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<store_global>(to, field::data(address, address64), field::data(data, type), type, align, access,
+                                write_mask);
   }
 };
 
@@ -52,9 +51,8 @@ struct atomic_global {
   shlower::type type;
   memory_access access{};
 
-  template <class To>
-  atomic_global<target_t<To>> convert(To& to) const {
-    return {to(address, address64), update.convert(to, type), type, access};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<atomic_global>(to, field::data(address, address64), field::part(update, type), type, access);
   }
 };
 

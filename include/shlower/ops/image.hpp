@@ -44,15 +44,9 @@ struct image_place {
   std::optional<V> sample{};  // of a multisampled image
   const known_image* known = nullptr;
 
-  template <class To>
-  image_place<target_t<To>> convert(To& to) const {
-    return {image.convert(to),
-            shape,
-            to(coordinates, coordinate_type),
-            coordinate_type,
-            convert_optional(to, offset, i32.with_lanes(shape.axes())),
-            convert_optional(to, sample, u32),
-            known};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<image_place>(to, image, shape, field::input(coordinates, coordinate_type), coordinate_type,
+                               field::input(offset, i32.with_lanes(shape.axes())), field::input(sample, u32), known);
   }
 };
 
@@ -67,9 +61,8 @@ struct load_image {
   bool is_fetch = false;  // from a sampled image, which nothing writes
   memory_access access{};
 
-  template <class To>
-  load_image<target_t<To>> convert(To& to) const {
-    return {place.convert(to), type, convert_optional(to, level, u32), is_fetch, access};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<load_image>(to, place, type, field::input(level, u32), is_fetch, access);
   }
 };
 
@@ -84,9 +77,8 @@ struct store_image {
   std::optional<V> level{};
   memory_access access{};
 
-  template <class To>
-  store_image<target_t<To>> convert(To& to) const {
-    return {place.convert(to), to(data, type), type, convert_optional(to, level, u32), access};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<store_image>(to, place, field::data(data, type), type, field::input(level, u32), access);
   }
 };
 
@@ -100,9 +92,8 @@ struct atomic_image {
   shlower::type type;
   memory_access access{};
 
-  template <class To>
-  atomic_image<target_t<To>> convert(To& to) const {
-    return {place.convert(to), update.convert(to, type), type, access};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<atomic_image>(to, place, field::part(update, type), type, access);
   }
 };
 
@@ -117,16 +108,11 @@ struct level_operands {
   std::optional<V> gradient_y{};
   std::uint8_t spare_lanes = 0;  // of the gradients
 
-  template <class To>
-  level_operands<target_t<To>> convert(To& to, unsigned axes) const {
+  SHLOWER_INLINE auto convert(auto& to, unsigned axes) const {
     const type gradient = f32.with_lanes(axes + spare_lanes);
-    return {is_implicit,
-            convert_optional(to, level, f32),
-            convert_optional(to, bias, f32),
-            convert_optional(to, minimum, f32),
-            convert_optional(to, gradient_x, gradient),
-            convert_optional(to, gradient_y, gradient),
-            spare_lanes};
+    return remake<level_operands>(to, is_implicit, field::input(level, f32), field::input(bias, f32),
+                                  field::input(minimum, f32), field::input(gradient_x, gradient),
+                                  field::input(gradient_y, gradient), spare_lanes);
   }
 };
 
@@ -156,19 +142,9 @@ struct sample_image {
   std::optional<gather_offsets> offsets{};
   const known_sampler* known = nullptr;
 
-  template <class To>
-  sample_image<target_t<To>> convert(To& to) const {
-    return {place.convert(to),
-            sampler.convert(to),
-            type,
-            projective,
-            access,
-            detail.convert(to, place.shape.axes()),
-            convert_optional(to, reference, f32),
-            kind,
-            channel,
-            offsets,
-            known};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<sample_image>(to, place, sampler, type, projective, access, field::part(detail, place.shape.axes()),
+                                field::input(reference, f32), kind, channel, offsets, known);
   }
 };
 
@@ -186,9 +162,8 @@ struct query_image {
   std::optional<V> level{};  // of a size
   const known_image* known = nullptr;
 
-  template <class To>
-  query_image<target_t<To>> convert(To& to) const {
-    return {image.convert(to), shape, property, type, convert_optional(to, level, u32), known};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<query_image>(to, image, shape, property, type, field::input(level, u32), known);
   }
 };
 
@@ -199,10 +174,7 @@ struct texels_resident {
   static constexpr shlower::type type = boolean;
   using result = V;
 
-  template <class To>
-  texels_resident<target_t<To>> convert(To& /*to*/) const {
-    return {};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<texels_resident>(to); }
 };
 
 // How a value changes from this fragment to the next, as `dFdx` or `dFdy` gives it.
@@ -215,9 +187,8 @@ struct derivative {
   shlower::type type;
   bool is_vertical = false;
 
-  template <class To>
-  derivative<target_t<To>> convert(To& to) const {
-    return {to(operand, type), type, is_vertical};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<derivative>(to, field::input(operand, type), type, is_vertical);
   }
 };
 

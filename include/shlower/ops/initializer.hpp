@@ -17,12 +17,11 @@ struct initialize {
   using result = void;
 
   V pointer;
-  const layout* shape;                       // only its types and counts matter
+  layout_t<V> shape;                         // only its types and counts matter
   std::span<const std::uint64_t> scalars{};  // their bits, in `for_each_scalar` order; with none, all are zero
 
-  template <class To>
-  initialize<target_t<To>> convert(To& to) const {
-    return {to(pointer, opaque), shape, scalars};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<initialize>(to, field::data(pointer, opaque), field::node(shape), scalars);
   }
 };
 

@@ -19,15 +19,15 @@ struct path_step {
   std::uint32_t constant = 0;
   std::optional<V> index{};  // added to the constant, in its own width
   std::uint8_t index_bits = 32;
-  const layout* cast = nullptr;  // what to take the current place for, before the step
-  bool is_offset = false;        // the step has a cast, but counts up from the buffer's start
+  layout_t<V> cast{};      // what to take the current place for, before the step
+  bool is_offset = false;  // the step has a cast, but counts up from the buffer's start
 
   // A step of a pointer may go back. In an array, a negative index is out of range.
   constexpr bool is_signed() const { return cast && !is_offset; }
 
-  template <class To>
-  SHLOWER_INLINE path_step<target_t<To>> convert(To& to) const {
-    return {constant, convert_optional(to, index, i32.with_bits(index_bits)), index_bits, cast, is_offset};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<path_step>(to, constant, field::input(index, i32.with_bits(index_bits)), index_bits,
+                             field::node(cast), is_offset);
   }
 };
 
@@ -35,20 +35,19 @@ template <class V>
 struct reference {
   resource_kind kind = resource_kind::ubo;
   resource<V> buffer{};
-  const layout* root = nullptr;
+  layout_t<V> root{};
   std::span<const path_step<V>> path{};
   memory_access access{};  // the variable's and the instruction's; members add their own
   alignment align{};       // what the host knows of the place, beyond what the path shows
 
-  template <class To>
-  reference<target_t<To>> convert(To& to) const {
-    return {kind, buffer.convert(to), root, to.path(path), access, align};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<reference>(to, kind, buffer, field::node(root), path, access, align);
   }
 };
 
 // The type of what a path leads to; `opaque` for an aggregate, and for a path that leads nowhere.
 template <class V>
-constexpr type type_at(const reference<V>& place) {
+constexpr type type_at(const reference<V>& place) requires std::is_pointer_v<layout_t<V>> {
   const layout* node = place.root;
   bool is_lane = false;
   for (const path_step<V>& step : place.path) {
@@ -58,6 +57,12 @@ constexpr type type_at(const reference<V>& place) {
     if (!is_lane) node = node->part(step.constant).content;
   }
   return is_lane ? node->type.scalar() : node->type;
+}
+
+// On a tape, a layout is a slot, and operands need no type.
+template <class V>
+constexpr type type_at(const reference<V>& /*place*/) {
+  return opaque;
 }
 
 // The variable's qualifiers, and those of each member on the path: for an op on an image in a struct.
@@ -80,10 +85,7 @@ struct load_reference {
 
   reference<V> place;
 
-  template <class To>
-  load_reference<target_t<To>> convert(To& to) const {
-    return {place.convert(to)};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<load_reference>(to, place); }
 };
 
 template <class V>
@@ -95,9 +97,8 @@ struct store_reference {
   V data;
   std::uint16_t write_mask = all_lanes;
 
-  template <class To>
-  store_reference<target_t<To>> convert(To& to) const {
-    return {place.convert(to), to(data, type_at(place)), write_mask};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<store_reference>(to, place, field::data(data, type_at(place)), write_mask);
   }
 };
 
@@ -110,9 +111,8 @@ struct atomic_reference {
   atomic_update<V> update;
   shlower::type type;
 
-  template <class To>
-  atomic_reference<target_t<To>> convert(To& to) const {
-    return {place.convert(to), update.convert(to, type), type};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<atomic_reference>(to, place, field::part(update, type), type);
   }
 };
 
@@ -125,10 +125,7 @@ struct array_length {
 
   reference<V> place;
 
-  template <class To>
-  array_length<target_t<To>> convert(To& to) const {
-    return {place.convert(to)};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<array_length>(to, place); }
 };
 
 // A place as a value, for a pointer that is selected, stored or passed on: two 32-bit lanes, its
@@ -142,10 +139,19 @@ struct locate_reference {
   reference<V> place;
   std::uint32_t first_slot = 0;
 
-  template <class To>
-  locate_reference<target_t<To>> convert(To& to) const {
-    return {place.convert(to), first_slot};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<locate_reference>(to, place, first_slot); }
+};
+
+// For a host that numbers its slots only when the table is declared: what to add to a `first_slot`.
+template <class V>
+struct read_first_slot {
+  static constexpr std::string_view name = "read_first_slot";
+  static constexpr shlower::type type = u32;
+  using result = V;
+
+  immediate_t<V> buffer;
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_first_slot>(to, field::number(buffer)); }
 };
 
 // The host's pointer to an image or a sampler that was a member of a loose uniform.
@@ -157,10 +163,7 @@ struct member_handle {
 
   resource<V> handle;
 
-  template <class To>
-  member_handle<target_t<To>> convert(To& to) const {
-    return {handle.convert(to)};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<member_handle>(to, handle); }
 };
 
 // One side of a copy. A side that no pass lowers is reached through the host's own pointer.
@@ -171,10 +174,8 @@ struct copy_side {
   memory_access access{};  // used when there is no place
   bool is_shared = false;  // likewise: other invocations can see it
 
-  template <class To>
-  copy_side<target_t<To>> convert(To& to) const {
-    if (!place) return {to(pointer, opaque), std::nullopt, access, is_shared};
-    return {to(pointer, opaque), place->convert(to), access};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<copy_side>(to, field::data(pointer, opaque), place, access, is_shared);
   }
 };
 
@@ -188,10 +189,8 @@ struct copy_reference {
   std::optional<V> bytes{};  // how much to copy, if the places are arrays of unknown length
   std::uint8_t bytes_bits = 32;
 
-  template <class To>
-  copy_reference<target_t<To>> convert(To& converter) const {
-    return {to.convert(converter), from.convert(converter),
-            convert_optional(converter, bytes, u32.with_bits(bytes_bits)), bytes_bits};
+  SHLOWER_INLINE auto convert(auto& converter) const {
+    return remake<copy_reference>(converter, to, from, field::input(bytes, u32.with_bits(bytes_bits)), bytes_bits);
   }
 };
 
@@ -200,12 +199,11 @@ template <class V>
 struct pointer_part {
   V pointer;
   std::span<const path_step<V>> path{};  // each step has a constant or an index, never both
-  const layout* shape = nullptr;         // of the object, as on the copy's other side
+  layout_t<V> shape{};                   // of the object, as on the copy's other side
   std::optional<resource_name> within{};
 
-  template <class To>
-  pointer_part<target_t<To>> convert(To& to) const {
-    return {to(pointer, opaque), to.path(path), shape, within};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<pointer_part>(to, field::data(pointer, opaque), path, field::node(shape), within);
   }
 };
 
@@ -216,12 +214,9 @@ struct read_host_length {
   static constexpr shlower::type type = u32;
   using result = V;
 
-  const layout* shape;
+  layout_t<V> shape;
 
-  template <class To>
-  read_host_length<target_t<To>> convert(To& /*to*/) const {
-    return {shape};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_host_length>(to, field::node(shape)); }
 };
 
 // A pointer to a new variable that can hold a whole value.
@@ -231,12 +226,9 @@ struct make_temporary {
   static constexpr shlower::type type = opaque;
   using result = V;
 
-  const layout* shape;
+  layout_t<V> shape;
 
-  template <class To>
-  make_temporary<target_t<To>> convert(To& /*to*/) const {
-    return {shape};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<make_temporary>(to, field::node(shape)); }
 };
 
 template <class V>
@@ -248,10 +240,7 @@ struct load_part {
   shlower::type type;
   memory_access access{};
 
-  template <class To>
-  load_part<target_t<To>> convert(To& to) const {
-    return {part.convert(to), type, access};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<load_part>(to, part, type, access); }
 };
 
 template <class V>
@@ -264,9 +253,8 @@ struct store_part {
   shlower::type type;
   memory_access access{};
 
-  template <class To>
-  store_part<target_t<To>> convert(To& to) const {
-    return {part.convert(to), to(data, type), type, access};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<store_part>(to, part, field::data(data, type), type, access);
   }
 };
 

@@ -27,27 +27,22 @@ template <class V>
 struct outer_index {
   V index;
   std::uint32_t stride;  // in resources
+
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<outer_index>(to, field::input(index, u32), stride); }
 };
 
 template <class V>
 struct resource {
-  std::uint32_t id = 0;      // the host's choice; unique within a kind
+  immediate_t<V> id{};       // the host's choice; unique within a kind
   std::optional<V> index{};  // into an array of resources
   std::uint32_t count = 0;   // that array's length, or `heap_capacity` for a heap; with 0 no pass checks the index
   bool non_uniform = false;
   bool index_is_handle = false;             // the index is a bindless handle, or anything else but a number
   std::span<const outer_index<V>> outer{};  // for an array of arrays; rules see them added to `index`
 
-  template <class To>
-  SHLOWER_INLINE resource<target_t<To>> convert(To& to) const {
-    if (!index) return {id, std::nullopt, count};
-    return convert_indexed(to);
-  }
-
-  template <class To>
-  resource<target_t<To>> convert_indexed(To& to) const {
-    if (!outer.empty()) return {id, to.flat_index(outer, *index), count, non_uniform};
-    return {id, convert_optional(to, index, index_is_handle ? opaque : u32), count, non_uniform, index_is_handle};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<resource>(to, field::number(id), field::input(index, index_is_handle ? opaque : u32), count,
+                            non_uniform, index_is_handle, outer);
   }
 };
 

@@ -26,9 +26,8 @@ struct load_texel {
   memory_access access{};
   const plain_texels<V>* plain = nullptr;
 
-  template <class To>
-  load_texel<target_t<To>> convert(To& to) const {
-    return {to(buffer, opaque), to(element, u32), type, access};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<load_texel>(to, field::data(buffer, opaque), field::data(element, u32), type, access);
   }
 };
 
@@ -44,9 +43,9 @@ struct store_texel {
   memory_access access{};
   const plain_texels<V>* plain = nullptr;
 
-  template <class To>
-  store_texel<target_t<To>> convert(To& to) const {
-    return {to(buffer, opaque), to(element, u32), to(data, type), type, access};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<store_texel>(to, field::data(buffer, opaque), field::data(element, u32), field::data(data, type),
+                               type, access);
   }
 };
 
@@ -62,9 +61,9 @@ struct atomic_texel {
   memory_access access{};
   const plain_texels<V>* plain = nullptr;
 
-  template <class To>
-  atomic_texel<target_t<To>> convert(To& to) const {
-    return {to(buffer, opaque), to(element, u32), update.convert(to, type), type, access};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<atomic_texel>(to, field::data(buffer, opaque), field::data(element, u32), field::part(update, type),
+                                type, access);
   }
 };
 

@@ -20,9 +20,9 @@ struct tile_shape {
   std::uint32_t stride_unit;
   std::uint32_t component_bytes;
 
-  template <class To>
-  tile_shape<target_t<To>> convert(To& to) const {
-    return {to(rows, u32), to(columns, u32), to(by_columns, u32), to(stride, u32), stride_unit, component_bytes};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<tile_shape>(to, field::input(rows, u32), field::input(columns, u32), field::input(by_columns, u32),
+                              field::input(stride, u32), stride_unit, component_bytes);
   }
 };
 
@@ -37,10 +37,7 @@ struct tile_reference {
   std::optional<tile_shape<V>> shape;
   bool is_store = false;
 
-  template <class To>
-  tile_reference<target_t<To>> convert(To& to) const {
-    return {place.convert(to), shape ? std::optional(shape->convert(to)) : std::nullopt, is_store};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<tile_reference>(to, place, shape, is_store); }
 };
 
 template <class V>
@@ -56,14 +53,8 @@ struct tile_ssbo {
   alignment align{};
   memory_access access{};
 
-  template <class To>
-  tile_ssbo<target_t<To>> convert(To& to) const {
-    return {buffer.convert(to),
-            to.offset(offset),
-            shape ? std::optional(shape->convert(to)) : std::nullopt,
-            is_store,
-            align,
-            access};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<tile_ssbo>(to, buffer, field::bytes(offset), shape, is_store, align, access);
   }
 };
 
@@ -77,9 +68,8 @@ struct tile_global {
   alignment align{};
   memory_access access{};
 
-  template <class To>
-  tile_global<target_t<To>> convert(To& to) const {
-    return {to(address, address64), align, access};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<tile_global>(to, field::data(address, address64), align, access);
   }
 };
 
@@ -90,10 +80,7 @@ struct zero_tile {
   static constexpr shlower::type type = opaque;
   using result = V;
 
-  template <class To>
-  zero_tile<target_t<To>> convert(To& /*to*/) const {
-    return {};
-  }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<zero_tile>(to); }
 };
 
 }  // namespace shlower

@@ -16,14 +16,13 @@ struct load_uniform {
   static constexpr std::string_view name = "load_uniform";
   using result = V;
 
-  std::uint32_t base;
+  immediate_t<V> base;
   std::optional<V> offset;
   shlower::type type;
   std::uint32_t range = 0;  // how many units the load can reach from `base`; 0 if not known
 
-  template <class To>
-  load_uniform<target_t<To>> convert(To& to) const {
-    return {base, convert_optional(to, offset, u32), type, range};
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<load_uniform>(to, field::number(base), field::input(offset, u32), type, range);
   }
 };
 

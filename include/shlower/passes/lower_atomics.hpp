@@ -5,10 +5,7 @@
 #include <array>
 #include <string_view>
 
-#include "shlower/core/math.hpp"
-#include "shlower/core/plan.hpp"
-#include "shlower/ops/access.hpp"
-#include "shlower/ops/demote.hpp"
+#include "shlower/pass/pass.hpp"
 
 namespace shlower {
 
@@ -24,6 +21,7 @@ concept is_on_texel = requires(Op op) { op.element; } || requires(Op op) { op.pl
 
 struct lower_atomics {
   static constexpr std::string_view name = "lower_atomics";
+  static constexpr bool is_pure = true;
 
   // Any but `compare_exchange` can be among them.
   enum_set<atomic_op> by_swap{atomic_op::increment_wrap, atomic_op::decrement_wrap, atomic_op::fadd, atomic_op::fmin,
@@ -36,7 +34,7 @@ struct lower_atomics {
   }
 
   template <updates_memory Op>
-  typename Op::result rewrite(auto& b, Op op) const {
+  typename Op::result rewrite(builder& b, Op op) const {
     op.update.op = with_signedness(op.update.op, op.type);
     if (!by_swap.contains(op.update.op)) return b.emit(op);
     if (!b.can_emit(op)) {
@@ -50,24 +48,13 @@ struct lower_atomics {
                       op.type);
     }
 
-    // It compares bits, so a NaN or a negative zero ends the loop like any other value. The first guess
-    // is zero, which is also what an access out of range gives.
-    Op swap = op;
-    swap.type = op.type.is_float() ? op.type.with_kind(scalar_kind::uint) : op.type;
-    access_of(swap).failure_order = ordering::relaxed;
-
-    // A helper invocation's atomics change nothing and give undefined results, so its swap may never succeed.
-    using V = typename Op::result;
-    const V is_ignored = b.can_emit(is_helper<V>{}) ? b.emit(is_helper<V>{}) : b.constant(boolean, 0);
-    const std::array found = b.repeat(std::array{b.constant(swap.type, 0)}, [&](auto& state) {
-      const auto expected = state[0];
-      swap.update = {atomic_op::compare_exchange, bitcast(updated(bitcast(expected, op.type), op.update), swap.type),
-                     expected};
-      state[0] = b.emit(swap);
-      const V has_failed = !equal(state[0], expected);
-      return select(is_ignored, b.constant(boolean, 0), has_failed);
+    return by_swapping(b, op.update, op.type, [&](const atomic_update<value>& update, type of) {
+      Op swap = op;
+      swap.update = update;
+      swap.type = of;
+      access_of(swap).failure_order = ordering::relaxed;
+      return b.emit(swap);
     });
-    return bitcast(found[0], op.type);
   }
 
  private:
@@ -87,33 +74,12 @@ struct lower_atomics {
     }
   }
 
-  template <class V>
-  static V updated(const V& old, const atomic_update<V>& update) {
-    const V data = update.data.value_or(like(old, 1));
-    switch (update.op) {
-      case atomic_op::add:
-      case atomic_op::increment:
-      case atomic_op::fadd: return old + data;
-      case atomic_op::sub:
-      case atomic_op::decrement: return old - data;
-      case atomic_op::smin: return select(slt(old, data), old, data);
-      case atomic_op::smax: return select(slt(old, data), data, old);
-      case atomic_op::umin: return umin(old, data);
-      case atomic_op::umax: return umax(old, data);
-      case atomic_op::bit_and: return old & data;
-      case atomic_op::bit_or: return old | data;
-      case atomic_op::bit_xor: return old ^ data;
-      case atomic_op::fmin: return fmin(old, data);
-      case atomic_op::fmax: return fmax(old, data);
-      case atomic_op::increment_wrap: {
-        const V next = old + 1;
-        return select(old < data, next, 0);
-      }
-      // Zero wraps to the largest number, and so is above any limit too.
-      case atomic_op::decrement_wrap: return umin(old - 1, data);
-      default: return data;
-    }
-  }
+  static value by_swapping(builder& b, const atomic_update<value>& update, type of,
+                           detail::function_ref<value(const atomic_update<value>&, type)> swap);
 };
 
 }  // namespace shlower
+
+#ifdef SHLOWER_DEFINES_FUNCTIONS
+#include "shlower/passes/alu/atomic_rules.hpp"
+#endif

@@ -4,8 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "shlower/core/diagnostic.hpp"
-#include "shlower/ops/barrier.hpp"
+#include "shlower/pass/pass.hpp"
 
 namespace shlower {
 
@@ -22,18 +21,18 @@ enum class shader_stage : std::uint8_t {
 
 struct lower_barriers {
   static constexpr std::string_view name = "lower_barriers";
+  static constexpr bool is_pure = true;
 
   shader_stage stage = shader_stage::compute;
 
-  template <class V>
-  void rewrite(auto& b, const barrier<V>& /*op*/) const {
+  void rewrite(builder& b, const barrier<value>& /*op*/) const {
     if (stage != shader_stage::tessellation_control && stage < shader_stage::compute) {
       b.refuse({error_code::invalid_access, "this stage has no invocations to wait for", "remove the barrier"});
       return;
     }
-    b.emit(memory_barrier<V>{stage == shader_stage::tessellation_control ? barrier_memory::patch_outputs
-                                                                         : barrier_memory::shared});
-    b.emit(control_barrier<V>{});
+    b.emit(memory_barrier<value>{stage == shader_stage::tessellation_control ? barrier_memory::patch_outputs
+                                                                             : barrier_memory::shared});
+    b.emit(control_barrier<value>{});
   }
 };
 

@@ -4,10 +4,7 @@
 
 #include <string_view>
 
-#include "shlower/core/math.hpp"
-#include "shlower/core/plan.hpp"
-#include "shlower/ops/demote.hpp"
-#include "shlower/ops/reference.hpp"
+#include "shlower/pass/pass.hpp"
 
 namespace shlower {
 
@@ -21,73 +18,50 @@ concept writes_memory = (requires(Op op) { op.data; } && !requires(Op op) { op.p
 class lower_demote {
  public:
   static constexpr std::string_view name = "lower_demote";
+  static constexpr bool is_pure = true;
 
-  participation plan(auto& /*plan*/) const { return is_needed_ ? participation::take_part : participation::withdraw; }
+  participation plan(planning& /*plan*/) const {
+    return is_needed_ ? participation::take_part : participation::withdraw;
+  }
+  // The rules ask only to say that the shader demotes, or wants to know.
+  std::uint32_t answer(std::uint64_t /*question*/, std::uint32_t /*about*/) {
+    is_needed_ = true;
+    return 0;
+  }
+
   static void declare(auto& host) { host.declare(demoted_flag{}); }
 
-  template <class V>
-  void rewrite(auto& b, const demote<V>& /*op*/) {
-    is_needed_ = true;
-    b.emit(set_demoted<V>{});
-  }
-
-  template <class V>
-  V rewrite(auto& b, const is_helper<V>& query) {
-    is_needed_ = true;
-    const V from_the_start = b.emit(query);
-    return from_the_start | b.emit(read_demoted<V>{});
-  }
-
-  template <class V>
-  static void rewrite(auto& b, const leave_shader<V>& leave) {
-    b.emit(discard_if<V>{b.emit(read_demoted<V>{})});
-    b.emit(leave);
-  }
-
-  template <class V>
-  static void rewrite(auto& b, const other_store<V>& store) {
-    if (!store.can_be_skipped) {
-      b.refuse({error_code::unsupported_input,
-                "a demoted invocation cannot skip this store, since it is cooperative or also gives a result",
-                "use a plain store, or leave out lower_demote"});
-    }
-    b.when(is_live<V>(b), [&] { b.emit(store); });
-  }
-
-  template <class V>
-  static V rewrite(auto& b, const other_atomic<V>& atomic) {
-    return b.branch(
-        is_live<V>(b), [&] { return b.emit(atomic); },
-        [&] { return atomic.expected.value_or(b.constant(atomic.type, 0)); });
-  }
+  static void rewrite(builder& b, const demote<value>& op);
+  static value rewrite(builder& b, const is_helper<value>& query);
+  static void rewrite(builder& b, const leave_shader<value>& leave);
+  static void rewrite(builder& b, const other_store<value>& store);
+  static value rewrite(builder& b, const other_atomic<value>& atomic);
 
   // A copy out of a buffer goes on, since a helper still has to compute.
-  template <class V>
-  static bool matches(const copy_reference<V>& copy) {
-    return copy.to.place || copy.to.is_shared;
-  }
+  static bool matches(const copy_reference<value>& copy) { return copy.to.place || copy.to.is_shared; }
 
   // An op that no later pass takes stays as the host has it. A compare-and-swap seems to succeed, so
   // that a loop around it ends.
-  template <template <class> class Op, class V>
-  requires writes_memory<Op<V>>
-  static typename Op<V>::result rewrite(auto& b, const Op<V>& op) {
-    if constexpr (yields_value<Op<V>>) {
+  template <template <class> class Op>
+  requires writes_memory<Op<value>>
+  static typename Op<value>::result rewrite(builder& b, const Op<value>& op) {
+    if constexpr (yields_value<Op<value>>) {
       return b.branch(
-          is_live<V>(b), [&] { return b.can_emit(op) ? b.emit(op) : b.emit(other_atomic<V>{op.type}); },
+          is_live(b), [&] { return b.can_emit(op) ? b.emit(op) : b.emit(other_atomic<value>{op.type}); },
           [&] { return op.update.expected.value_or(b.constant(op.type, 0)); });
     } else {
-      b.when(is_live<V>(b), [&] { b.can_emit(op) ? b.emit(op) : b.emit(other_store<V>{}); });
+      b.when(is_live(b), [&] { b.can_emit(op) ? b.emit(op) : b.emit(other_store<value>{}); });
     }
   }
 
  private:
-  template <class V>
-  static V is_live(auto& b) {
-    return !b.emit(read_demoted<V>{});
-  }
+  static value is_live(builder& b) { return !b.emit(read_demoted<value>{}); }
 
   bool is_needed_ = false;
 };
 
 }  // namespace shlower
+
+#ifdef SHLOWER_DEFINES_FUNCTIONS
+#include "shlower/passes/control/demote_rules.hpp"
+#endif

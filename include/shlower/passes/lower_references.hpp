@@ -9,15 +9,13 @@
 #include <optional>
 #include <string_view>
 
-#include "shlower/core/plan.hpp"
-#include "shlower/ops/tile.hpp"
-#include "shlower/passes/array_index.hpp"
-#include "shlower/passes/references/copy.hpp"
+#include "shlower/pass/pass.hpp"
 
 namespace shlower {
 
 struct lower_references {
   static constexpr std::string_view name = "lower_references";
+  static constexpr bool is_pure = true;
   static constexpr bool only_changes_form = true;
 
   bool ubos = true;
@@ -25,7 +23,7 @@ struct lower_references {
   bool push_constants = false;
   bool workgroup = false;
 
-  participation plan(auto& plan) const {
+  participation plan(planning& plan) const {
     for (const resource_kind kind :
          {resource_kind::ubo, resource_kind::ssbo, resource_kind::push_constant, resource_kind::workgroup}) {
       if (takes(kind)) plan.represent(kind, representation::bytes);
@@ -42,77 +40,13 @@ struct lower_references {
     }
   }
 
-  template <class V>
-  V rewrite(auto& b, const load_reference<V>& load) const {
-    detail::location<V> at(load.place);
-    return at.follow(b, load.place) ? detail::load_whole(b, at) : b.constant(u32, 0);
-  }
-
-  template <class V>
-  void rewrite(auto& b, const store_reference<V>& store) const {
-    detail::location<V> at(store.place);
-    if (!at.follow(b, store.place) || !detail::is_writable(b, at)) return;
-    if (at.is_vector()) return detail::store_vector(b, at, store.data, store.write_mask);
-    detail::store_whole(b, at, store.data);
-  }
-
-  template <class V>
-  void rewrite(auto& b, const copy_reference<V>& copy) const {
-    detail::maybe_location<V> to;
-    detail::maybe_location<V> from;
-    const auto locate = [&](detail::maybe_location<V>& at, const std::optional<reference<V>>& place) {
-      return !place || !takes(place->kind) || at.emplace(*place).follow(b, *place);
-    };
-    if (locate(to, copy.to.place) && locate(from, copy.from.place)) detail::copier<V>(copy).run(b, to, from);
-  }
-
-  template <class V>
-  V rewrite(auto& b, const atomic_reference<V>& atomic) const {
-    detail::location<V> at(atomic.place);
-    if (!at.follow(b, atomic.place) || !detail::is_writable(b, at)) return b.constant(u32, 0);
-    return b.emit(atomic_ssbo<V>{at.buffer, at.offset, atomic.update, atomic.type, at.access, at.kind});
-  }
-
-  template <class V>
-  V rewrite(auto& b, const array_length<V>& length) const {
-    detail::location<V> at(length.place);
-    if (!at.follow(b, length.place)) return b.constant(u32, 0);
-    const std::uint32_t stride = at.node->stride;
-    if (at.node->kind != layout_kind::array || stride == 0) {
-      return b.refuse(
-          {error_code::invalid_access, "only an array with a stride has a length", "validate the shader", at.name});
-    }
-    const std::uint32_t granule = std::min({4U, at.align().bytes(), alignment{4, stride % 4}.bytes()});
-    const V size = at.kind == resource_kind::ssbo ? b.emit(ssbo_size<V>{at.buffer, granule, at.access})
-                                                  : b.emit(ubo_size<V>{at.buffer});
-    return usub_sat(size, at.offset.evaluate(b)) / stride;
-  }
-
-  template <class V>
-  V rewrite(auto& b, const locate_reference<V>& pointer) const {
-    detail::location<V> at(pointer.place);
-    if (!at.follow(b, pointer.place)) return b.constant(pointer.type, 0);
-    V slot = at.buffer.index.value_or(b.constant(u32, 0)) + pointer.first_slot;
-    if (detail::needs_index_check(at.buffer)) slot = select(*at.buffer.index < at.buffer.count, slot, UINT32_MAX);
-    if (at.offset.can_overflow() && !b.facts().ssbos_are_unchecked) {
-      const auto [offset, fits] = at.offset.check(b, b.constant(u32, UINT32_MAX), 1);
-      slot = select(fits, slot, UINT32_MAX);
-      at.offset = offset;
-    }
-    return b.vector(2, [&](unsigned i) { return i == 0 ? slot : at.offset.wrapped().evaluate(b); });
-  }
-
-  template <class V>
-  V rewrite(auto& b, const tile_reference<V>& tile) const {
-    detail::location<V> at(tile.place);
-    if (at.kind != resource_kind::ssbo) {
-      return b.refuse({error_code::unsupported_input,
-                       "a matrix is loaded or stored as a tile, and only an SSBO's can be lowered",
-                       "leave this kind of memory as it is", at.name});
-    }
-    if (!at.follow(b, tile.place)) return b.constant(u32, 0);
-    return b.emit(tile_ssbo<V>{at.buffer, at.offset, tile.shape, tile.is_store, at.align(), at.access});
-  }
+  value rewrite(builder& b, const load_reference<value>& load) const;
+  void rewrite(builder& b, const store_reference<value>& store) const;
+  void rewrite(builder& b, const copy_reference<value>& copy) const;
+  value rewrite(builder& b, const atomic_reference<value>& atomic) const;
+  value rewrite(builder& b, const array_length<value>& length) const;
+  value rewrite(builder& b, const locate_reference<value>& pointer) const;
+  value rewrite(builder& b, const tile_reference<value>& tile) const;
 
  private:
   bool takes(resource_kind kind) const {
@@ -122,3 +56,7 @@ struct lower_references {
 };
 
 }  // namespace shlower
+
+#ifdef SHLOWER_DEFINES_FUNCTIONS
+#include "shlower/passes/buffers/reference_rules.hpp"
+#endif

@@ -3,7 +3,7 @@
 #include <llvm/Support/SourceMgr.h>
 
 #include "shlower/adapters/llvm.hpp"
-#include "shlower/core/lower.hpp"
+#include "shlower/engine/lowerer.hpp"
 #include "shlower/passes/lower_descriptors.hpp"
 #include "shlower/passes/lower_references.hpp"
 #include "shlower/passes/lower_ssbo.hpp"

@@ -13,7 +13,7 @@
 
 #include "shlower/adapters/llvm/decoder.hpp"
 #include "shlower/adapters/llvm/replace_base.hpp"
-#include "shlower/core/diagnostic.hpp"
+#include "shlower/host/diagnostic.hpp"
 #include "shlower/ops/descriptor.hpp"
 #include "shlower/ops/uniform.hpp"
 

@@ -22,8 +22,6 @@ class emitter {
   emitter(const shader& input, const resource_list& resources, const merged_pointers& merged)
       : b_(input.module.getContext()), options_(input.options), resources_(resources), merged_(merged) {}
 
-  static constexpr bool has_vector_alu = true;
-  static constexpr bool interns_constants = true;
   // A logarithm would be a library call, which a GPU target cannot make.
   static constexpr bool supports(alu_op op, type /*of*/) { return op <= alu_op::ffma; }
 

@@ -11,8 +11,7 @@
 #include <vector>
 
 #include "shlower/adapters/nir/decode_images.hpp"
-#include "shlower/adapters/nir/instruction_store.hpp"
-#include "shlower/adapters/nir/opcodes.hpp"
+#include "shlower/adapters/nir/models.hpp"
 #include "shlower/data/bits.hpp"
 #include "shlower/ops/alu.hpp"
 #include "shlower/ops/buffer.hpp"
@@ -24,11 +23,10 @@
 
 namespace shlower::nir::detail {
 
-class emitter {
+class emitter : public model_maker {
  public:
-  explicit emitter(const image_decoder& images) : images_(images) {}
+  emitter(nir_shader* shader, const image_decoder& images) : model_maker(shader), images_(images) {}
 
-  static constexpr bool has_vector_alu = true;
   bool supports(alu_op op, type /*of*/) const {
     const nir_shader_compiler_options& options = *b_.shader->options;
     if (op == alu_op::usub_sat) return !options.lower_usub_sat;
@@ -47,71 +45,93 @@ class emitter {
     b_.cursor = here;
   }
 
-  value constant(type of, std::uint64_t bits) {
-    auto* made = store_.make<nir_load_const_instr, nir_const_value>(nir_instr_type_load_const, of.lanes);
+  SHLOWER_INLINE value constant(type of, std::uint64_t bits) {
+    if (!constant_model_) [[unlikely]]
+      make_constant_model();
+    nir_load_const_instr* made = store_.stamp(*constant_model_, of.lanes * sizeof(nir_const_value));
+    made->def.num_components = of.lanes;
+    made->def.bit_size = of.bits;
     // Each member of the union starts at its first byte.
-    const std::uint64_t stored =
+    made->value[0].u64 =
         std::endian::native == std::endian::little ? bits : bits << (64 - std::max<unsigned>(of.bits, 8));
-    for (unsigned i = 0; i < of.lanes; ++i) made->value[i].u64 = stored;
-    store_.insert(made->instr);
-    return store_.define(made->instr, made->def, of);
+    for (unsigned i = 1; i < of.lanes; ++i) made->value[i] = made->value[0];
+    return &made->def;
   }
 
-  value emit(const alu<value>& op) {
-    if (op.op == alu_op::bitcast)
-      return op.type.bits == op.source.bits ? op.operands[0]
-                                            : nir_bitcast_vector(&b_, whole(op.operands[0]), op.type.bits);
-    return arithmetic(opcode_for(op), op.operands, op.type);
+  SHLOWER_INLINE value stamp(const alu_model& model, const alu<value>& op) {
+    if (op.operands.size() == 1 && op.op == alu_op::bitcast) return reinterpreted(op.operands[0], op.source, op.type);
+    return arithmetic(model, op.operands);
   }
-  value emit(const compose_vector<value>& op) { return arithmetic(nir_op_vec(op.type.lanes), op.lanes, op.type); }
+
+  template <class Op>
+  SHLOWER_INLINE auto stamp(const intrinsic_model& model, const Op& op) {
+    const auto sources = sources_of(op);
+    const std::size_t count = requires { op.update; }
+    ? model.sources : sources.size();
+    nir_intrinsic_instr* made = store_.stamp(model.instruction, count * sizeof(nir_src));
+    for (std::size_t i = 0; i < count; ++i) instruction_store::use(made->instr, made->src[i], sources[i]);
+    fill_holes(made, op);
+    if constexpr (yields_value<Op>) return value(&made->def);
+  }
+
+  // The old intrinsic keeps its place and its uses, if it has room for the sources.
+  template <class Op>
+  SHLOWER_INLINE bool overwrite(nir_instr* at, const intrinsic_model& model, const Op& op) {
+    if (at->type != nir_instr_type_intrinsic) return false;
+    nir_intrinsic_instr* old = nir_instr_as_intrinsic(at);
+    const unsigned had = nir_intrinsic_infos[old->intrinsic].num_srcs;
+    if (had < model.sources) return false;
+
+    const auto sources = sources_of(op);
+    const std::size_t count = requires { op.update; }
+    ? model.sources : sources.size();
+    std::array<nir_src*, sources.size()> changed{};
+    // All new uses are linked before any old one goes, since a value may only be moving to another source.
+    std::array<nir_src, sources.size()> lost;
+    for (std::size_t i = 0; i < count; ++i) {
+      if (old->src[i].ssa == sources[i]) continue;
+      changed[i] = &lost[i];
+      lost[i].ssa = old->src[i].ssa;
+      list_replace(&old->src[i].use_link, &lost[i].use_link);
+      instruction_store::use(*at, old->src[i], sources[i]);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      if (changed[i]) store_.release(*changed[i]);
+    }
+    for (std::size_t i = count; i < had; ++i) store_.release(old->src[i]);
+
+    // All but the instruction's links and its result.
+    constexpr std::size_t result = offsetof(nir_intrinsic_instr, def);
+    auto* bytes = reinterpret_cast<std::byte*>(old);
+    std::memcpy(bytes + sizeof(nir_instr), &model.instruction.bytes[sizeof(nir_instr)], result - sizeof(nir_instr));
+    std::memcpy(bytes + result + sizeof(nir_def), &model.instruction.bytes[result + sizeof(nir_def)],
+                sizeof(*old) - result - sizeof(nir_def));
+    fill_holes(old, op);
+    return true;
+  }
+
+  template <class Op>
+  auto emit(const Op& op) -> decltype(void(prepare(op)), typename Op::result(std::declval<value>())) {
+    return stamp(prepare(op), op);
+  }
+
+  value emit(const compose_vector<value>& op) {
+    if (!vector_model_ || vector_model_->first != op.type)
+      vector_model_ = {op.type, arithmetic_model(nir_op_vec(op.type.lanes), op.type)};
+    return arithmetic(vector_model_->second, op.lanes);
+  }
   value emit(const extract_lane<value>& op) {
     if (op.lane < value::lane_limit) return {op.vector.def(), op.lane};
     return nir_channel(&b_, op.vector.def(), op.lane);
   }
 
-  value emit(const load_ubo<value>& op) {
-    nir_intrinsic_instr* made = located(nir_intrinsic_load_ubo, {number(op.buffer), op.offset}, op);
-    nir_intrinsic_set_range_base(made, op.range_start);
-    nir_intrinsic_set_range(made, op.range_size);
-    return insert(made);
-  }
   value emit(const load_ubo_row<value>& op) {
     const type loaded = op.dynamic_lane ? op.type.with_lanes(4) : op.type;
-    nir_intrinsic_instr* made =
-        intrinsic(nir_intrinsic_load_ubo_vec4, {number(op.buffer), op.row}, loaded, access_in(op.access));
+    nir_intrinsic_instr* made = intrinsic(nir_intrinsic_load_ubo_vec4, loaded, access_in(op.access));
     nir_intrinsic_set_base(made, static_cast<int>(op.first_row));
     nir_intrinsic_set_component(made, op.first_lane);
-    const value row = insert(made);
-    return op.dynamic_lane ? nir_vector_extract(&b_, row.def(), whole(*op.dynamic_lane)) : row;
-  }
-  value emit(const ubo_size<value>& op) {
-    return insert(intrinsic(nir_intrinsic_get_ubo_size, {number(op.buffer)}, u32));
-  }
-
-  value emit(const load_ssbo<value>& op) {
-    return insert(located(nir_intrinsic_load_ssbo, {number(op.buffer), op.offset}, op));
-  }
-  void emit(const store_ssbo<value>& op) {
-    insert(located(nir_intrinsic_store_ssbo, {op.data, number(op.buffer), op.offset}, op));
-  }
-  value emit(const atomic_ssbo<value>& op) {
-    if (op.update.expected)
-      return atomic(nir_intrinsic_ssbo_atomic_swap,
-                    {number(op.buffer), op.offset, *op.update.expected, *op.update.data}, op);
-    return atomic(nir_intrinsic_ssbo_atomic, {number(op.buffer), op.offset, *op.update.data}, op);
-  }
-  value emit(const ssbo_size<value>& op) { return size_of(op.buffer); }
-  value emit(const read_ssbo_size<value>& op) { return size_of(op.source); }
-  value emit(const read_ssbo_address<value>& op) {
-    return insert(intrinsic(nir_intrinsic_load_ssbo_address, {number(op.source)}, op.type));
-  }
-
-  value emit(const load_global<value>& op) { return insert(located(nir_intrinsic_load_global, {op.address}, op)); }
-  void emit(const store_global<value>& op) { insert(located(nir_intrinsic_store_global, {op.data, op.address}, op)); }
-  value emit(const atomic_global<value>& op) {
-    if (op.update.expected)
-      return atomic(nir_intrinsic_global_atomic_swap, {op.address, *op.update.expected, *op.update.data}, op);
-    return atomic(nir_intrinsic_global_atomic, {op.address, *op.update.data}, op);
+    nir_def* row = insert(made, {number(op.buffer), whole(op.row)});
+    return op.dynamic_lane ? nir_vector_extract(&b_, row, whole(*op.dynamic_lane)) : row;
   }
 
   value emit(const load_part<value>& op) {
@@ -122,19 +142,7 @@ class emitter {
   }
 
   value emit(const derivative<value>& op) {
-    return arithmetic(op.is_vertical ? nir_op_fddy : nir_op_fddx, std::span(&op.operand, 1), op.type);
-  }
-
-  value emit(const load_texel<value>& op) {
-    const value zero = constant(u32, 0);
-    return insert(texel_op(nir_intrinsic_load_buffer_amd, {op.buffer, zero, zero, op.element}, op));
-  }
-  void emit(const store_texel<value>& op) {
-    const value zero = constant(u32, 0);
-    nir_intrinsic_instr* made =
-        texel_op(nir_intrinsic_store_buffer_amd, {op.data, op.buffer, zero, zero, op.element}, op);
-    nir_intrinsic_set_write_mask(made, static_cast<unsigned>(low_bits(op.type.lanes)));
-    insert(made);
+    return arithmetic(arithmetic_model(op.is_vertical ? nir_op_fddy : nir_op_fddx, op.type), std::span(&op.operand, 1));
   }
 
   value emit(const read_descriptor<value>& op) {
@@ -149,11 +157,10 @@ class emitter {
 
     constexpr std::array opcodes{nir_intrinsic_image_descriptor_amd, nir_intrinsic_image_deref_descriptor_amd,
                                  nir_intrinsic_image_deref_descriptor_amd, nir_intrinsic_bindless_image_descriptor_amd};
-    nir_intrinsic_instr* made =
-        intrinsic(opcodes[static_cast<std::size_t>(from.how)], {operand}, op.type, uniformity(op.source));
+    nir_intrinsic_instr* made = intrinsic(opcodes[static_cast<std::size_t>(from.how)], op.type, uniformity(op.source));
     nir_intrinsic_set_image_dim(made, from.dimension);
     nir_intrinsic_set_image_array(made, from.is_array);
-    return insert(made);
+    return insert(made, {operand});
   }
 
   void begin_if(value condition) {
@@ -179,99 +186,101 @@ class emitter {
   }
 
  protected:
-  nir_builder* builder() { return &b_; }
-  instruction_store& store() { return store_; }
   bool adds_branches() const { return adds_branches_; }
 
   void begin_function(nir_function_impl* function) {
     b_ = nir_builder_create(function);
     store_.begin_function();
     last_hoisted_ = nullptr;
-    numbers_ = {};
+    words_ = {};
   }
 
-  nir_def* whole(value operand) {
-    return operand.is_lane() ? nir_channel(&b_, operand.def(), operand.scalar().comp) : operand.def();
-  }
+  SHLOWER_INLINE nir_def* whole(value operand) { return operand.is_lane() ? moved_lane(operand) : operand.def(); }
 
  private:
-  value arithmetic(nir_op opcode, std::span<const value> operands, type of) {
-    constexpr std::array<std::uint8_t, NIR_MAX_VEC_COMPONENTS> in_order{0, 1, 2,  3,  4,  5,  6,  7,
-                                                                        8, 9, 10, 11, 12, 13, 14, 15};
-    auto* made = store_.make<nir_alu_instr, nir_alu_src>(nir_instr_type_alu, operands.size());
-    made->op = opcode;
-    made->no_signed_wrap = made->no_unsigned_wrap = false;
+  SHLOWER_NOINLINE nir_def* moved_lane(value lane) { return nir_channel(&b_, lane.def(), lane.scalar().comp); }
+
+  SHLOWER_NOINLINE value reinterpreted(value operand, type from, type to) {
+    return to.bits == from.bits ? operand : nir_bitcast_vector(&b_, whole(operand), to.bits);
+  }
+
+  SHLOWER_NOINLINE void make_constant_model() {
+    nir_load_const_instr* made = nir_load_const_instr_create(b_.shader, 1, 32);
+    constant_model_ = instruction_model<nir_load_const_instr>::of(made);
+    store_.add_spare(&made->instr, sizeof(*made) + sizeof(nir_const_value));
+  }
+
+  SHLOWER_INLINE value arithmetic(const alu_model& model, std::span<const value> operands) {
+    nir_alu_instr* made = store_.stamp(model.instruction, operands.size() * sizeof(nir_alu_src));
     for (std::size_t i = 0; i < operands.size(); ++i) {
-      nir_alu_src& source = made->src[i];
+      nir_alu_src& source = made->src[i] = model.source;
       instruction_store::use(made->instr, source.src, operands[i].def());
-      std::memcpy(source.swizzle, in_order.data(), in_order.size());
       source.swizzle[0] = static_cast<std::uint8_t>(operands[i].scalar().comp);
     }
-    // Clamping and the test for NaN are what keep a wild coordinate inside its image.
-    made->exact = opcode == nir_op_fmin || opcode == nir_op_fmax || opcode == nir_op_feq;
-    store_.insert(made->instr);
-    return store_.define(made->instr, made->def, of);
-  }
-
-  value number(const resource<value>& buffer) {
-    if (buffer.index) return buffer.id == 0 ? *buffer.index : nir_iadd_imm(&b_, whole(*buffer.index), buffer.id);
-    if (buffer.id >= numbers_.size()) return constant(u32, buffer.id);
-    nir_def*& known = numbers_[buffer.id];
-    if (!known) {
-      const nir_cursor here = std::exchange(b_.cursor, nir_before_impl(b_.impl));
-      known = constant(u32, buffer.id).def();
-      // Whatever is being hoisted has to come after it.
-      if (!last_hoisted_) last_hoisted_ = known->parent_instr;
-      if (here.option != nir_cursor_before_block || here.block != nir_start_block(b_.impl)) b_.cursor = here;
-    }
-    return known;
-  }
-
-  static gl_access_qualifier uniformity(const resource<value>& of) {
-    return access_in({}, of.non_uniform ? ACCESS_NON_UNIFORM : 0);
-  }
-  value size_of(const resource<value>& buffer) {
-    return insert(intrinsic(nir_intrinsic_get_ssbo_size, {number(buffer)}, u32, uniformity(buffer)));
-  }
-
-  nir_intrinsic_instr* intrinsic(nir_intrinsic_op opcode, std::initializer_list<value> sources, type of,
-                                 gl_access_qualifier access = {}) {
-    const nir_intrinsic_info& info = nir_intrinsic_infos[opcode];
-    auto* made = store_.make<nir_intrinsic_instr, nir_src>(nir_instr_type_intrinsic, sources.size());
-    made->intrinsic = opcode;
-    std::memset(made->const_index, 0, sizeof(made->const_index));
-    nir_src* next = made->src;
-    for (const value each : sources) instruction_store::use(made->instr, *next++, whole(each));
-    made->num_components = (info.has_dest ? info.dest_components == 0 : info.src_components[0] == 0) ? of.lanes : 0;
-    info.has_dest ? void(store_.define(made->instr, made->def, of)) : void(made->def = {});
-    if (nir_intrinsic_has_access(made)) nir_intrinsic_set_access(made, access);
-    return made;
-  }
-
-  value insert(nir_intrinsic_instr* made) {
-    store_.insert(made->instr);
     return &made->def;
   }
 
+  // clang-format off
+  SHLOWER_INLINE auto sources_of(const load_ubo<value>& op) { return std::array{number(op.buffer), whole(op.offset)}; }
+  SHLOWER_INLINE auto sources_of(const load_ssbo<value>& op) { return std::array{number(op.buffer), whole(op.offset)}; }
+  SHLOWER_INLINE auto sources_of(const store_ssbo<value>& op) { return std::array{whole(op.data), number(op.buffer), whole(op.offset)}; }
+  SHLOWER_INLINE auto sources_of(const load_global<value>& op) { return std::array{whole(op.address)}; }
+  SHLOWER_INLINE auto sources_of(const store_global<value>& op) { return std::array{whole(op.data), whole(op.address)}; }
+  SHLOWER_INLINE auto sources_of(const load_texel<value>& op) { return std::array{whole(op.buffer), word(0), word(0), whole(op.element)}; }
+  SHLOWER_INLINE auto sources_of(const store_texel<value>& op) { return std::array{whole(op.data), whole(op.buffer), word(0), word(0), whole(op.element)}; }
+  auto sources_of(const ubo_size<value>& op) { return std::array{number(op.buffer)}; }
+  auto sources_of(const ssbo_size<value>& op) { return std::array{number(op.buffer)}; }
+  auto sources_of(const read_ssbo_size<value>& op) { return std::array{number(op.source)}; }
+  auto sources_of(const read_ssbo_address<value>& op) { return std::array{number(op.source)}; }
+  // clang-format on
+
+  // Only a swap has the last source.
+  auto sources_of(const atomic_ssbo<value>& op) {
+    return std::array{number(op.buffer), whole(op.offset), whole(op.update.expected.value_or(*op.update.data)),
+                      op.update.expected ? whole(*op.update.data) : nullptr};
+  }
+  auto sources_of(const atomic_global<value>& op) {
+    return std::array{whole(op.address), whole(op.update.expected.value_or(*op.update.data)),
+                      op.update.expected ? whole(*op.update.data) : nullptr};
+  }
+
   template <class Op>
-  nir_intrinsic_instr* located(nir_intrinsic_op opcode, std::initializer_list<value> sources, const Op& op) {
-    nir_intrinsic_instr* made = intrinsic(opcode, sources, op.type, access_in(op.access));
-    nir_intrinsic_set_align(made, op.align.multiple, op.align.offset);
-    if constexpr (requires { op.write_mask; })
-      nir_intrinsic_set_write_mask(made, static_cast<unsigned>(op.write_mask & low_bits(op.type.lanes)));
+  SHLOWER_INLINE static void fill_holes([[maybe_unused]] nir_intrinsic_instr* made, [[maybe_unused]] const Op& op) {
+    if constexpr (
+        requires { op.offset; } && requires { op.align; }) {
+      const auto& index_of = nir_intrinsic_infos[made->intrinsic].index_map;
+      made->const_index[index_of[NIR_INTRINSIC_ALIGN_OFFSET] - 1] = static_cast<int>(op.align.offset);
+      if constexpr (requires { op.range_start; }) {
+        made->const_index[index_of[NIR_INTRINSIC_RANGE_BASE] - 1] = static_cast<int>(op.range_start);
+        made->const_index[index_of[NIR_INTRINSIC_RANGE] - 1] = static_cast<int>(op.range_size);
+      }
+    }
+  }
+
+  SHLOWER_INLINE nir_def* number(const resource<value>& buffer) {
+    if (!buffer.index) return word(buffer.id);
+    return buffer.id == 0 ? whole(*buffer.index) : number_plus(*buffer.index, buffer.id);
+  }
+  SHLOWER_NOINLINE nir_def* number_plus(value index, std::uint32_t id) { return nir_iadd_imm(&b_, whole(index), id); }
+
+  // A small one is made once, at the start of the function.
+  SHLOWER_INLINE nir_def* word(std::uint32_t bits) {
+    return bits < words_.size() && words_[bits] ? words_[bits] : new_word(bits);
+  }
+  SHLOWER_NOINLINE nir_def* new_word(std::uint32_t bits) {
+    if (bits >= words_.size()) return constant(u32, bits).def();
+    const nir_cursor here = std::exchange(b_.cursor, nir_before_impl(b_.impl));
+    nir_def* made = words_[bits] = constant(u32, bits).def();
+    // Whatever is being hoisted has to come after it.
+    if (!last_hoisted_) last_hoisted_ = made->parent_instr;
+    if (here.option != nir_cursor_before_block || here.block != nir_start_block(b_.impl)) b_.cursor = here;
     return made;
   }
 
-  value atomic(nir_intrinsic_op opcode, std::initializer_list<value> sources, const auto& op) {
-    nir_intrinsic_instr* made = intrinsic(opcode, sources, op.type, access_in(op.access));
-    nir_intrinsic_set_atomic_op(made, atomic_in(op.update.op, op.type));
-    return insert(made);
-  }
-
-  nir_intrinsic_instr* texel_op(nir_intrinsic_op opcode, std::initializer_list<value> sources, const auto& op) {
-    nir_intrinsic_instr* made = intrinsic(opcode, sources, op.type, access_in(op.access, ACCESS_USES_FORMAT_AMD));
-    nir_intrinsic_set_memory_modes(made, nir_var_image);
-    return made;
+  nir_def* insert(nir_intrinsic_instr* made, std::initializer_list<nir_def*> sources) {
+    std::ranges::transform(sources, made->src, nir_src_for_ssa);
+    nir_builder_instr_insert(&b_, &made->instr);
+    return &made->def;
   }
 
   value texture_descriptor(const read_descriptor<value>& op, const image_source& from, nir_def* operand) {
@@ -305,10 +314,10 @@ class emitter {
   }
 
   const image_decoder& images_;
-  nir_builder b_{};
-  instruction_store store_{b_};
+  std::optional<instruction_model<nir_load_const_instr>> constant_model_;
+  std::optional<std::pair<type, alu_model>> vector_model_;  // the last one
   nir_instr* last_hoisted_ = nullptr;
-  std::array<nir_def*, 32> numbers_{};  // of buffers, at the start of the function
+  std::array<nir_def*, 32> words_{};
   std::vector<nir_cursor> sides_;
   std::array<nir_cursor, 2> closed_{};
   bool adds_branches_ = false;

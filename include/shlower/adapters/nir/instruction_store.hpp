@@ -1,16 +1,32 @@
-// Makes, links and erases the commonest instructions. NIR's own functions for that serve every kind of
+// Copies, links and erases the commonest instructions. NIR's own functions for that serve every kind of
 // instruction, and would take most of a run's time.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstddef>
+#include <cstdint>
+#include <cstring>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "shlower/adapters/nir/shader.hpp"
-#include "shlower/data/inlining.hpp"
-#include "shlower/data/type.hpp"
+#include "shlower/util/inlining.hpp"
 
 namespace shlower::nir::detail {
+
+// An instruction as Mesa's constructor made it, without its sources. So it has every field of any version.
+template <class Instruction>
+struct instruction_model {
+  alignas(Instruction) std::array<std::byte, sizeof(Instruction)> bytes;
+
+  static instruction_model of(const Instruction* made) {
+    instruction_model model{};
+    std::memcpy(model.bytes.data(), made, sizeof(Instruction));
+    return model;
+  }
+};
 
 class instruction_store {
  public:
@@ -18,108 +34,141 @@ class instruction_store {
 
   void begin_function() { first_added_ = b_.impl->ssa_alloc; }
 
-  // All but its header is left for the caller to fill, and so are the `Tail`s after it.
-  template <class Instruction, class Tail>
-  Instruction* make(nir_instr_type kind, std::size_t tails) {
-    const std::size_t bytes = sizeof(Instruction) + tails * sizeof(Tail);
-    void* memory = nullptr;
-    std::vector<spare>& from =
-        kind == nir_instr_type_load_const && !spare_constants_.empty() ? spare_constants_ : spare_;
-    if (!from.empty() && from.back().bytes >= bytes) {
-      memory = from.back().memory;
-      from.pop_back();
+  // A copy of the model at the cursor, with `tail_bytes` for the caller to fill.
+  template <class Instruction>
+  SHLOWER_INLINE Instruction* stamp(const instruction_model<Instruction>& model, std::size_t tail_bytes) {
+    auto* made = static_cast<Instruction*>(allocate(sizeof(Instruction) + tail_bytes));
+    std::memcpy(static_cast<void*>(made), model.bytes.data(), sizeof(Instruction));
+    made->def.parent_instr = &made->instr;
+    made->def.index = b_.impl->ssa_alloc++;
+    list_inithead(&made->def.uses);
+    if (b_.cursor.option != nir_cursor_before_instr) [[unlikely]] {
+      insert_elsewhere(made->instr);
     } else {
-      memory = gc_alloc_size(b_.shader->gctx, bytes, alignof(nir_const_value));
+      made->instr.block = b_.cursor.instr->block;
+      exec_node_insert_node_before(&b_.cursor.instr->node, &made->instr.node);
     }
-    auto* made = static_cast<Instruction*>(memory);
-    made->instr = {};
-    made->instr.type = kind;
     return made;
   }
 
-  static void use(nir_instr& user, nir_src& source, nir_def* def) {
+  SHLOWER_INLINE static void use(nir_instr& user, nir_src& source, nir_def* def) {
     source.ssa = def;
     nir_src_set_parent_instr(&source, &user);
     list_addtail(&source.use_link, &def->uses);
   }
-
-  nir_def* define(nir_instr& at, nir_def& def, type of) const {
-    def.parent_instr = &at;
-    list_inithead(&def.uses);
-    def.index = b_.impl->ssa_alloc++;
-    def.num_components = of.lanes;
-    def.bit_size = of.bits;
-    def.divergent = true;
-    return &def;
+  SHLOWER_INLINE void release(const nir_src& source) {
+    source.use_link.prev->next = source.use_link.next;
+    source.use_link.next->prev = source.use_link.prev;
+    erase_if_dead(source.ssa);
   }
 
-  // At the cursor, which moves past it.
-  SHLOWER_INLINE void insert(nir_instr& made) {
-    const nir_cursor here = b_.cursor;
-    b_.cursor = nir_after_instr(&made);
-    made.block = nir_cursor_current_block(here);
-    if (here.option == nir_cursor_after_instr) return exec_node_insert_after(&here.instr->node, &made.node);
-    if (here.option == nir_cursor_before_instr) return exec_node_insert_node_before(&here.instr->node, &made.node);
-    if (here.option == nir_cursor_before_block) return exec_list_push_head(&here.block->instr_list, &made.node);
-    exec_list_push_tail(&here.block->instr_list, &made.node);
+  // An instruction whose result is an operand that the engine holds has to outlast its replacement.
+  SHLOWER_INLINE static void forget_uses(nir_instr* at) { at->pass_flags = 0; }
+  SHLOWER_INLINE static void retain(nir_def* operand) { operand->parent_instr->pass_flags = 1; }
+
+  SHLOWER_INLINE void replace(nir_instr* old, nir_def* with) {
+    nir_def* result = old->type == nir_instr_type_tex ? &nir_instr_as_tex(old)->def : &nir_instr_as_intrinsic(old)->def;
+    const bool is_retained = old->pass_flags != 0;
+    is_retained ? void(replaced_.emplace_back(result, with)) : move_uses(result, with);
+    erase(old, !is_retained);
   }
 
   // Also erases the derefs, constants and arithmetic that only it used.
-  void erase(nir_instr* old) {
+  void erase(nir_instr* old, bool is_spare = true) {
     exec_node_remove(&old->node);
+    std::size_t bytes = 0;
     if (old->type == nir_instr_type_intrinsic) {
       nir_intrinsic_instr* call = nir_instr_as_intrinsic(old);
       const std::span sources(call->src, nir_intrinsic_infos[call->intrinsic].num_srcs);
       for (nir_src& source : sources) release(source);
-      spare_.push_back({old, sizeof(*call) + sources.size_bytes()});
+      bytes = sizeof(*call) + sources.size_bytes();
     } else if (old->type == nir_instr_type_deref) {
       nir_deref_instr* deref = nir_instr_as_deref(old);
       if (deref->deref_type == nir_deref_type_array || deref->deref_type == nir_deref_type_ptr_as_array)
         release(deref->arr.index);
       if (deref->deref_type != nir_deref_type_var) release(deref->parent);
-      spare_.push_back({old, sizeof(*deref)});
-    } else if (old->type == nir_instr_type_load_const) {
-      spare_constants_.push_back({old, sizeof(nir_load_const_instr) + sizeof(nir_const_value)});
-    } else {
-      // Arithmetic is not used as a spare, since the builder may remember its address.
-      const auto release_source = [](nir_src* source, void* self) {
-        static_cast<instruction_store*>(self)->release(*source);
-        return true;
-      };
-      nir_foreach_src(old, release_source, this);
+      ubo_casts -= is_ubo_cast(deref) ? 1 : 0;
+      bytes = sizeof(*deref);
+    } else if (old->type == nir_instr_type_alu) {
+      nir_alu_instr* arithmetic = nir_instr_as_alu(old);
+      const std::span sources(arithmetic->src, nir_op_infos[arithmetic->op].num_inputs);
+      for (nir_alu_src& source : sources) release(source.src);
+      bytes = sizeof(*arithmetic) + sources.size_bytes();
+    } else if (old->type == nir_instr_type_tex) {
+      nir_tex_instr* texture = nir_instr_as_tex(old);
+      for (nir_tex_src& source : std::span(texture->src, texture->num_srcs)) release(source.src);
+      bytes = sizeof(*texture);
     }
+    if (is_spare && bytes != 0) add_spare(old, bytes);
+  }
+
+  SHLOWER_INLINE void erase_if_dead(nir_def* def) {
+    if (!list_is_empty(&def->uses)) return;
+    nir_instr* at = def->parent_instr;
+    if (def->index >= first_added_) {
+      unused_for_now_.push_back(def);  // the engine may hand out what it has added again
+    } else if (at->type == nir_instr_type_load_const) {
+      exec_node_remove(&at->node);
+      add_spare(at, sizeof(nir_load_const_instr) + sizeof(nir_const_value));
+    } else if (at->type == nir_instr_type_deref || at->type == nir_instr_type_alu || at->type == nir_instr_type_undef) {
+      erase(at);
+    }
+  }
+
+  // Memory that held an instruction of that size.
+  SHLOWER_INLINE void add_spare(nir_instr* old, std::size_t bytes) {
+    const std::size_t size = std::min(bytes / granule, spares_.size() - 1);
+    old->block = reinterpret_cast<nir_block*>(std::exchange(spares_[size], old));
+    spare_sizes_ |= 1U << size;
   }
 
   void finish() {
+    for (std::size_t i = replaced_.size(); i-- != 0;) move_uses(replaced_[i].first, replaced_[i].second);
     first_added_ = UINT32_MAX;
     for (nir_def* each : unused_for_now_) {
-      if (each->parent_instr->node.next && nir_def_is_unused(each)) erase(each->parent_instr);
+      if (each->parent_instr->node.next) erase_if_dead(each);
     }
   }
 
- private:
-  struct spare {
-    void* memory;
-    std::size_t bytes;
-  };
+  static bool is_ubo_cast(const nir_deref_instr* deref) {
+    return deref->deref_type == nir_deref_type_cast && nir_deref_mode_may_be(deref, nir_var_mem_ubo);
+  }
+  std::size_t ubo_casts = 0;  // that are left
 
-  void release(nir_src& source) {
-    list_del(&source.use_link);
-    if (!nir_def_is_unused(source.ssa)) return;
-    const nir_instr_type kind = source.ssa->parent_instr->type;
-    if (kind != nir_instr_type_deref && kind != nir_instr_type_load_const && kind != nir_instr_type_alu &&
-        kind != nir_instr_type_undef) {
-      return;
-    }
-    // The builder may hand out what it has added again.
-    source.ssa->index < first_added_ ? erase(source.ssa->parent_instr) : unused_for_now_.push_back(source.ssa);
+ private:
+  static constexpr std::size_t granule = 8;
+
+  // The smallest spare that is large enough, or else new memory.
+  SHLOWER_INLINE void* allocate(std::size_t bytes) {
+    const std::size_t least = (bytes + granule - 1) / granule;
+    const std::uint32_t fitting = least < spares_.size() ? spare_sizes_ >> least : 0;
+    if (fitting == 0) return gc_alloc_size(b_.shader->gctx, bytes, alignof(nir_const_value));
+    const std::size_t size = least + static_cast<unsigned>(std::countr_zero(fitting));
+    nir_instr* spare = spares_[size];
+    spares_[size] = reinterpret_cast<nir_instr*>(spare->block);
+    if (!spares_[size]) spare_sizes_ &= ~(1U << size);
+    return spare;
+  }
+
+  SHLOWER_NOINLINE void insert_elsewhere(nir_instr& made) {
+    const nir_cursor here = std::exchange(b_.cursor, nir_after_instr(&made));
+    made.block = nir_cursor_current_block(here);
+    if (here.option == nir_cursor_after_instr) return exec_node_insert_after(&here.instr->node, &made.node);
+    if (here.option == nir_cursor_before_block) return exec_list_push_head(&here.block->instr_list, &made.node);
+    exec_list_push_tail(&here.block->instr_list, &made.node);
+  }
+
+  SHLOWER_INLINE static void move_uses(nir_def* from, nir_def* to) {
+    nir_foreach_use_including_if(each, from) each->ssa = to;
+    list_splicetail(&from->uses, &to->uses);
   }
 
   nir_builder& b_;
   unsigned first_added_ = 0;
-  std::vector<spare> spare_;
-  std::vector<spare> spare_constants_;  // too small for anything else
+  std::uint32_t spare_sizes_ = 0;
+  std::array<nir_instr*, 32> spares_{};  // by size, each a list through `block`
   std::vector<nir_def*> unused_for_now_;
+  std::vector<std::pair<nir_def*, nir_def*>> replaced_;
 };
 
 }  // namespace shlower::nir::detail

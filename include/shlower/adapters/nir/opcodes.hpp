@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "shlower/adapters/nir/shader.hpp"
-#include "shlower/data/inlining.hpp"
 #include "shlower/ops/alu.hpp"
+#include "shlower/util/inlining.hpp"
 
 namespace shlower::nir::detail {
 

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "shlower/adapters/nir/shader.hpp"
-#include "shlower/core/flat_map.hpp"
 #include "shlower/data/layout_pool.hpp"
 #include "shlower/ops/image.hpp"
+#include "shlower/util/flat_map.hpp"
 
 namespace shlower::nir::detail {
 

@@ -39,8 +39,7 @@ class decoder {
         found(escape{{resource_kind::uniform, variables_[how.variable].parent}, paths_.obstacle});
     };
     if (at.kind == use_kind::member_handle) return report(member_handle<id>{paths_.element_of(how)});
-    if (at.kind == use_kind::pointer_value)
-      return report(locate_reference<id>{paths_.place_of(source.id_at(2)), variables_[how.variable].first_slot});
+    if (at.kind == use_kind::pointer_value) return report(locate_reference<id>{paths_.place_of(source.id_at(2))});
     if (at.kind == use_kind::residency) return report(paths_.with_result(source, texels_resident<id>{}));
     if (variables_[how.variable].kind == resource_kind::image) return images_.decode(source, how, report);
     decode_buffer_op(at, source, report);

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "shlower/adapters/spirv/instruction.hpp"
-#include "shlower/core/merge_sort.hpp"
+#include "shlower/util/merge_sort.hpp"
 
 namespace shlower::spirv::detail {
 

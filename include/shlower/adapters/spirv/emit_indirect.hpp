@@ -156,6 +156,8 @@ inline id emit(context& c, const zero_tile<id>& /*op*/) {
                       [&] { return c.added.new_value(spv::OpConstantNull, of); });
 }
 
+inline id emit(context& c, const read_first_slot<id>& op) { return c.added.word(c.variables[op.buffer].first_slot); }
+
 inline id emit(context& c, const member_handle<id>& op) {
   const id of = c.module.at(c.code.current().position).id_at(1);
   const id whole = c.views.handles(op.handle.id).result;

@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "shlower/adapters/spirv/type_reader.hpp"
-#include "shlower/core/flat_map.hpp"
 #include "shlower/data/bits.hpp"
 #include "shlower/data/type.hpp"
+#include "shlower/util/flat_map.hpp"
 
 namespace shlower::spirv::detail {
 

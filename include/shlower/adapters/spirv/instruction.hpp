@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "shlower/data/inlining.hpp"
+#include "shlower/util/inlining.hpp"
 
 namespace shlower::spirv {
 

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "shlower/adapters/spirv/instruction.hpp"
-#include "shlower/core/diagnostic.hpp"
+#include "shlower/host/diagnostic.hpp"
 
 namespace shlower::spirv::detail {
 

@@ -8,7 +8,7 @@
 
 #include "shlower/adapters/spirv/module_reader.hpp"
 #include "shlower/adapters/spirv/variables.hpp"
-#include "shlower/core/diagnostic.hpp"
+#include "shlower/host/diagnostic.hpp"
 
 namespace shlower::spirv {
 

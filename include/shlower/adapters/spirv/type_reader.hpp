@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "shlower/adapters/spirv/module_index.hpp"
-#include "shlower/core/flat_map.hpp"
 #include "shlower/data/layout_pool.hpp"
+#include "shlower/util/flat_map.hpp"
 
 namespace shlower::spirv::detail {
 

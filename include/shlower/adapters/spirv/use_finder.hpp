@@ -11,7 +11,7 @@
 #include "shlower/adapters/spirv/semantics.hpp"
 #include "shlower/adapters/spirv/uses.hpp"
 #include "shlower/adapters/spirv/variables.hpp"
-#include "shlower/core/merge_sort.hpp"
+#include "shlower/util/merge_sort.hpp"
 
 namespace shlower::spirv::detail {
 

@@ -10,17 +10,14 @@
 
 namespace shlower::detail {
 
-template <class Builder, class Format>
 class texel_encoder {
-  using V = typename Builder::value;
-
  public:
-  texel_encoder(Builder& b, const Format& format, const bounded_memory<V>& memory, memory_access access,
-                const V& element)
+  texel_encoder(builder& b, const format_view& format, const bounded_memory<value>& memory, memory_access access,
+                const value& element)
       : b_(b), format_(format), words_(b, format, memory, element, access) {}
 
   // A compressed image is not written.
-  void encode(const V& texel) {
+  void encode(const value& texel) {
     b_.when(!format_.is_compressed(), [&] {
       b_.branch(
           format_.width(0) < 32, [&] { store_narrow(texel); }, [&] { store_wide(texel); });
@@ -29,65 +26,65 @@ class texel_encoder {
 
  private:
   // One that the shader does not give is 0, or 1 for alpha.
-  static V channel(const V& texel, unsigned i) {
+  static value channel(const value& texel, unsigned i) {
     return i < texel.type().lanes ? lane(texel, i) : like(texel, i == 3 ? 1 : 0);
   }
 
-  void for_each_channel(auto&& action) const {
+  void for_each_channel(function_ref<void(unsigned)> action) const {
     for (unsigned i = 0; i < 4; ++i) {
       if (format_.has(i).literal() != 0U) action(i);
     }
   }
 
-  V word_of(const V& number) const {
+  value word_of(const value& number) const {
     if (number.type().is_float()) return as_bits(fresize(number, f32));
     return either(
         format_.is(texel_encoding::sint), [&] { return sresize(number, u32); }, [&] { return uresize(number, u32); });
   }
 
   // For a channel of `width` bits, at most 32.
-  V fitted(const V& number, const V& width) const {
+  value fitted(const value& number, const value& width) const {
     if (number.type().is_float() || width.literal() >= number.type().bits) return word_of(number);
-    const V whole = number.type().bits == 64 ? uresize(number, u64) : word_of(number);
+    const value whole = number.type().bits == 64 ? uresize(number, u64) : word_of(number);
     return clamped_to_channel(whole, width, format_.is(texel_encoding::sint));
   }
 
-  V whole_word(const V& texel, unsigned i) const { return fitted(channel(texel, i), b_.constant(u32, 32)); }
+  value whole_word(const value& texel, unsigned i) const { return fitted(channel(texel, i), b_.constant(u32, 32)); }
 
-  std::array<V, 2> pair_of(const V& number) const {
+  std::array<value, 2> pair_of(const value& number) const {
     if (number.type().bits == 64) {
-      const V words = bitcast(number, u32.with_lanes(2));
+      const value words = bitcast(number, u32.with_lanes(2));
       return {lane(words, 0), lane(words, 1)};
     }
     if (number.type().is_float()) return to_double(fresize(number, f32));
-    const V low = word_of(number);
+    const value low = word_of(number);
     return {low, replaced(like(low, 0), format_.is(texel_encoding::sint), [&] { return sshr(low, 31); })};
   }
 
-  void store_wide(const V& texel) const {
+  void store_wide(const value& texel) const {
     if (const unsigned count = words_.word_count(); count != 0 && format_.width(0).literal() == 32U) {
       return words_.store(b_.constant(u32, 0), b_.vector(count, [&](unsigned i) { return whole_word(texel, i); }));
     }
     for_each_channel([&](unsigned i) {
       const auto as_pair = [&] {
-        const std::array<V, 2> pair = pair_of(channel(texel, i));
+        const std::array<value, 2> pair = pair_of(channel(texel, i));
         words_.store(format_.offset(i), pair[0]);
         words_.store(format_.offset(i) + 32, pair[1]);
       };
       const auto as_word = [&] {
-        const V word = whole_word(texel, i);
+        const value word = whole_word(texel, i);
         words_.store(format_.offset(i), word);
       };
       b_.when(format_.has(i), [&] { b_.branch(format_.width(0) > 32, as_pair, as_word); });
     });
   }
 
-  V narrow_bits(const V& texel, unsigned i) const {
-    const V width = format_.width(i);
+  value narrow_bits(const value& texel, unsigned i) const {
+    const value width = format_.width(i);
     if (!texel.type().is_float()) return fitted(channel(texel, i), width);
-    const V number = fresize(channel(texel, i), f32);
+    const value number = fresize(channel(texel, i), f32);
     const auto as_unorm = [&] {
-      const V is_curved = i < 3 ? format_.is(texel_encoding::srgb) : b_.constant(boolean, 0);
+      const value is_curved = i < 3 ? format_.is(texel_encoding::srgb) : b_.constant(boolean, 0);
       return to_unorm(b_.choose(
                           is_curved, [&] { return to_srgb(number); }, [&] { return number; }),
                       width);
@@ -100,19 +97,20 @@ class texel_encoder {
         });
   }
 
-  void store_narrow(const V& texel) const {
-    const V is_shared = texel.type().is_float() ? format_.is(texel_encoding::shared_exponent) : b_.constant(boolean, 0);
+  void store_narrow(const value& texel) const {
+    const value is_shared =
+        texel.type().is_float() ? format_.is(texel_encoding::shared_exponent) : b_.constant(boolean, 0);
     const auto as_shared = [&] {
-      const V colour = b_.vector(3, [&](unsigned i) { return fresize(channel(texel, i), f32); });
+      const value colour = b_.vector(3, [&](unsigned i) { return fresize(channel(texel, i), f32); });
       words_.store(b_.constant(u32, 0), to_shared_exponent(colour));
     };
     b_.branch(is_shared, as_shared, [&] {
-      std::array<V, 4> bits{};
-      std::array<V, 4> masks{};
+      std::array<value, 4> bits{};
+      std::array<value, 4> masks{};
       for_each_channel([&](unsigned i) {
-        const V unmasked = narrow_bits(texel, i);
+        const value unmasked = narrow_bits(texel, i);
         masks[i] = low_mask(format_.width(i));
-        const V masked = unmasked & masks[i];
+        const value masked = unmasked & masks[i];
         bits[i] = select(format_.has(i), masked, 0);
       });
       b_.branch(
@@ -126,23 +124,23 @@ class texel_encoder {
   }
 
   // Narrow channels fill one word or two.
-  void store_words(const std::array<V, 4>& bits) const {
+  void store_words(const std::array<value, 4>& bits) const {
     const auto packed = [&](unsigned index) {
-      V word = b_.constant(u32, 0);
+      value word = b_.constant(u32, 0);
       for_each_channel([&](unsigned i) {
-        const V offset = format_.offset(i);
+        const value offset = format_.offset(i);
         word = word | replaced(like(word, 0), equal(offset >> 5, index), [&] { return bits[i] << (offset & 31); });
       });
       return word;
     };
-    const V first_bit = b_.constant(u32, 0);
+    const value first_bit = b_.constant(u32, 0);
     words_.store(first_bit, b_.vector(std::max(words_.word_count(), 1U), packed));
     if (words_.word_count() == 0) b_.when(format_.bytes() > 4, [&] { words_.store(first_bit + 32, packed(1)); });
   }
 
-  Builder& b_;
-  const Format& format_;
-  texel_words<Builder, Format> words_;
+  builder& b_;
+  const format_view& format_;
+  texel_words words_;
 };
 
 }  // namespace shlower::detail

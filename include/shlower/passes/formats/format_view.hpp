@@ -3,40 +3,40 @@
 
 #include <array>
 
-#include "shlower/core/math.hpp"
 #include "shlower/data/texel_format.hpp"
+#include "shlower/pass/math.hpp"
 
 namespace shlower::detail {
 
-template <class V>
-V field_of(const V& word, bit_field field) {
-  const V shifted = word >> field.shift;
+inline value field_of(const value& word, bit_field field) {
+  const value shifted = word >> field.shift;
   return field.shift + field.bits == 32 ? shifted : shifted & low_bits(field.bits);
 }
 
-// `word_at(i)` gives one of `texel_format::words`, and is called only for those that are needed.
-template <class WordAt>
+// `word_at(source, i)` gives one of `texel_format::words`, and is called only for those that are needed.
 class format_view {
  public:
-  explicit format_view(WordAt word_at) : word_at_(word_at) {}
+  using reader = value (*)(const void* source, unsigned word);
 
-  auto is(texel_encoding encoding) const {
+  format_view(const void* source, reader word_at) : source_(source), word_at_(word_at) {}
+
+  value is(texel_encoding encoding) const {
     return equal(read(format_field::encoding), static_cast<unsigned>(encoding));
   }
-  auto is(texel_compression kind) const { return equal(read(format_field::compression), static_cast<unsigned>(kind)); }
-  auto is_compressed() const { return is_nonzero(read(format_field::compression)); }
-  auto bytes() const { return read(format_field::bytes); }
-  auto width(unsigned channel) const { return read(format_field::width(channel)); }
-  auto offset(unsigned channel) const { return read(format_field::offset(channel)); }
-  auto has(unsigned channel) const { return is_nonzero(width(channel)); }
+  value is(texel_compression kind) const { return equal(read(format_field::compression), static_cast<unsigned>(kind)); }
+  value is_compressed() const { return is_nonzero(read(format_field::compression)); }
+  value bytes() const { return read(format_field::bytes); }
+  value width(unsigned channel) const { return read(format_field::width(channel)); }
+  value offset(unsigned channel) const { return read(format_field::offset(channel)); }
+  value has(unsigned channel) const { return is_nonzero(width(channel)); }
 
-  auto is_unsigned_normalized() const {
-    const auto is_linear = is(texel_encoding::unorm);
+  value is_unsigned_normalized() const {
+    const value is_linear = is(texel_encoding::unorm);
     return is_linear | is(texel_encoding::srgb);
   }
 
   // A texel of type `of`: `channel(i)` where the format has one, and else 0, or 1 for alpha.
-  auto filled(auto& b, type of, auto&& channel) const {
+  value filled(builder& b, type of, function_ref<value(unsigned)> channel) const {
     return b.vector(of.lanes, [&](unsigned i) {
       if (i == 0) return channel(0U);
       return either(
@@ -45,9 +45,10 @@ class format_view {
   }
 
  private:
-  auto read(bit_field field) const { return field_of(word_at_(field.word), field); }
+  value read(bit_field field) const { return field_of(word_at_(source_, field.word), field); }
 
-  WordAt word_at_;
+  const void* source_;
+  reader word_at_;
 };
 
 }  // namespace shlower::detail

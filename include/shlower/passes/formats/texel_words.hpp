@@ -5,18 +5,16 @@
 #include <array>
 #include <optional>
 
-#include "shlower/core/math.hpp"
 #include "shlower/ops/bounded.hpp"
+#include "shlower/pass/math.hpp"
 
 namespace shlower::detail {
 
-template <class Builder, class Format>
 class texel_words {
-  using V = typename Builder::value;
-
  public:
   // `index` counts texels, or blocks.
-  texel_words(Builder& b, const Format& format, const bounded_memory<V>& memory, const V& index, memory_access access)
+  texel_words(builder& b, const format_view& format, const bounded_memory<value>& memory, const value& index,
+              memory_access access)
       : b_(b), memory_(memory), index_(index), access_(access), bytes_(format.bytes()) {
     if (const auto known = bytes_.literal(); known && *known % 4 == 0) {
       word_count_ = static_cast<unsigned>(*known / 4);
@@ -29,25 +27,25 @@ class texel_words {
   unsigned word_count() const { return word_count_; }
 
   // Of the word that holds this bit of the texel.
-  offset_t<V> offset_of(const V& bit) const {
-    offset_t<V> offset;
+  byte_offset offset_of(const value& bit) const {
+    byte_offset offset;
     if (word_count_ != 0) offset.add(index_, 4 * word_count_);
     offset.add(word_count_ != 0 ? bit >> 5 : (start_ + (bit >> 3)) >> 2, 4);
     return offset;
   }
 
-  V shift_of(const V& bit) const { return (word_count_ != 0 ? bit : bit + (start_ << 3)) & 31; }
+  value shift_of(const value& bit) const { return (word_count_ != 0 ? bit : bit + (start_ << 3)) & 31; }
 
   // A word, moved down so that it starts with this bit of the texel.
-  V from_bit(const V& bit) {
+  value from_bit(const value& bit) {
     if (word_count_ != 0) {
       const auto word = static_cast<unsigned>(bit.literal().value_or(0) / 32);
-      std::optional<V>& loaded = loaded_[word / 4];
+      std::optional<value>& loaded = loaded_[word / 4];
       if (!loaded) loaded = load(like(bit, word / 4 * 128), std::min(word_count_ - word / 4 * 4, 4U));
       return lane(*loaded, word % 4) >> shift_of(bit);
     }
-    const auto shifted = [&](const V& first) {
-      const V word = load(first, 1);
+    const auto shifted = [&](const value& first) {
+      const value word = load(first, 1);
       return word >> shift_of(first);
     };
     if (bytes_.literal().value_or(4) > 2) return shifted(bit);
@@ -55,32 +53,32 @@ class texel_words {
     return *loaded_[0] >> bit;
   }
 
-  void store(const V& bit, const V& words) const {
-    b_.emit(store_bounded<V>{memory_, offset_of(bit), words, words.type(), access_});
+  void store(const value& bit, const value& words) const {
+    b_.emit(store_bounded<value>{memory_, offset_of(bit), words, words.type(), access_});
   }
 
   // Another invocation may be writing the rest of the word, so only these bits may change.
-  void store_bits(const V& bit, const V& mask, const V& bits) const {
-    const offset_t<V> offset = offset_of(bit);
-    const V shift = shift_of(bit);
+  void store_bits(const value& bit, const value& mask, const value& bits) const {
+    const byte_offset offset = offset_of(bit);
+    const value shift = shift_of(bit);
     const memory_access access{.flags = access_.flags, .scope = memory_scope::queue_family, .order = ordering::relaxed};
-    b_.emit(atomic_bounded<V>{memory_, offset, {atomic_op::bit_and, (mask << shift) ^ UINT32_MAX}, u32, access});
-    b_.emit(atomic_bounded<V>{memory_, offset, {atomic_op::bit_or, bits << shift}, u32, access});
+    b_.emit(atomic_bounded<value>{memory_, offset, {atomic_op::bit_and, (mask << shift) ^ UINT32_MAX}, u32, access});
+    b_.emit(atomic_bounded<value>{memory_, offset, {atomic_op::bit_or, bits << shift}, u32, access});
   }
 
  private:
-  V load(const V& bit, unsigned words) const {
-    return b_.emit(load_bounded<V>{memory_, offset_of(bit), u32.with_lanes(words), access_});
+  value load(const value& bit, unsigned words) const {
+    return b_.emit(load_bounded<value>{memory_, offset_of(bit), u32.with_lanes(words), access_});
   }
 
-  Builder& b_;
-  const bounded_memory<V>& memory_;
-  V index_;
+  builder& b_;
+  const bounded_memory<value>& memory_;
+  value index_;
   memory_access access_;
-  V bytes_;
-  V start_{};
+  value bytes_;
+  value start_{};
   unsigned word_count_ = 0;
-  std::array<std::optional<V>, 2> loaded_;
+  std::array<std::optional<value>, 2> loaded_;
 };
 
 }  // namespace shlower::detail

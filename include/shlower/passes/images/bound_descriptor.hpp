@@ -5,42 +5,40 @@
 #include <array>
 #include <optional>
 
-#include "shlower/core/routine.hpp"
 #include "shlower/data/image_descriptor.hpp"
 #include "shlower/ops/descriptor.hpp"
 #include "shlower/ops/image.hpp"
 #include "shlower/ops/texel.hpp"
-#include "shlower/passes/array_index.hpp"
+#include "shlower/pass/routine.hpp"
+#include "shlower/passes/buffers/array_index.hpp"
 #include "shlower/passes/formats/format_view.hpp"
 #include "shlower/passes/images/known_fields.hpp"
 
 namespace shlower::detail {
 
-template <class Builder>
 class bound_image {
-  using V = typename Builder::value;
-
  public:
   // What the op knows comes before what is known of every image.
-  bound_image(Builder& b, const image_preset& preset, const resource<V>& image, image_shape shape,
+  bound_image(shlower::builder& b, const image_preset& preset, const resource<value>& image, image_shape shape,
               const known_image* own, const known_image_fields& common)
       : b_(b), preset_(preset), image_(b, image), shape_(shape), known_(common) {
     if (own) known_.add(*own);
   }
 
-  Builder& builder() const { return b_; }
+  shlower::builder& builder() const { return b_; }
   image_shape shape() const { return shape_; }
   bool is_plain() const { return b_.facts().texels_are_plain; }
 
+  bool is_checked_by_hardware() const { return preset_.hardware_checks; }
   bool holds(image_field field) const { return known_.is_held(field); }
   bool is_known_as(image_field field, std::uint32_t bits) const { return known_.is(field, bits); }
 
-  V read(image_field field) const {
+  value read(image_field field) const {
     if (known_.is_known(field)) return b_.constant(u32, known_.bits(field));
     return field_of(word(field), preset_[field]);
   }
 
-  V is_bound() const { return is_nonzero(read(image_field::width)); }
+  value is_bound() const { return is_nonzero(read(image_field::width)); }
 
   // A swizzle that is read needs no care: an unbound image's is the identity.
   bool is_known_to_swizzle_one() const {
@@ -57,18 +55,20 @@ class bound_image {
            shape_.dimension != image_dimension::rectangle && shape_.dimension != image_dimension::buffer;
   }
 
-  auto format() const {
-    return format_view([this](unsigned word) { return read(image_field::format_kind + word); });
+  format_view format() const {
+    return {this, [](const void* self, unsigned word) {
+              return static_cast<const bound_image*>(self)->read(image_field::format_kind + word);
+            }};
   }
 
   // Reads what `access` needs, before any branch around it.
   void open() {
     if (!is_plain()) {
-      buffer_ = b_.emit(read_texel_buffer<V>{image_.safe()});
+      buffer_ = b_.emit(read_texel_buffer<value>{image_.safe()});
       return;
     }
     const bool is_short = b_.facts().address_bits == 32;
-    const V words = b_.vector(is_short ? 1 : 2, [&](unsigned i) { return read(image_field::address_low + i); });
+    const value words = b_.vector(is_short ? 1 : 2, [&](unsigned i) { return read(image_field::address_low + i); });
     buffer_ = bitcast(words, is_short ? address32 : address64);
   }
 
@@ -77,7 +77,7 @@ class bound_image {
   typename Op::result access(Op op) const {
     op.buffer = buffer_;
     if (!is_plain()) return b_.emit(op);
-    const plain_texels<V> plain{
+    const plain_texels<value> plain{
         read(image_field::bytes),
         {read(image_field::format_kind), read(image_field::format_widths), read(image_field::format_offsets)}};
     op.plain = &plain;
@@ -85,7 +85,7 @@ class bound_image {
   }
 
   // Makes all that is not known an operand of a routine.
-  void pass_to(routine_key& key, routine_operands<V>& operands) {
+  void pass_to(routine_key& key, routine_operands<value>& operands) {
     for (unsigned index = 0; index < image_field_count; ++index) {
       const image_field field = image_field{} + index;
       const bool is_known = known_.is_known(field);
@@ -101,28 +101,25 @@ class bound_image {
 
  private:
   // Nothing of an unbound image is accessed, so its pitches need not be zeroed.
-  V word(image_field field) const {
+  value word(image_field field) const {
     const std::uint8_t index = preset_[field].word;
     if (words_[index]) return *words_[index];
-    const V bits = b_.emit(read_image_word<V>{image_.safe(), index});
+    const value bits = b_.emit(read_image_word<value>{image_.safe(), index});
     return field == image_field::row_pitch || field == image_field::slice_pitch ? bits : image_.or_zero(bits);
   }
 
-  Builder& b_;
+  shlower::builder& b_;
   const image_preset& preset_;
-  checked_resource<V> image_;
+  checked_resource image_;
   image_shape shape_;
   known_image_fields known_;
-  V buffer_{};
-  std::array<std::optional<V>, image_descriptor::bytes / 4> words_;
+  value buffer_{};
+  std::array<std::optional<value>, image_descriptor::bytes / 4> words_;
 };
 
-template <class Builder>
 class bound_sampler {
-  using V = typename Builder::value;
-
  public:
-  bound_sampler(Builder& b, const image_preset& preset, const resource<V>& sampler, const known_sampler* own,
+  bound_sampler(builder& b, const image_preset& preset, const resource<value>& sampler, const known_sampler* own,
                 const known_sampler_fields& common)
       : b_(b), preset_(preset), sampler_(sampler), known_(common) {
     if (own) known_.add(*own);
@@ -131,8 +128,8 @@ class bound_sampler {
   const known_sampler_fields& known() const { return known_; }
 
   template <class Enum>
-  bool may_be(sampler_field field, Enum value) const {
-    return !known_.is_known(field) || known_.bits(field) == static_cast<std::uint32_t>(value);
+  bool may_be(sampler_field field, Enum wanted) const {
+    return !known_.is_known(field) || known_.bits(field) == static_cast<std::uint32_t>(wanted);
   }
 
   bool has_one_filter() const {
@@ -141,24 +138,24 @@ class bound_sampler {
     return !known_.is_known(sampler_field::minify) && preset_[sampler_field::magnify] == preset_[sampler_field::minify];
   }
 
-  V read(sampler_field field) const {
+  value read(sampler_field field) const {
     if (known_.is_known(field)) return b_.constant(u32, known_.bits(field));
     return field_of(word(field), preset_[field]);
   }
 
-  V real(sampler_field field) const { return as_float(read(field)); }
+  value real(sampler_field field) const { return as_float(read(field)); }
 
-  V is_set(sampler_field field) const {
+  value is_set(sampler_field field) const {
     if (known_.is_known(field)) return b_.constant(boolean, known_.bits(field) != 0 ? 1 : 0);
     return is_nonzero(word(field) & (low_bits(preset_[field].bits) << preset_[field].shift));
   }
 
   template <class Enum>
-  V is(sampler_field field, Enum value) const {
-    return equal(read(field), static_cast<unsigned>(value));
+  value is(sampler_field field, Enum wanted) const {
+    return equal(read(field), static_cast<unsigned>(wanted));
   }
 
-  void pass_to(routine_key& key, routine_operands<V>& operands, bool with_border) {
+  void pass_to(routine_key& key, routine_operands<value>& operands, bool with_border) {
     std::uint32_t fixed = 0;
     for (unsigned index = 0; index < sampler_field_count; ++index) {
       const sampler_field field = sampler_field{} + index;
@@ -172,18 +169,18 @@ class bound_sampler {
   }
 
  private:
-  V word(sampler_field field) const {
+  value word(sampler_field field) const {
     const std::uint8_t index = preset_[field].word;
     if (words_[index]) return *words_[index];
-    const checked_resource<V> sampler(b_, sampler_);
-    return sampler.or_zero(b_.emit(read_sampler_word<V>{sampler.safe(), index}));
+    const checked_resource sampler(b_, sampler_);
+    return sampler.or_zero(b_.emit(read_sampler_word<value>{sampler.safe(), index}));
   }
 
-  Builder& b_;
+  builder& b_;
   const image_preset& preset_;
-  const resource<V>& sampler_;
+  const resource<value>& sampler_;
   known_sampler_fields known_;
-  std::array<std::optional<V>, sampler_descriptor::bytes / 4> words_;
+  std::array<std::optional<value>, sampler_descriptor::bytes / 4> words_;
 };
 
 }  // namespace shlower::detail

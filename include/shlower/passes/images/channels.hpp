@@ -7,8 +7,7 @@
 namespace shlower::detail {
 
 // The sampler's colour, as a texel of the image's format would give it.
-template <class Builder>
-auto border_texel(const bound_image<Builder>& image, const bound_sampler<Builder>& sampler, type of) {
+inline value border_texel(const bound_image& image, const bound_sampler& sampler, type of) {
   const auto format = image.format();
   return format.filled(image.builder(), of, [&](unsigned channel) {
     const auto bits = sampler.read(sampler_field::border_red + channel);
@@ -20,14 +19,12 @@ auto border_texel(const bound_image<Builder>& image, const bound_sampler<Builder
   });
 }
 
-template <class Builder, class V>
-V clamped_reference(const bound_image<Builder>& image, const V& reference) {
+inline value clamped_reference(const bound_image& image, const value& reference) {
   return replaced(reference, image.format().is(texel_encoding::unorm), [&] { return fclamp(reference, 0, 1); });
 }
 
 // 1 if the comparison passes, else 0. As in C, a NaN is only unequal.
-template <class V>
-V compared(const V& op, const V& reference, const V& depth, type of) {
+inline value compared(const value& op, const value& reference, const value& depth, type of) {
   const auto passes = [&](compare_op bits) {
     return equal(op & static_cast<unsigned>(bits), static_cast<unsigned>(bits));
   };
@@ -37,7 +34,7 @@ V compared(const V& op, const V& reference, const V& depth, type of) {
         [&] { return !equal(reference, depth); });
   };
   const auto by_order = [&] {
-    V any = and_then(passes(compare_op::less), [&] { return reference < depth; });
+    value any = and_then(passes(compare_op::less), [&] { return reference < depth; });
     any = any | and_then(passes(compare_op::equal), [&] { return equal(reference, depth); });
     return any | and_then(passes(compare_op::greater), [&] { return depth < reference; });
   };
@@ -45,17 +42,17 @@ V compared(const V& op, const V& reference, const V& depth, type of) {
 }
 
 // One channel of the view. A scalar stands for a texel that has only red.
-template <class Builder, class V>
-V swizzled_channel(const bound_image<Builder>& image, const V& texel, unsigned channel) {
+inline value swizzled_channel(const bound_image& image, const value& texel, unsigned channel) {
   const auto stored = [&](unsigned index) {
     return index < texel.type().lanes ? lane(texel, index) : like(texel, index == 3 ? 1 : 0);
   };
-  const V source = (image.read(image_field::swizzle) >> swizzle::bits_each * channel) & low_bits(swizzle::bits_each);
+  const value source =
+      (image.read(image_field::swizzle) >> swizzle::bits_each * channel) & low_bits(swizzle::bits_each);
   const auto is = [&](component wanted) { return equal(source, static_cast<unsigned>(wanted)); };
   if (const auto known = source.literal(); known >= static_cast<unsigned>(component::red)) {
     return stored(static_cast<unsigned>(*known) - static_cast<unsigned>(component::red));
   }
-  V found = either(
+  value found = either(
       is(component::identity), [&] { return stored(channel); },
       [&] { return select(is(component::one), like(texel, 1), 0); });
   for (unsigned index = 0; index < 4; ++index) {
@@ -66,9 +63,8 @@ V swizzled_channel(const bound_image<Builder>& image, const V& texel, unsigned c
 }
 
 // The first `lanes` channels of the view. Weights sum to one, so this can follow the filter.
-template <class Builder, class V>
-V swizzled(const bound_image<Builder>& image, const V& texel, unsigned lanes) {
-  Builder& b = image.builder();
+inline value swizzled(const bound_image& image, const value& texel, unsigned lanes) {
+  builder& b = image.builder();
   const auto as_stored = [&] {
     return lanes == texel.type().lanes ? texel : b.vector(lanes, [&](unsigned i) { return lane(texel, i); });
   };

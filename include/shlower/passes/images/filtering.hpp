@@ -12,15 +12,12 @@
 namespace shlower::detail {
 
 // Joins texels by the sampler's reduction mode.
-template <class Builder>
 class reducer {
-  using V = typename Builder::value;
-
  public:
-  explicit reducer(const bound_sampler<Builder>& sampler) : sampler_(sampler) {}
+  explicit reducer(const bound_sampler& sampler) : sampler_(sampler) {}
 
   // `average` is the weighted average of the two.
-  V join(const V& a, const V& b, auto&& average) const {
+  value join(const value& a, const value& b, function_ref<value()> average) const {
     return either(is(reduction::weighted_average), average, [&] {
       return either(
           is(reduction::minimum), [&] { return fmin(a, b); }, [&] { return fmax(a, b); });
@@ -28,49 +25,42 @@ class reducer {
   }
 
   // For a sum that starts with `texel` where `is_first`.
-  V add(const V& total, const V& texel, const V& weight, const V& is_first) const {
-    const V extreme =
+  value add(const value& total, const value& texel, const value& weight, const value& is_first) const {
+    const value extreme =
         replaced(total, and_then(!is(reduction::weighted_average), [&] { return is_first; }), [&] { return texel; });
     return join(extreme, texel, [&] { return ffma(texel, fresize(weight, texel.type()), total); });
   }
 
  private:
-  V is(reduction mode) const { return sampler_.is(sampler_field::reduce, mode); }
+  value is(reduction mode) const { return sampler_.is(sampler_field::reduce, mode); }
 
-  const bound_sampler<Builder>& sampler_;
+  const bound_sampler& sampler_;
 };
 
 // All that is the same for each footprint of one sample.
-template <class Builder>
 struct texel_source {
-  using V = typename Builder::value;
-
-  const bound_image<Builder>& image;
-  const bound_sampler<Builder>& sampler;
-  const sample_operands<V>& in;
+  const bound_image& image;
+  const bound_sampler& sampler;
+  const sample_operands& in;
   type texel;
   memory_access access;
-  std::optional<V> border{};
-  std::optional<V> reference{};
-  std::optional<V> layer{};  // a cube's first
+  std::optional<value> border{};
+  std::optional<value> reference{};
+  std::optional<value> layer{};  // a cube's first
 
   // A compared texel is a scalar.
-  V read(const V& element, const V& is_border) const {
-    V found = image.access(load_texel<V>{{}, element, texel, access});
+  value read(const value& element, const value& is_border) const {
+    value found = image.access(load_texel<value>{{}, element, texel, access});
     if (reference) found = fresize(lane(found, 0), f32);
     if (border) found = select(is_border, *border, found);
     return reference ? compared(sampler.read(sampler_field::compare), *reference, found, texel.scalar()) : found;
   }
 };
 
-template <class Builder>
 class footprint {
-  using V = typename Builder::value;
-
  public:
   // `origin` is the level's.
-  footprint(const texel_source<Builder>& source, const image_level<Builder>& level, const V& origin,
-            const triple<V>& position)
+  footprint(const texel_source& source, const image_level& level, const value& origin, const triple& position)
       : b_(source.image.builder()),
         source_(source),
         level_(level),
@@ -88,31 +78,31 @@ class footprint {
     }
   }
 
-  V nearest() const {
-    V element = origin_;
-    V is_border = b_.constant(boolean, 0);
+  value nearest() const {
+    value element = origin_;
+    value is_border = b_.constant(boolean, 0);
     for (unsigned axis = 0; axis < level_.axes(); ++axis) {
-      const wrapped_texel<V> texel = along(axis).nearest(coordinates_[axis]);
+      const wrapped_texel texel = along(axis).nearest(coordinates_[axis]);
       element = element + level_.distance(axis, texel.index);
       is_border = is_border | texel.is_border;
     }
     return source_.read(element, is_border);
   }
 
-  V linear() const {
-    std::array<neighbours<V>, 3> around{};
+  value linear() const {
+    std::array<neighbours, 3> around{};
     for (unsigned axis = 0; axis < level_.axes(); ++axis) {
       around[axis] =
           crosses_edges() ? along(axis).unclamped(coordinates_[axis], false) : along(axis).linear(coordinates_[axis]);
     }
-    std::array<V, 8> texels = read(around);
+    std::array<value, 8> texels = read(around);
     const reducer reduce(source_.sampler);
     for (unsigned axis = 0; axis < level_.axes(); ++axis) {
-      const V high_weight = fresize(around[axis].weight, source_.texel);
-      const V low_weight = 1.0 - high_weight;
+      const value high_weight = fresize(around[axis].weight, source_.texel);
+      const value low_weight = 1.0 - high_weight;
       for (std::size_t i = 0; i < std::size_t{1} << (level_.axes() - 1 - axis); ++i) {
-        const V low = texels[2 * i];
-        const V high = texels[2 * i + 1];
+        const value low = texels[2 * i];
+        const value high = texels[2 * i + 1];
         texels[i] = reduce.join(low, high, [&] { return ffma(high, high_weight, low * low_weight); });
       }
     }
@@ -120,34 +110,34 @@ class footprint {
   }
 
   // With x changing fastest.
-  std::array<V, 8> gathered(unsigned count) const {
+  std::array<value, 8> gathered(unsigned count) const {
     return read({along(0).unclamped(coordinates_[0], true), along(1).unclamped(coordinates_[1], true)}, count);
   }
 
  private:
   bool crosses_edges() const { return is_seamless_.literal() != 0U; }
 
-  wrapped_axis<V> along(unsigned axis) const {
-    const V mode = either(
+  wrapped_axis along(unsigned axis) const {
+    const value mode = either(
         is_seamless_, [&] { return b_.constant(u32, static_cast<unsigned>(wrap::clamp_to_edge)); },
         [&] { return source_.sampler.read(sampler_field::wrap_u + axis); });
-    return {mode, level_.size(axis), is_unnormalized<V>(source_.image, source_.sampler), source_.in.offset[axis]};
+    return {mode, level_.size(axis), is_unnormalized(source_.image, source_.sampler), source_.in.offset[axis]};
   }
 
   // The clamp is for a view whose layers are no whole cubes.
-  V face_origin(const V& face) const {
-    const V last = usub_sat(level_.size(2), 1);
+  value face_origin(const value& face) const {
+    const value last = usub_sat(level_.size(2), 1);
     return level_origin_ + level_.distance(2, umin(source_.layer ? *source_.layer + face : face, last));
   }
 
-  std::array<V, 8> read(const std::array<neighbours<V>, 3>& around, unsigned count = 8) const {
-    std::array<V, 8> elements{origin_};
-    std::array<V, 8> are_border{b_.constant(boolean, 0)};
+  std::array<value, 8> read(const std::array<neighbours, 3>& around, unsigned count = 8) const {
+    std::array<value, 8> elements{origin_};
+    std::array<value, 8> are_border{b_.constant(boolean, 0)};
     unsigned known = 1;
     for (unsigned axis = 0; axis < level_.axes(); ++axis) {
       for (unsigned side = count > 1 ? 2 : 1; side-- != 0;) {
-        const wrapped_texel<V>& texel = around[axis].texels[side];
-        const V distance = level_.distance(axis, texel.index);
+        const wrapped_texel& texel = around[axis].texels[side];
+        const value distance = level_.distance(axis, texel.index);
         for (unsigned i = 0; i < known; ++i) {
           elements[side * known + i] = elements[i] + distance;
           are_border[side * known + i] = are_border[i] | texel.is_border;
@@ -155,8 +145,8 @@ class footprint {
       }
       if (count > 1) known *= 2;
     }
-    std::array<V, 4> are_corner{};
-    std::array<V, 8> texels{};
+    std::array<value, 4> are_corner{};
+    std::array<value, 8> texels{};
     for (unsigned i = 0; i < known; ++i) {
       if (crosses_edges()) are_corner[i] = cross_edge(around[0].texels[i % 2], around[1].texels[i / 2], elements[i]);
       texels[i] = source_.read(elements[i], are_border[i]);
@@ -166,16 +156,16 @@ class footprint {
   }
 
   // Moves the element to the next face if need be. Returns whether it is past a corner.
-  V cross_edge(const wrapped_texel<V>& x, const wrapped_texel<V>& y, V& element) const {
-    const auto is_past = [&](const wrapped_texel<V>& texel) {
+  value cross_edge(const wrapped_texel& x, const wrapped_texel& y, value& element) const {
+    const auto is_past = [&](const wrapped_texel& texel) {
       return is_seamless_ & !equal(u2f(texel.index), texel.unwrapped);
     };
-    const V past_x = is_past(x);
-    const V past_y = is_past(y);
+    const value past_x = is_past(x);
+    const value past_y = is_past(y);
     const auto on_next_face = [&] {
-      const V last = u2f(usub_sat(level_.size(0), 1));
-      const cube_texel<V> next = over_the_edge(*face_, {x.unwrapped, y.unwrapped}, last);
-      V moved = face_origin(next.face);
+      const value last = u2f(usub_sat(level_.size(0), 1));
+      const cube_texel next = over_the_edge(*face_, {x.unwrapped, y.unwrapped}, last);
+      value moved = face_origin(next.face);
       for (unsigned axis = 0; axis < 2; ++axis) {
         moved = moved + level_.distance(axis, clamped_index(next.at[axis], level_.size(axis)));
       }
@@ -186,21 +176,21 @@ class footprint {
   }
 
   // Three faces meet at a corner. The fourth texel is the average of theirs.
-  static void fill_corner(std::array<V, 8>& texels, const std::array<V, 4>& are_corner) {
-    V sum = select(are_corner[0], like(texels[0], 0), texels[0]);
+  static void fill_corner(std::array<value, 8>& texels, const std::array<value, 4>& are_corner) {
+    value sum = select(are_corner[0], like(texels[0], 0), texels[0]);
     for (std::size_t i = 1; i < 4; ++i) sum = select(are_corner[i], sum, sum + texels[i]);
-    const V average = sum * (1.0 / 3);
+    const value average = sum * (1.0 / 3);
     for (std::size_t i = 0; i < 4; ++i) texels[i] = select(are_corner[i], average, texels[i]);
   }
 
-  Builder& b_;
-  const texel_source<Builder>& source_;
-  const image_level<Builder>& level_;
-  V level_origin_;
-  V origin_;
-  triple<V> coordinates_;
-  V is_seamless_;
-  std::optional<cube_face<V>> face_;
+  builder& b_;
+  const texel_source& source_;
+  const image_level& level_;
+  value level_origin_;
+  value origin_;
+  triple coordinates_;
+  value is_seamless_;
+  std::optional<cube_face> face_;
 };
 
 }  // namespace shlower::detail

@@ -2,20 +2,18 @@
 // infinity or a conversion that overflows.
 #pragma once
 
-#include "shlower/core/math.hpp"
+#include "shlower/pass/math.hpp"
 
 namespace shlower::detail {
 
 // For a float that is from 0 to `last` unless the target is lax. Rounds down.
-template <class V>
-V index_up_to(const V& number, const operand_for<V> auto& last) {
+inline value index_up_to(const value& number, const value_or_number& last) {
   return umin(number.builder().frozen(f2u(number)), last);
 }
 
 // For any float. NaN acts as zero.
-template <class V>
-V clamped_index(const V& number, const V& size) {
-  const V last = usub_sat(size, 1);
+inline value clamped_index(const value& number, const value& size) {
+  const value last = usub_sat(size, 1);
   return index_up_to(fclamp(number, 0, u2f(last)), last);
 }
 

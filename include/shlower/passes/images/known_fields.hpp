@@ -39,7 +39,7 @@ class known_fields {
   // Whether it can be other than its default.
   bool is_held(Field field) const { return held_.contains(field); }
   bool is_known(Field field) const { return known_.contains(field); }
-  bool is(Field field, std::uint32_t value) const { return is_known(field) && bits(field) == value; }
+  bool is(Field field, std::uint32_t wanted) const { return is_known(field) && bits(field) == wanted; }
   std::uint32_t bits(Field field) const { return bits_[static_cast<std::size_t>(field)]; }
 
  private:

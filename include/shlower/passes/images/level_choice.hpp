@@ -5,37 +5,34 @@
 #include <bit>
 #include <optional>
 
-#include "shlower/core/expand/transcendental.hpp"
+#include "shlower/pass/expand/transcendental.hpp"
 #include "shlower/passes/images/bound_descriptor.hpp"
 #include "shlower/passes/images/cube.hpp"
 #include "shlower/passes/images/float_index.hpp"
 
 namespace shlower::detail {
 
-template <class V>
-using optional_triple = std::array<std::optional<V>, 3>;
+using optional_triple = std::array<std::optional<value>, 3>;
 
-template <class V>
-triple<V> present(const optional_triple<V>& some) {
-  return {some[0].value_or(V{}), some[1].value_or(V{}), some[2].value_or(V{})};
+inline triple present(const optional_triple& some) {
+  return {some[0].value_or(value()), some[1].value_or(value()), some[2].value_or(value())};
 }
 
 // A sample's operands as 32-bit floats, after projection. Those that cannot matter are left out.
-template <class V>
 struct sample_operands {
-  optional_triple<V> position{};
-  optional_triple<V> offset{};
-  std::optional<V> layer{};
-  std::optional<V> reference{};
-  std::optional<V> level{};
-  std::optional<V> bias{};
-  std::optional<V> minimum{};
-  std::array<optional_triple<V>, 2> gradients{};
+  optional_triple position{};
+  optional_triple offset{};
+  std::optional<value> layer{};
+  std::optional<value> reference{};
+  std::optional<value> level{};
+  std::optional<value> bias{};
+  std::optional<value> minimum{};
+  std::array<optional_triple, 2> gradients{};
 
-  void pass_to(routine_operands<V>& operands) {
+  void pass_to(routine_operands<value>& operands) {
     operands.add(position);
     operands.add(offset);
-    for (std::optional<V>* each : {&layer, &reference, &level, &bias, &minimum}) operands.add(*each);
+    for (std::optional<value>* each : {&layer, &reference, &level, &bias, &minimum}) operands.add(*each);
     operands.add(gradients);
   }
 };
@@ -49,9 +46,7 @@ struct level_needs {
   constexpr bool any() const { return level || filter || taps; }
 };
 
-template <class Builder, class V>
-level_needs needs_of(const bound_image<Builder>& image, const bound_sampler<Builder>& sampler,
-                     const sample_image<V>& op) {
+inline level_needs needs_of(const bound_image& image, const bound_sampler& sampler, const sample_image<value>& op) {
   if (op.kind != sample_kind::filter)
     return {op.kind == sample_kind::query_level, false,
             op.kind == sample_kind::query_level && !sampler.known().is(sampler_field::max_anisotropy, 0)};
@@ -64,8 +59,7 @@ level_needs needs_of(const bound_image<Builder>& image, const bound_sampler<Buil
               !sampler.known().is(sampler_field::max_anisotropy, 0)};
 }
 
-template <class V>
-V is_unnormalized(const auto& image, const auto& sampler) {
+inline value is_unnormalized(const bound_image& image, const bound_sampler& sampler) {
   const image_shape shape = image.shape();
   if (shape.is_cube() || shape.dimension == image_dimension::rectangle) {
     return image.builder().constant(boolean, shape.is_cube() ? 0 : 1);
@@ -73,100 +67,96 @@ V is_unnormalized(const auto& image, const auto& sampler) {
   return sampler.is_set(sampler_field::unnormalized);
 }
 
-template <class Builder>
 class level_choice {
-  using V = typename Builder::value;
-
  public:
   struct taps {
-    V count;
-    triple<V> span;  // from the footprint's one end to the other
+    value count;
+    triple span;  // from the footprint's one end to the other
   };
 
-  level_choice(const bound_image<Builder>& image, const bound_sampler<Builder>& sampler, const sample_operands<V>& in,
-               level_needs needs)
+  level_choice(const bound_image& image, const bound_sampler& sampler, const sample_operands& in, level_needs needs)
       : image_(image), sampler_(sampler), in_(in), needs_(needs) {
-    std::optional<V> base = in.level;
+    std::optional<value> base = in.level;
     if (in.gradients[0][0]) base = from_gradients();
     if (!needs.level && !needs.filter) return;
 
-    V bias = sampler.real(sampler_field::lod_bias);
+    value bias = sampler.real(sampler_field::lod_bias);
     if (in.bias) bias = fclamp(nan_to_zero(*in.bias) + bias, -lod_bias_limit, lod_bias_limit);
     unclamped_ = base.value_or(bias);
     if (in.level) unclamped_ = nan_to_zero(unclamped_);
     if (base && (in.bias || !sampler.known().is(sampler_field::lod_bias, 0))) unclamped_ = unclamped_ + bias;
-    V least = sampler.real(sampler_field::min_lod);
+    value least = sampler.real(sampler_field::min_lod);
     if (in.minimum) least = fmax(least, nan_to_zero(*in.minimum));
     detail_ = fclamp(unclamped_, least, sampler.real(sampler_field::max_lod));
   }
 
-  const V& unclamped() const { return unclamped_; }
+  const value& unclamped() const { return unclamped_; }
   const std::optional<taps>& anisotropy() const { return taps_; }
 
-  V is_linear() const {
-    const V when_magnified = sampler_.is_set(sampler_field::magnify);
+  value is_linear() const {
+    const value when_magnified = sampler_.is_set(sampler_field::magnify);
     return needs_.filter ? either(
                                detail_ > 0, [&] { return sampler_.is_set(sampler_field::minify); },
                                [&] { return when_magnified; })
                          : when_magnified;
   }
 
-  V last_level() const { return usub_sat(image_.read(image_field::levels), 1); }
+  value last_level() const { return usub_sat(image_.read(image_field::levels), 1); }
 
   // A float. Only where the mip filter is linear can it have a fraction.
-  V level(const V& blends_levels, const V& last) const {
-    const V exact = fclamp(detail_, 0, u2f(last));
+  value level(const value& blends_levels, const value& last) const {
+    const value exact = fclamp(detail_, 0, u2f(last));
     return either(
         blends_levels, [&] { return exact; }, [&] { return ceil(exact + 0.5) - 1; });
   }
 
  private:
   // The square of the distance, in texels, that one pixel covers. It is kept finite and above zero.
-  V squared_length(const triple<V>& gradient) const {
+  value squared_length(const triple& gradient) const {
     const image_shape shape = image_.shape();
-    triple<V> across = gradient;
+    triple across = gradient;
     if (face_) std::ranges::copy(face_->gradient(present(in_.position), gradient), across.begin());
-    const V unnormalized = is_unnormalized<V>(image_, sampler_);
-    std::optional<V> sum;
+    const value unnormalized = is_unnormalized(image_, sampler_);
+    std::optional<value> sum;
     for (unsigned axis = 0; axis < shape.texel_axes(); ++axis) {
-      const V texels = across[axis] * either(
-                                          unnormalized, [&] { return like(across[0], 1); },
-                                          [&] { return u2f(image_.read(image_field::width + axis)); });
+      const value texels = across[axis] * either(
+                                              unnormalized, [&] { return like(across[0], 1); },
+                                              [&] { return u2f(image_.read(image_field::width + axis)); });
       sum = sum ? ffma(texels, texels, *sum) : texels * texels;
     }
-    return fclamp(sum.value_or(V{}), 0x1p-100, 0x1p100);
+    return fclamp(sum.value_or(value()), 0x1p-100, 0x1p100);
   }
 
-  std::optional<V> from_gradients() {
+  std::optional<value> from_gradients() {
     if (image_.shape().is_cube()) face_.emplace(present(in_.position));
     const std::array gradients{present(in_.gradients[0]), present(in_.gradients[1])};
-    const V along_x = squared_length(gradients[0]);
-    const V along_y = squared_length(gradients[1]);
+    const value along_x = squared_length(gradients[0]);
+    const value along_y = squared_length(gradients[1]);
     if (!needs_.taps) return flog2(fmax(along_x, along_y)) * 0.5;
 
-    const V longer = fsqrt(fmax(along_x, along_y));
-    const V most =
+    const value longer = fsqrt(fmax(along_x, along_y));
+    const value most =
         ffma(u2f(sampler_.read(sampler_field::max_anisotropy)), like(longer, 1.0 / anisotropy_steps), like(longer, 1));
-    const V ratio = fclamp(longer / fsqrt(fmin(along_x, along_y)), 1, most);
+    const value ratio = fclamp(longer / fsqrt(fmin(along_x, along_y)), 1, most);
     // Rounding must not make a round footprint take two taps.
-    const V more = index_up_to(ceil(ratio - (1 + 0x1p-12)), anisotropy_limit - 1);
+    const value more = index_up_to(ceil(ratio - (1 + 0x1p-12)), anisotropy_limit - 1);
     taps& made = taps_.emplace(taps{more + 1, {}});
-    const V has_several = made.count > 1;
-    const V follows_x = along_y < along_x;
+    const value has_several = made.count > 1;
+    const value follows_x = along_y < along_x;
     for (unsigned axis = 0; axis < image_.shape().axes(); ++axis) {
       made.span[axis] = select(has_several, select(follows_x, gradients[0][axis], gradients[1][axis]), 0);
     }
     return needs_.level || needs_.filter ? std::optional(flog2(longer / ratio)) : std::nullopt;
   }
 
-  const bound_image<Builder>& image_;
-  const bound_sampler<Builder>& sampler_;
-  const sample_operands<V>& in_;
+  const bound_image& image_;
+  const bound_sampler& sampler_;
+  const sample_operands& in_;
   level_needs needs_;
-  std::optional<cube_face<V>> face_;
+  std::optional<cube_face> face_;
   std::optional<taps> taps_;
-  V unclamped_{};
-  V detail_{};
+  value unclamped_{};
+  value detail_{};
 };
 
 }  // namespace shlower::detail

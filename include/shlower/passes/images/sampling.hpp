@@ -8,13 +8,10 @@
 
 namespace shlower::detail {
 
-template <class Builder>
 class sampling {
-  using V = typename Builder::value;
-
  public:
   // Derivatives are taken here, before any branch.
-  sampling(bound_image<Builder>& image, bound_sampler<Builder>& sampler, const sample_image<V>& op)
+  sampling(bound_image& image, bound_sampler& sampler, const sample_image<value>& op)
       : b_(image.builder()), image_(image), sampler_(sampler), op_(op), needs_(needs_of(image, sampler, op)) {
     read_place();
     if (needs_.any()) read_detail();
@@ -28,7 +25,7 @@ class sampling {
   }
 
   // `is_guarded` is whether an unbound image needs a check.
-  V result(bool is_guarded, bool may_share) {
+  value result(bool is_guarded, bool may_share) {
     const auto once = [&](type of) { return run(of, is_guarded, may_share); };
     if (!op_.offsets) return once(op_.type);
     return b_.vector(op_.type.lanes, [&](unsigned i) {
@@ -49,10 +46,10 @@ class sampling {
   image_shape shape() const { return op_.place.shape; }
 
   void read_place() {
-    const image_place<V>& place = op_.place;
+    const image_place<value>& place = op_.place;
     const auto coordinate = [&](unsigned i) { return b_.frozen(fresize(lane(place.coordinates, i), f32)); };
-    const std::optional<V> divisor = op_.projective ? std::optional(coordinate(shape().axes())) : std::nullopt;
-    const auto projected = [&](const V& number) { return divisor ? number / *divisor : number; };
+    const std::optional<value> divisor = op_.projective ? std::optional(coordinate(shape().axes())) : std::nullopt;
+    const auto projected = [&](const value& number) { return divisor ? number / *divisor : number; };
     for (unsigned axis = 0; axis < shape().axes(); ++axis) {
       in_.position[axis] = shape().is_cube() ? nan_to_zero(coordinate(axis)) : projected(coordinate(axis));
       if (place.offset && !shape().is_cube()) in_.offset[axis] = s2f(lane(*place.offset, axis));
@@ -62,16 +59,16 @@ class sampling {
   }
 
   void read_detail() {
-    const level_operands<V>& given = op_.detail;
+    const level_operands<value>& given = op_.detail;
     if (given.level) in_.level = b_.frozen(*given.level);
     in_.bias = given.bias;
     in_.minimum = given.minimum;
     for (const bool is_vertical : {false, true}) {
-      const std::optional<V>& gradient = is_vertical ? given.gradient_y : given.gradient_x;
+      const std::optional<value>& gradient = is_vertical ? given.gradient_y : given.gradient_x;
       for (unsigned axis = 0; axis < shape().axes() && (gradient || given.is_implicit); ++axis) {
         in_.gradients[is_vertical ? 1 : 0][axis] =
             gradient ? b_.frozen(lane(*gradient, axis))
-                     : b_.emit(derivative<V>{present(in_.position)[axis], f32, is_vertical});
+                     : b_.emit(derivative<value>{present(in_.position)[axis], f32, is_vertical});
       }
     }
   }
@@ -81,16 +78,16 @@ class sampling {
     return needs_.any() || shape().is_cube() || !sampler_.known().is_known(sampler_field::wrap_u) || op_.offsets;
   }
 
-  V run(type of, bool is_guarded, bool may_share) {
+  value run(type of, bool is_guarded, bool may_share) {
     const auto body = [&] {
       if (!is_guarded) return compute(of);
       return b_.choose(
           image_.is_bound(), [&] { return compute(of); }, [&] { return b_.constant(of, 0); });
     };
-    if (!Builder::can_call || !may_share || !is_long() || op_.kind == sample_kind::query_level) return body();
+    if (!b_.can_call || !may_share || !is_long() || op_.kind == sample_kind::query_level) return body();
 
     routine_key key;
-    routine_operands<V> operands;
+    routine_operands<value> operands;
     in_.pass_to(operands);
     image_.pass_to(key, operands);
     sampler_.pass_to(key, operands, may_meet_border());
@@ -100,42 +97,41 @@ class sampling {
     return b_.routine(key, operands, of, body);
   }
 
-  V compute(type of) const {
+  value compute(type of) const {
     if (op_.kind == sample_kind::query_level) return queried(of);
-    const texel_source<Builder> source = make_source(of.with_lanes(4));
+    const texel_source source = make_source(of.with_lanes(4));
     if (op_.kind == sample_kind::gather) return gathered(source, of);
     return swizzled(image_, filtered(source), of.lanes);
   }
 
-  V blends_levels() const {
+  value blends_levels() const {
     return op_.type.is_float() ? sampler_.is_set(sampler_field::mip_filter) : b_.constant(boolean, 0);
   }
 
-  V queried(type of) const {
-    const level_choice<Builder> choice(image_, sampler_, in_, needs_);
-    const V last = choice.last_level();
+  value queried(type of) const {
+    const level_choice choice(image_, sampler_, in_, needs_);
+    const value last = choice.last_level();
     return b_.vector(of.lanes, [&](unsigned i) {
       return fresize(i == 0 ? choice.level(blends_levels(), last) : choice.unclamped(), of);
     });
   }
 
-  texel_source<Builder> make_source(type texel) const {
-    texel_source<Builder> source{image_, sampler_, in_, texel,
-                                 op_.access.with(qualifiers::readonly | qualifiers::reorderable)};
+  texel_source make_source(type texel) const {
+    texel_source source{image_, sampler_, in_, texel, op_.access.with(qualifiers::readonly | qualifiers::reorderable)};
     if (may_meet_border()) source.border = border_texel(image_, sampler_, in_.reference ? f32 : texel);
     if (in_.reference) source.reference = clamped_reference(image_, *in_.reference);
     if (in_.layer) {
       const unsigned faces = shape().is_cube() ? 6 : 1;
-      const V layers = image_.read(image_field::depth) / faces;
+      const value layers = image_.read(image_field::depth) / faces;
       source.layer = clamped_index(round_even(*in_.layer), layers) * faces;
     }
     return source;
   }
 
-  V gathered(const texel_source<Builder>& source, type of) const {
-    image_level<Builder> level(image_);
-    const V origin = level.origin();
-    const std::array<V, 8> texels =
+  value gathered(const texel_source& source, type of) const {
+    image_level level(image_);
+    const value origin = level.origin();
+    const std::array<value, 8> texels =
         footprint(source, level, origin, present(in_.position)).gathered(op_.offsets ? 1 : 4);
     constexpr std::array<std::size_t, 4> counterclockwise{2, 3, 1, 0};
     return b_.vector(of.lanes, [&](unsigned i) {
@@ -144,26 +140,26 @@ class sampling {
     });
   }
 
-  V nothing_yet() const { return b_.constant(op_.type.with_lanes(in_.reference ? 1 : 4), 0); }
+  value nothing_yet() const { return b_.constant(op_.type.with_lanes(in_.reference ? 1 : 4), 0); }
 
-  V filtered(const texel_source<Builder>& source) const {
-    const level_choice<Builder> choice(image_, sampler_, in_, needs_);
-    const V is_linear = op_.type.is_float() ? choice.is_linear() : b_.constant(boolean, 0);
-    const auto in_level = [&](const std::optional<V>& index) {
+  value filtered(const texel_source& source) const {
+    const level_choice choice(image_, sampler_, in_, needs_);
+    const value is_linear = op_.type.is_float() ? choice.is_linear() : b_.constant(boolean, 0);
+    const auto in_level = [&](const std::optional<value>& index) {
       return filtered_level(source, index, is_linear, choice.anisotropy());
     };
     if (!needs_.level) return in_level({});
 
-    const V blends = blends_levels();
-    const V last = choice.last_level();
-    const V exact = choice.level(blends, last);
-    const V first = index_up_to(exact, last);
+    const value blends = blends_levels();
+    const value last = choice.last_level();
+    const value exact = choice.level(blends, last);
+    const value first = index_up_to(exact, last);
     if (blends.literal() == 0U) return in_level(first);
-    const V fraction = exact - floor(exact);
-    const V count = select(fraction > 0, b_.constant(u32, 2), 1);
-    return b_.accumulate(count, 2, nothing_yet(), [&](const V& step, const V& total) {
-      const V is_first = equal(step, 0);
-      const V texel = in_level(umin(first + step, last));
+    const value fraction = exact - floor(exact);
+    const value count = select(fraction > 0, b_.constant(u32, 2), 1);
+    return b_.accumulate(count, 2, nothing_yet(), [&](const value& step, const value& total) {
+      const value is_first = equal(step, 0);
+      const value texel = in_level(umin(first + step, last));
       return reducer(sampler_).add(total, texel,
                                    either(
                                        is_first, [&] { return 1.0 - fraction; }, [&] { return fraction; }),
@@ -171,36 +167,36 @@ class sampling {
     });
   }
 
-  V filtered_level(const texel_source<Builder>& source, const std::optional<V>& index, const V& is_linear,
-                   const auto& taps) const {
-    image_level<Builder> level(image_, index);
-    const V origin = level.origin();
-    const auto at = [&](const triple<V>& position) {
-      const footprint<Builder> texels(source, level, origin, position);
+  value filtered_level(const texel_source& source, const std::optional<value>& index, const value& is_linear,
+                       const std::optional<level_choice::taps>& taps) const {
+    image_level level(image_, index);
+    const value origin = level.origin();
+    const auto at = [&](const triple& position) {
+      const footprint texels(source, level, origin, position);
       return b_.choose(
           is_linear, [&] { return texels.linear(); }, [&] { return texels.nearest(); });
     };
     if (!taps) return at(present(in_.position));
 
-    const V count = u2f(taps->count);
-    const V weight = like(count, 1) / count;
-    const V spacing = like(count, 1) / (count + 1);
-    return b_.accumulate(taps->count, anisotropy_limit, nothing_yet(), [&](const V& tap, const V& total) {
-      const V share = ffma(u2f(tap + 1), spacing, like(count, -0.5));
-      triple<V> position = present(in_.position);
+    const value count = u2f(taps->count);
+    const value weight = like(count, 1) / count;
+    const value spacing = like(count, 1) / (count + 1);
+    return b_.accumulate(taps->count, anisotropy_limit, nothing_yet(), [&](const value& tap, const value& total) {
+      const value share = ffma(u2f(tap + 1), spacing, like(count, -0.5));
+      triple position = present(in_.position);
       for (unsigned axis = 0; axis < shape().axes(); ++axis)
         position[axis] = ffma(taps->span[axis], share, position[axis]);
-      const V texel = at(position);
+      const value texel = at(position);
       return reducer(sampler_).add(total, texel, weight, equal(tap, 0));
     });
   }
 
-  Builder& b_;
-  bound_image<Builder>& image_;
-  bound_sampler<Builder>& sampler_;
-  const sample_image<V>& op_;
+  builder& b_;
+  bound_image& image_;
+  bound_sampler& sampler_;
+  const sample_image<value>& op_;
   level_needs needs_;
-  sample_operands<V> in_;
+  sample_operands in_;
 };
 
 }  // namespace shlower::detail

@@ -7,30 +7,27 @@
 #include <array>
 #include <optional>
 
-#include "shlower/core/math.hpp"
 #include "shlower/data/sampler_state.hpp"
+#include "shlower/pass/math.hpp"
 #include "shlower/passes/images/float_index.hpp"
 
 namespace shlower::detail {
 
-template <class V>
 struct wrapped_texel {
-  V index;  // always inside
-  V is_border;
-  V unwrapped;  // a float
+  value index;  // always inside
+  value is_border;
+  value unwrapped;  // a float
 };
 
-template <class V>
 struct neighbours {
-  std::array<wrapped_texel<V>, 2> texels;
-  V weight;  // of the second
+  std::array<wrapped_texel, 2> texels;
+  value weight;  // of the second
 };
 
-template <class V>
 class wrapped_axis {
  public:
   // `mode` is a `wrap`. `offset` is a whole number of texels, as a float.
-  wrapped_axis(const V& mode, const V& size, const V& unnormalized, const std::optional<V>& offset)
+  wrapped_axis(const value& mode, const value& size, const value& unnormalized, const std::optional<value>& offset)
       : mode_(mode),
         size_(size),
         unnormalized_(unnormalized),
@@ -40,7 +37,7 @@ class wrapped_axis {
         scale_(either(
             unnormalized, [&] { return like(last_, 1); }, [&] { return u2f(size); })) {}
 
-  wrapped_texel<V> nearest(const V& coordinate) const {
+  wrapped_texel nearest(const value& coordinate) const {
     if (only_clamps() && !offset_) return clamped(coordinate * scale_);
     // Adding the offset first could round the position up into the next texel.
     return wrapped(floor(tamed(coordinate) * scale_));
@@ -48,66 +45,66 @@ class wrapped_axis {
 
   // With `ceil`, a texel of weight zero is never read. So an infinity in it cannot leak, and a minimum
   // or maximum leaves it out.
-  neighbours<V> linear(const V& coordinate) const {
+  neighbours linear(const value& coordinate) const {
     if (!only_clamps() || offset_) return unclamped(coordinate, false);
-    const V position = fclamp(from_centres(coordinate), 0, last_);
-    const V above = ceil(position);
+    const value position = fclamp(from_centres(coordinate), 0, last_);
+    const value above = ceil(position);
     // The upper texel goes first, so that the weight needs no `floor`.
     return {{inside(above, above), inside(position, position)}, above - position};
   }
 
   // For a gather, or a cube: `unwrapped` may be past the edge.
-  neighbours<V> unclamped(const V& coordinate, bool are_distinct) const {
-    const V position = from_centres(tamed(coordinate));
-    const V below = floor(position);
+  neighbours unclamped(const value& coordinate, bool are_distinct) const {
+    const value position = from_centres(tamed(coordinate));
+    const value below = floor(position);
     return {{wrapped(below), wrapped(are_distinct ? below + 1 : ceil(position))}, position - below};
   }
 
  private:
   bool only_clamps() const { return mode_.literal() == static_cast<unsigned>(wrap::clamp_to_edge); }
-  V is(wrap mode) const { return equal(mode_, static_cast<unsigned>(mode)); }
-  V repeats() const { return mode_ < static_cast<unsigned>(wrap::clamp_to_edge); }
+  value is(wrap mode) const { return equal(mode_, static_cast<unsigned>(mode)); }
+  value repeats() const { return mode_ < static_cast<unsigned>(wrap::clamp_to_edge); }
 
-  V from_centres(const V& coordinate) const { return ffma(coordinate, scale_, like(scale_, -0.5)); }
+  value from_centres(const value& coordinate) const { return ffma(coordinate, scale_, like(scale_, -0.5)); }
 
   // Taking whole periods off is exact, and leaves more bits for the weight.
-  V tamed(const V& coordinate) const {
-    const V finite = fclamp(nan_to_zero(coordinate), -0x1p40, 0x1p40);
+  value tamed(const value& coordinate) const {
+    const value finite = fclamp(nan_to_zero(coordinate), -0x1p40, 0x1p40);
     return replaced(finite, and_then(repeats(), [&] { return !unnormalized_; }),
                     [&] { return finite - round_even(finite * 0.5) * 2; });
   }
 
-  wrapped_texel<V> inside(const V& index, const V& unwrapped) const {
+  wrapped_texel inside(const value& index, const value& unwrapped) const {
     return {index_up_to(index, last_texel_), index.builder().constant(boolean, 0), unwrapped};
   }
 
-  wrapped_texel<V> clamped(const V& position) const { return inside(fclamp(position, 0, last_), position); }
+  wrapped_texel clamped(const value& position) const { return inside(fclamp(position, 0, last_), position); }
 
-  wrapped_texel<V> wrapped(V whole) const {
+  wrapped_texel wrapped(value whole) const {
     if (offset_) whole = whole + *offset_;
-    V folded = replaced(whole, is(wrap::mirror_clamp_to_edge), [&] { return fmax(whole, -1.0 - whole); });
+    value folded = replaced(whole, is(wrap::mirror_clamp_to_edge), [&] { return fmax(whole, -1.0 - whole); });
     folded = replaced(folded, repeats(), [&] { return repeated(whole); });
-    const V index = fclamp(folded, 0, last_);
-    wrapped_texel<V> made = inside(index, whole);
+    const value index = fclamp(folded, 0, last_);
+    wrapped_texel made = inside(index, whole);
     made.is_border = and_then(is(wrap::clamp_to_border), [&] { return !equal(index, folded); });
     return made;
   }
 
-  V repeated(const V& whole) const {
-    const V is_mirrored = is(wrap::mirrored_repeat);
-    const V period = u2f(size_ << select(is_mirrored, like(size_, 1), 0));
+  value repeated(const value& whole) const {
+    const value is_mirrored = is(wrap::mirrored_repeat);
+    const value period = u2f(size_ << select(is_mirrored, like(size_, 1), 0));
     // The half keeps the quotient away from whole numbers, where its rounding would matter.
-    const V within = whole - floor((whole + 0.5) / period) * period;
+    const value within = whole - floor((whole + 0.5) / period) * period;
     return replaced(within, is_mirrored, [&] { return fmin(within, period - 1 - within); });
   }
 
-  V mode_;
-  V size_;
-  V unnormalized_;
-  std::optional<V> offset_;
-  V last_texel_;
-  V last_;
-  V scale_;
+  value mode_;
+  value size_;
+  value unnormalized_;
+  std::optional<value> offset_;
+  value last_texel_;
+  value last_;
+  value scale_;
 };
 
 }  // namespace shlower::detail

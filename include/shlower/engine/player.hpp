@@ -1,0 +1,249 @@
+// Replays tapes on a host. Recording has refused whatever would need a member that the host lacks.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include "shlower/engine/fold.hpp"
+#include "shlower/engine/stage.hpp"
+#include "shlower/engine/tape.hpp"
+#include "shlower/host/traits.hpp"
+
+namespace shlower::detail {
+
+// What players use, one after another.
+template <class Host>
+struct player_memory {
+  word_map values;  // those of one function that may be reused
+  word_map functions;
+  std::uint64_t function_count = 0;
+  std::vector<value_t<Host>> list;
+  std::array<std::vector<path_step<value_t<Host>>>, 2> paths;
+};
+
+template <class Host>
+class player {
+  using handle = value_t<Host>;
+  static constexpr std::size_t value_words = words_in<handle>;
+
+ public:
+  player(Host& host, player_memory<Host>& memory, const stage_ref* stages)
+      : host_(host), memory_(memory), stages_(stages) {
+    memory_.functions.clear();
+    begin_function(0);
+  }
+
+  // The operands are in the tape's frame.
+  SHLOWER_INLINE void replace(const instruction_t<Host>& old, scope where, const tape& with) {
+    if (where.function != here_.function) begin_function(where.function);
+    here_ = where;
+    instruction_ = &old;
+    host_.insert_before(old);
+    play(with.steps, with.frame);
+    if (offers<Host>(capability::overwriting) && std::exchange(is_overwritten_, false)) return;
+    with.yields_value ? void(host_.replace(old, from_words<handle>(with.frame + with.result)))
+                      : void(host_.remove(old));
+  }
+
+  // For host steps.
+  Host& host() const { return host_; }
+  const instruction_t<Host>& instruction() const { return *instruction_; }
+  bool note_overwritten(bool is_so) { return is_overwritten_ = is_so; }
+
+  // An op has at most two paths, so they take turns.
+  std::vector<path_step<handle>>& spare_path() {
+    memory_.paths[0].swap(memory_.paths[1]);
+    memory_.paths[0].clear();
+    return memory_.paths[0];
+  }
+
+ private:
+  void begin_function(std::uint32_t number) {
+    memory_.values.clear();
+    ++memory_.function_count;
+    here_.function = number;
+  }
+
+  SHLOWER_NOINLINE void play(const step* next, std::uint64_t* frame) {
+    const auto in = [&](std::uint32_t at) SHLOWER_INLINE { return from_words<handle>(frame + at); };
+    std::uint64_t* entry = nullptr;  // between `look_up` and `remember`
+    for (;; ++next) {
+      const step& s = *next;
+      std::uint64_t* result = frame + s.result;
+      switch (s.kind) {
+        case step_kind::end: return;
+        case step_kind::add_numbers: *result = (frame[s.a] + frame[s.b]) & UINT32_MAX; break;
+        case step_kind::multiply_numbers: *result = (frame[s.a] * frame[s.b]) & UINT32_MAX; break;
+        case step_kind::answer:
+          *result = stages_[s.c].answer(frame[s.a], static_cast<std::uint32_t>(frame[s.b]));
+          break;
+        case step_kind::hoist: hoist(*static_cast<prologue*>(const_cast<void*>(s.data)), frame); break;
+        case step_kind::look_up:
+          entry = look_up(s, frame);
+          if (!entry) next += 2;
+          break;
+        case step_kind::remember: remember(static_cast<visibility>(s.a), entry, result); break;
+        case step_kind::constant: put_words<handle>(result, host_.constant(s.to, frame[s.a])); break;
+        case step_kind::alu1: put_words(result, arithmetic(s, std::array{in(s.a)})); break;
+        case step_kind::alu2: put_words(result, arithmetic(s, std::array{in(s.a), in(s.b)})); break;
+        case step_kind::alu3: put_words(result, arithmetic(s, std::array{in(s.a), in(s.b), in(s.c)})); break;
+        case step_kind::add_constant: {
+          const std::uint64_t bits = frame[s.b];
+          const type of = s.op == alu_op::offset_address ? u32 : s.to;
+          put_words(result, bits == 0 ? in(s.a) : arithmetic(s, std::array{in(s.a), handle(host_.constant(of, bits))}));
+          break;
+        }
+        case step_kind::lane:
+          if constexpr (emits<Host, extract_lane<handle>>)
+            put_words<handle>(result, host_.emit(extract_lane<handle>{in(s.a), s.b, s.to}));
+          break;
+        case step_kind::host: static_cast<const host_step*>(s.data)->run(this, s, frame); break;
+        default: play_rare(s, frame);
+      }
+    }
+  }
+
+  SHLOWER_NOINLINE void play_rare(const step& s, std::uint64_t* frame) {
+    [[maybe_unused]] const auto in = [&](std::uint32_t at) { return from_words<handle>(frame + at); };
+    [[maybe_unused]] const auto give = [&](handle made) { put_words(frame + s.result, made); };
+    [[maybe_unused]] const auto listed = [&] {
+      return gather({static_cast<const std::uint32_t*>(s.data), s.a}, frame);
+    };
+    [[maybe_unused]] const auto node = [&] { return pointer_in<const layout>(frame[s.b]); };
+    switch (s.kind) {
+      case step_kind::fold: frame[s.result] = fold(s.op, s.to, frame[s.a], frame[s.b], frame[s.c]); return;
+      case step_kind::copy: return give(in(s.a));
+      case step_kind::freeze:
+        if constexpr (offers<Host>(capability::poison)) give(host_.freeze(in(s.a)));
+        return;
+      case step_kind::vector:
+        if constexpr (emits<Host, compose_vector<handle>>) give(host_.emit(compose_vector<handle>{listed(), s.to}));
+        return;
+      case step_kind::aggregate:
+        if constexpr (emits<Host, compose_aggregate<handle>>)
+          give(host_.emit(compose_aggregate<handle>{listed(), node()}));
+        return;
+      case step_kind::part:
+        if constexpr (emits<Host, extract_part<handle>>) give(host_.emit(extract_part<handle>{in(s.a), s.c, node()}));
+        return;
+      case step_kind::call:
+        if constexpr (offers<Host>(capability::functions))
+          give(call(*static_cast<const signature*>(s.data), s.to, frame));
+        return;
+      default:
+        if constexpr (offers<Host>(capability::branches)) play_control(s, frame);
+    }
+  }
+
+  void play_control(const step& s, std::uint64_t* frame) {
+    const auto in = [&](std::uint32_t at) { return from_words<handle>(frame + at); };
+    if (s.kind == step_kind::begin_if) host_.begin_if(in(s.a));
+    if (s.kind == step_kind::begin_else) host_.begin_else();
+    if (s.kind == step_kind::end_if) host_.end_if();
+    if (s.kind == step_kind::phi) put_words<handle>(frame + s.result, host_.phi(s.to, in(s.a), in(s.b)));
+    if constexpr (offers<Host>(capability::loops)) {
+      if (s.kind != step_kind::begin_loop && s.kind != step_kind::end_loop) return;
+      const auto& loop = *static_cast<const signature*>(s.data);
+      const std::span<handle> carried = gather(loop.operands, frame);
+      if (s.kind == step_kind::end_loop) return void(host_.end_loop(std::span<const handle>(carried), in(s.a)));
+      host_.begin_loop(loop.types, carried);
+      scatter(carried, frame + s.result);
+    }
+  }
+
+  template <std::size_t N>
+  SHLOWER_INLINE handle arithmetic(const step& s, const std::array<handle, N>& operands) {
+    const alu<handle> op{s.op, s.to, operands, s.from};
+    if constexpr (offers<Host>(capability::prepared_steps)) {
+      return host_.stamp(*static_cast<const decltype(host_.prepare(op))*>(s.data), op);
+    } else {
+      return host_.emit(op);
+    }
+  }
+
+  std::span<handle> gather(std::span<const std::uint32_t> slots, const std::uint64_t* frame) {
+    memory_.list.clear();
+    for (const std::uint32_t at : slots) memory_.list.push_back(from_words<handle>(frame + at));
+    return memory_.list;
+  }
+  static void scatter(std::span<const handle> values, std::uint64_t* row) {
+    for (std::size_t i = 0; i < values.size(); ++i) put_words(row + i * value_words, values[i]);
+  }
+
+  // An entry is the interval of scopes that see a value, and the value. Returns null if it is visible here.
+  SHLOWER_INLINE std::uint64_t* look_up(const step& s, std::uint64_t* frame) {
+    const auto* key = static_cast<const std::uint32_t*>(s.data);
+    const auto [entry, is_new] = memory_.values.find_or_add(
+        s.a, [&](std::size_t i) SHLOWER_INLINE { return frame[key[i]]; }, 1 + value_words);
+    if (is_new) entry[0] = UINT32_MAX;
+    if (static_cast<std::uint32_t>(entry[0]) > here_.enter || entry[0] >> 32 < here_.leave) return entry;
+    std::copy_n(entry + 1, value_words, frame + s.result);
+    return nullptr;
+  }
+
+  SHLOWER_INLINE void remember(visibility reach, std::uint64_t* entry, const std::uint64_t* made) const {
+    if (reach == visibility::nowhere) return;
+    const scope where = reach == visibility::scope ? here_ : scope{};
+    entry[0] = std::uint64_t{where.leave} << 32 | where.enter;  // NOLINT(clang-analyzer-core.NullDereference)
+    std::copy_n(made, value_words, entry + 1);
+  }
+
+  SHLOWER_INLINE void hoist([[maybe_unused]] prologue& wanted, [[maybe_unused]] std::uint64_t* frame) {
+    if constexpr (offers<Host>(capability::entry_cursor)) {
+      if (wanted.inputs.empty() || !wanted.is_kept) {
+        if (std::exchange(wanted.function, memory_.function_count) != memory_.function_count)
+          play_at_entry(wanted, frame);
+        return;
+      }
+      // The tape's address comes last, where a step's key has its kind, and has bit 7 of no such word.
+      const std::size_t count = wanted.inputs.size();
+      const auto [entry, is_new] = memory_.values.find_or_add(
+          count + 1,
+          [&](std::size_t i)
+              SHLOWER_INLINE { return i < count ? frame[wanted.inputs[i]] : word_for(&wanted) << 8 | 0x80; },
+          wanted.outputs.size());
+      if (is_new) play_at_entry(wanted, frame);
+      for (std::size_t i = 0; i < wanted.outputs.size(); ++i)
+        is_new ? entry[i] = frame[wanted.outputs[i]] : frame[wanted.outputs[i]] = entry[i];
+    }
+  }
+
+  SHLOWER_NOINLINE void play_at_entry(const prologue& wanted, std::uint64_t* frame) {
+    host_.at_entry([&] { play(wanted.steps, frame); });
+  }
+
+  // A routine is defined where a shader first calls it, once for each type of handle.
+  handle call(const signature& site, type result, const std::uint64_t* frame) {
+    std::vector<std::uint64_t>& name = name_;
+    name.assign(1, word_for(site.routine->owner));
+    if constexpr (offers<Host>(capability::typed_handles)) {
+      for (std::size_t i = 0; i < site.types.size(); ++i) {
+        if (site.types[i] == opaque) name.push_back(host_.opaque_type_of(from_words<handle>(frame + site.operands[i])));
+      }
+    }
+    const auto [function, is_new] = memory_.functions.find_or_add(name, value_words);
+    if (is_new) {
+      const tape& body = *site.routine;
+      const std::span<handle> parameters = gather(site.operands, frame);
+      host_.begin_function(site.types, parameters, result);
+      scatter(parameters, body.frame);
+      play(body.steps, body.frame);
+      put_words<handle>(function, host_.end_function(from_words<handle>(body.frame + body.result)));
+    }
+    return host_.call(from_words<handle>(function), std::span<const handle>(gather(site.operands, frame)), result);
+  }
+
+  Host& host_;
+  player_memory<Host>& memory_;
+  const stage_ref* stages_;
+  const instruction_t<Host>* instruction_ = nullptr;
+  scope here_;
+  bool is_overwritten_ = false;
+  std::vector<std::uint64_t> name_;
+};
+
+}  // namespace shlower::detail

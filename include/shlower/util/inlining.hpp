@@ -1,0 +1,22 @@
+// How the library's functions are compiled.
+#pragma once
+
+// For the few small functions that every op passes through, and that compilers would leave as calls.
+#if defined(__GNUC__) && defined(__OPTIMIZE__)
+#define SHLOWER_INLINE __attribute__((always_inline))
+#define SHLOWER_NOINLINE __attribute__((noinline))
+#else
+#define SHLOWER_INLINE
+#define SHLOWER_NOINLINE
+#endif
+
+// With SHLOWER_SEPARATE_COMPILATION, the recorder and the rules are only declared, and the one file that
+// also defines SHLOWER_IMPLEMENTATION compiles them.
+#ifdef SHLOWER_SEPARATE_COMPILATION
+#define SHLOWER_FUNCTION
+#else
+#define SHLOWER_FUNCTION inline
+#endif
+#if !defined(SHLOWER_SEPARATE_COMPILATION) || defined(SHLOWER_IMPLEMENTATION)
+#define SHLOWER_DEFINES_FUNCTIONS
+#endif

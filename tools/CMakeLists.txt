@@ -1,0 +1,3 @@
+add_subdirectory(spirv)
+add_subdirectory(verify)
+add_subdirectory(llvm_plugin)
