@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints include/shlower/adapters/spirv/grammar_table.hpp.
+# Prints include/shlower/adapters/spirv/binary/grammar_table.hpp.
 # usage: spirv_grammar.sh spirv.core.grammar.json
 set -euo pipefail
 

@@ -2,7 +2,7 @@
 
 #include <bit>
 #include <map>
-#include <shlower/adapters/spirv/instruction.hpp>
+#include <shlower/adapters/spirv/binary/instruction.hpp>
 
 namespace bench {
 namespace {

@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <iostream>
 #include <map>
-#include <shlower/adapters/spirv/module_reader.hpp>
-#include <shlower/adapters/spirv/semantics.hpp>
-#include <shlower/adapters/spirv/variables.hpp>
+#include <shlower/adapters/spirv/analysis/semantics.hpp>
+#include <shlower/adapters/spirv/analysis/variables.hpp>
+#include <shlower/adapters/spirv/binary/module_reader.hpp>
 #include <stdexcept>
 #include <vector>
 

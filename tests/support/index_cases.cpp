@@ -137,13 +137,14 @@ class case_writer {
   // Chance alone would hardly ever hit the buffer. So the indices are small or extreme, and then some
   // are aimed at a place in it or at its ends, exactly or after wrapping at 32 or 64 bits.
   void draw_inputs(const indexed_access& access, std::span<std::uint64_t> inputs) {
-    const bool is_tame = below(5) == 0;
+    const bool is_all_small = below(5) == 0;
     const unsigned small_in_four = made_.rule == index_case::negative_index::is_outside ? 3 : 1;
     for (const index_step& step : access.path) {
       if (step.input)
-        inputs[*step.input] = (is_tame || below(4) < small_in_four ? below(3) : extreme(step.bits)) - step.constant;
+        inputs[*step.input] =
+            (is_all_small || below(4) < small_in_four ? below(3) : extreme(step.bits)) - step.constant;
     }
-    if (is_tame || below(8) == 0) return;
+    if (is_all_small || below(8) == 0) return;
     const auto size = static_cast<exact>(made_.buffer.size()) * 4;
     const exact wrap = std::array<exact, 4>{0, 0, exact{1} << 32, exact{1} << 64}[below(4)];
     exact aim = std::array<exact, 4>{-4, size - 4 * exact{below(5)}, 0,

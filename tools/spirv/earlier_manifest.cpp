@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <shlower/adapters/spirv/module_reader.hpp>
-#include <shlower/adapters/spirv/variables.hpp>
+#include <shlower/adapters/spirv/analysis/variables.hpp>
+#include <shlower/adapters/spirv/binary/module_reader.hpp>
 
 #include "manifest_json.hpp"
 

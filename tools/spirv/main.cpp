@@ -8,7 +8,7 @@
 #include <mutex>
 #include <optional>
 #include <set>
-#include <shlower/adapters/spirv/program.hpp>
+#include <shlower/adapters/spirv/manifest/program.hpp>
 #include <sstream>
 #include <string>
 #include <thread>

@@ -3,9 +3,9 @@
 #include <spirv/unified1/GLSL.std.450.h>
 
 #include <bit>
-#include <shlower/adapters/spirv/edits.hpp>
-#include <shlower/adapters/spirv/globals.hpp>
-#include <shlower/adapters/spirv/module_reader.hpp>
+#include <shlower/adapters/spirv/binary/edits.hpp>
+#include <shlower/adapters/spirv/binary/module_reader.hpp>
+#include <shlower/adapters/spirv/emit/globals.hpp>
 
 #include "device.hpp"
 #include "origins.hpp"

@@ -1,8 +1,8 @@
 #include "interface.hpp"
 
 #include <algorithm>
-#include <shlower/adapters/spirv/module_reader.hpp>
-#include <shlower/adapters/spirv/type_reader.hpp>
+#include <shlower/adapters/spirv/analysis/type_reader.hpp>
+#include <shlower/adapters/spirv/binary/module_reader.hpp>
 
 #include "device.hpp"
 #include "locations.hpp"

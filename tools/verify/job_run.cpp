@@ -1,7 +1,7 @@
 // Records and submits a job.
 #include <algorithm>
 #include <cstring>
-#include <shlower/adapters/spirv/module_reader.hpp>
+#include <shlower/adapters/spirv/binary/module_reader.hpp>
 
 #include "job.hpp"
 

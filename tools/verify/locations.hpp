@@ -3,7 +3,7 @@
 
 #include <cstdint>
 #include <optional>
-#include <shlower/adapters/spirv/type_reader.hpp>
+#include <shlower/adapters/spirv/analysis/type_reader.hpp>
 #include <vector>
 
 #include "device.hpp"

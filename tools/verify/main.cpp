@@ -3,7 +3,7 @@
 #include <exception>
 #include <iostream>
 #include <map>
-#include <shlower/adapters/spirv/module_reader.hpp>
+#include <shlower/adapters/spirv/binary/module_reader.hpp>
 #include <string>
 #include <vector>
 

@@ -2,10 +2,10 @@
 
 #include <cstring>
 #include <map>
-#include <shlower/adapters/spirv/edits.hpp>
-#include <shlower/adapters/spirv/globals.hpp>
-#include <shlower/adapters/spirv/module_reader.hpp>
-#include <shlower/adapters/spirv/type_reader.hpp>
+#include <shlower/adapters/spirv/analysis/type_reader.hpp>
+#include <shlower/adapters/spirv/binary/edits.hpp>
+#include <shlower/adapters/spirv/binary/module_reader.hpp>
+#include <shlower/adapters/spirv/emit/globals.hpp>
 
 namespace verify {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <set>
-#include <shlower/adapters/spirv/module_index.hpp>
+#include <shlower/adapters/spirv/binary/module_index.hpp>
 
 namespace verify {
 

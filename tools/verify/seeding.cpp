@@ -27,13 +27,13 @@ class source {
       const std::uint64_t bits = scalar(each.type);
       std::memcpy(&made[each.offset], &bits, each.type.bytes());
     }
-    if (const shlower::texel_format* format = wanted.resource.image.format) tame(*format, made);
+    if (const shlower::texel_format* format = wanted.resource.image.format) keep_finite(*format, made);
     return made;
   }
 
  private:
   // Keeps packed floats below 2, and so finite.
-  static void tame(const shlower::texel_format& format, gpu::bytes& texels) {
+  static void keep_finite(const shlower::texel_format& format, gpu::bytes& texels) {
     const bool is_shared = format.encoding == shlower::texel_encoding::shared_exponent;
     if (!is_shared && format.widths[0] != 11) return;
     const std::uint32_t high_exponent_bits = is_shared ? 0x80000000 : 0x80200400;

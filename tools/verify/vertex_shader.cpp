@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
-#include <shlower/adapters/spirv/module_reader.hpp>
+#include <shlower/adapters/spirv/binary/module_reader.hpp>
 
 #include "locations.hpp"
 

@@ -10,15 +10,15 @@
 #include <string>
 #include <utility>
 
-#include "shlower/adapters/spirv/assembler.hpp"
-#include "shlower/adapters/spirv/declarations.hpp"
-#include "shlower/adapters/spirv/decoder.hpp"
-#include "shlower/adapters/spirv/describe.hpp"
-#include "shlower/adapters/spirv/emit_demote.hpp"
-#include "shlower/adapters/spirv/emit_functions.hpp"
-#include "shlower/adapters/spirv/emit_indirect.hpp"
-#include "shlower/adapters/spirv/emit_values.hpp"
-#include "shlower/adapters/spirv/program.hpp"
+#include "shlower/adapters/spirv/analysis/describe.hpp"
+#include "shlower/adapters/spirv/decode/decoder.hpp"
+#include "shlower/adapters/spirv/emit/assembler.hpp"
+#include "shlower/adapters/spirv/emit/demote.hpp"
+#include "shlower/adapters/spirv/emit/functions.hpp"
+#include "shlower/adapters/spirv/emit/indirect.hpp"
+#include "shlower/adapters/spirv/emit/values.hpp"
+#include "shlower/adapters/spirv/manifest/declarations.hpp"
+#include "shlower/adapters/spirv/manifest/program.hpp"
 #include "shlower/host/traits.hpp"
 
 template <>

@@ -1,7 +1,7 @@
 // Seeded random block types, against glslang's offsets and the driver's own loads and stores.
 #include <random>
-#include <shlower/adapters/spirv/module_reader.hpp>
-#include <shlower/adapters/spirv/variables.hpp>
+#include <shlower/adapters/spirv/analysis/variables.hpp>
+#include <shlower/adapters/spirv/binary/module_reader.hpp>
 
 #include "support/catch.hpp"
 #include "support/spirv.hpp"

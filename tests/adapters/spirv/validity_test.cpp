@@ -1,7 +1,7 @@
 // Unusual but valid modules: each gives valid output that a second run leaves alone, or a refusal that
 // names the construct.
 #include "adapters/spirv/assembly.hpp"
-#include "shlower/adapters/spirv/grammar.hpp"
+#include "shlower/adapters/spirv/binary/grammar.hpp"
 #include "support/catch.hpp"
 #include "support/spirv.hpp"
 

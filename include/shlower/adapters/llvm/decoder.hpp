@@ -57,9 +57,9 @@ class decoder {
   layout_reader& layouts() { return layouts_; }
 
   void decode(llvm::Instruction& at, auto& found) {
-    obstacle_ = {};
+    unsupported_ = {};
     remedy_ = "inline calls, and access buffers directly";
-    const auto report = [&](const auto& op) { obstacle_.empty() ? found(op) : report_escapes(at, found); };
+    const auto report = [&](const auto& op) { unsupported_.empty() ? found(op) : report_escapes(at, found); };
     auto* call = llvm::dyn_cast<llvm::CallBase>(&at);
     if (const std::optional<builtin> known = call ? builtin_of(*call) : std::nullopt) {
       if (known->kind == builtin_kind::buffer_size) return report(decode_size(*call));
@@ -92,19 +92,19 @@ class decoder {
   void decode_image(llvm::CallBase& call, const builtin& what, auto& found) {
     check_addresses();
     if (call.isTerminator() || call.getFunction()->hasFnAttribute(llvm::Attribute::StrictFP)) {
-      obstacle_ = "the call may throw, or is in a function with strict floats";
+      unsupported_ = "the call may throw, or is in a function with strict floats";
       remedy_ = "declare it noexcept, and use the default floating-point model";
     }
-    if (obstacle_.empty()) return image_decoder(call, what, slot_counts).decode(found);
-    found(escape{{resource_kind::image, 0}, obstacle_, remedy_});
+    if (unsupported_.empty()) return image_decoder(call, what, slot_counts).decode(found);
+    found(escape{{resource_kind::image, 0}, unsupported_, remedy_});
   }
 
   void name_unknown_use(const llvm::Instruction& at) {
     const auto* call = llvm::dyn_cast<llvm::CallBase>(&at);
-    obstacle_ = call ? "it is passed to a function" : "its pointer is used in a way that cannot be followed";
-    if (llvm::isa<llvm::AddrSpaceCastInst>(at)) obstacle_ = "its pointer is cast to another address space";
+    unsupported_ = call ? "it is passed to a function" : "its pointer is used in a way that cannot be followed";
+    if (llvm::isa<llvm::AddrSpaceCastInst>(at)) unsupported_ = "its pointer is cast to another address space";
     if (!call || !call->getCalledFunction() || !call->getCalledFunction()->isDeclaration()) return;
-    obstacle_ = "it is passed to a function that is built in or external, so its accesses cannot be checked";
+    unsupported_ = "it is passed to a function that is built in or external, so its accesses cannot be checked";
     remedy_ = "use plain accesses and C's __atomic built-ins, or link the function in and inline it";
   }
 
@@ -142,7 +142,7 @@ class decoder {
       const std::optional<resource_kind> kind = kind_behind(operand);
       if (!kind || kind == resource_kind::ubo) continue;
       const auto origins = resources_.origins(operand);
-      found(escape{{*kind, origins.empty() ? unknown_resource : origins[0]}, obstacle_, remedy_});
+      found(escape{{*kind, origins.empty() ? unknown_resource : origins[0]}, unsupported_, remedy_});
     }
   }
 
@@ -160,7 +160,7 @@ class decoder {
     };
     for (; derived_from(pointer); pointer = derived_from(pointer)) {
       auto* gep = llvm::dyn_cast<llvm::GEPOperator>(pointer);
-      if (gep && !for_each_term(*gep, data_, add_term)) obstacle_ = unfit_term;
+      if (gep && !for_each_term(*gep, data_, add_term)) unsupported_ = unfit_term;
     }
     steps.push_back({.constant = static_cast<std::uint32_t>(bytes), .cast = &strided(1)});
     return pointer;
@@ -169,12 +169,13 @@ class decoder {
   const layout& strided(std::uint32_t stride) { return layouts_.array(layout_reader::byte(), stride); }
 
   void check_origins(llvm::ArrayRef<std::uint32_t> origins, resource_kind kind) {
-    if (origins.empty()) obstacle_ = "the pointer does not come from a global or a kernel's argument";
-    if (!resources_.are_all(origins, kind)) obstacle_ = "its pointer is cast from another address space";
-    if (origins.size() > 1 && kind == resource_kind::uniform) obstacle_ = "the pointer may lead into several uniforms";
+    if (origins.empty()) unsupported_ = "the pointer does not come from a global or a kernel's argument";
+    if (!resources_.are_all(origins, kind)) unsupported_ = "its pointer is cast from another address space";
+    if (origins.size() > 1 && kind == resource_kind::uniform)
+      unsupported_ = "the pointer may lead into several uniforms";
     if (kind != resource_kind::ssbo) return;
     if (llvm::any_of(origins, [&](std::uint32_t id) { return resources_.all()[id].has_content(); })) {
-      obstacle_ = "it has an initializer, which a bound buffer would lose";
+      unsupported_ = "it has an initializer, which a bound buffer would lose";
       remedy_ = "move it to another address space";
     }
     check_addresses();
@@ -182,7 +183,7 @@ class decoder {
 
   void check_addresses() {
     if (!data_.isNonIntegralAddressSpace(options_.ssbo_space)) return;
-    obstacle_ = "the target's SSBO pointers are not plain addresses";
+    unsupported_ = "the target's SSBO pointers are not plain addresses";
     remedy_ = "use an integral address space";
   }
 
@@ -198,12 +199,12 @@ class decoder {
     } else {
       const merged_pointer& merged = merged_.of(pointer);
       check_origins(merged.origins, place.kind);
-      if (!merged.has_exact_offset) obstacle_ = unfit_term;
+      if (!merged.has_exact_offset) unsupported_ = unfit_term;
       place.buffer = merged.origins.size() == 1 ? resource<value>{merged.origins[0]}
                                                 : resource<value>{resources_.first_of(place.kind), merged.slot.get()};
       steps.assign({{0, merged.offset.get(), 64, &strided(1)}});
     }
-    if (!content) obstacle_ = "it is accessed as a type that has no layout";
+    if (!content) unsupported_ = "it is accessed as a type that has no layout";
     const layout& accessed = content ? *content : layout_reader::byte();
     steps.push_back({.cast = &layouts_.array(accessed, 0)});
     place.path = steps;
@@ -226,7 +227,7 @@ class decoder {
   void decode_store(llvm::StoreInst& store, auto& report) {
     if (kind_behind(store.getValueOperand())) {
       if (pointer_variable(store.getPointerOperand())) return;
-      obstacle_ = "its pointer is stored in memory";
+      unsupported_ = "its pointer is stored in memory";
       return report(escape{});
     }
     report(store_reference<value>{accessed(store, store.getValueOperand()->getType()), store.getValueOperand()});
@@ -235,15 +236,15 @@ class decoder {
   atomic_reference<value> decode_atomic(llvm::AtomicRMWInst& at) {
     const auto* known = std::ranges::find(atomic_ops, at.getOperation(), [](const auto& each) { return each.first; });
     if (known == atomic_ops.end() || at.getType()->isPointerTy())
-      obstacle_ = "the atomic operation is not one that shaders have";
+      unsupported_ = "the atomic operation is not one that shaders have";
     return {accessed(at, at.getType()),
-            {obstacle_.empty() ? known->second : atomic_op::add, at.getValOperand()},
+            {unsupported_.empty() ? known->second : atomic_op::add, at.getValOperand()},
             type_of(at.getType(), data_)};
   }
 
   atomic_reference<value> decode_atomic(llvm::AtomicCmpXchgInst& at) {
     llvm::Type* content = at.getNewValOperand()->getType();
-    if (content->isPointerTy()) obstacle_ = "the atomic operation is not one that shaders have";
+    if (content->isPointerTy()) unsupported_ = "the atomic operation is not one that shaders have";
     reference<value> place = accessed(at, content);
     place.access.order = ordering_of(at.getSuccessOrdering());
     place.access.failure_order = ordering_of(at.getFailureOrdering());
@@ -268,7 +269,7 @@ class decoder {
       copy_side<value> made{pointer, {}, {.flags = at.isVolatile() ? qualifiers::is_volatile : qualifiers::none}};
       if (resources_.kind_of(pointer)) made.place = place_of(pointer, &content, llvm::Align(chunk), buffer);
       if (made.place) made.place->access.flags = made.access.flags;
-      if (!made.place && kind_behind(pointer)) obstacle_ = "its pointer is cast to another address space";
+      if (!made.place && kind_behind(pointer)) unsupported_ = "its pointer is cast to another address space";
       return made;
     };
     return {side(at.getRawDest(), 0), side(at.getArgOperand(1), 1),
@@ -281,7 +282,7 @@ class decoder {
         resources_.kind_of(call.getArgOperand(0)) == resource_kind::ssbo) {
       return {place_of(call.getArgOperand(0), &layout_reader::byte(), {}).buffer};
     }
-    obstacle_ = "shlower_buffer_size takes a pointer into an SSBO, gives a 32-bit integer, and does not throw";
+    unsupported_ = "shlower_buffer_size takes a pointer into an SSBO, gives a 32-bit integer, and does not throw";
     return {};
   }
 
@@ -292,7 +293,7 @@ class decoder {
   stray_pointers strays_;
   layout_reader layouts_;
   std::array<std::vector<path_step<value>>, 2> steps_;
-  std::string_view obstacle_;
+  std::string_view unsupported_;
   std::string_view remedy_;
 };
 

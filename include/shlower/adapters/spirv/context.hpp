@@ -1,11 +1,11 @@
 // Everything that one run over a module works with.
 #pragma once
 
-#include "shlower/adapters/spirv/branches.hpp"
-#include "shlower/adapters/spirv/module_reader.hpp"
-#include "shlower/adapters/spirv/specializer.hpp"
-#include "shlower/adapters/spirv/use_finder.hpp"
-#include "shlower/adapters/spirv/views.hpp"
+#include "shlower/adapters/spirv/analysis/use_finder.hpp"
+#include "shlower/adapters/spirv/binary/module_reader.hpp"
+#include "shlower/adapters/spirv/emit/branches.hpp"
+#include "shlower/adapters/spirv/emit/views.hpp"
+#include "shlower/adapters/spirv/transform/function_specialization.hpp"
 
 namespace shlower::spirv::detail {
 
@@ -42,7 +42,7 @@ struct context {
   module_index indexed(const shader& input) {
     module_index original = module_reader::read(input.words);
     if (original.error() || !original.layout().passes_handles || !settings.specializes_calls) return original;
-    specialized = specializer(original).run().value_or(input.words);
+    specialized = function_specializer(original).run().value_or(input.words);
     return module_reader::read(specialized);
   }
 };

@@ -6,7 +6,7 @@
 
 #include "shlower/passes/images/addressing.hpp"
 #include "shlower/passes/images/channels.hpp"
-#include "shlower/passes/images/level_choice.hpp"
+#include "shlower/passes/images/mip_selection.hpp"
 #include "shlower/passes/images/wrapping.hpp"
 
 namespace shlower::detail {

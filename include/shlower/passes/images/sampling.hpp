@@ -109,10 +109,10 @@ class sampling {
   }
 
   value queried(type of) const {
-    const level_choice choice(image_, sampler_, in_, needs_);
-    const value last = choice.last_level();
+    const mip_selection mips(image_, sampler_, in_, needs_);
+    const value last = mips.last_level();
     return b_.vector(of.lanes, [&](unsigned i) {
-      return fresize(i == 0 ? choice.level(blends_levels(), last) : choice.unclamped(), of);
+      return fresize(i == 0 ? mips.level(blends_levels(), last) : mips.unclamped(), of);
     });
   }
 
@@ -143,16 +143,16 @@ class sampling {
   value nothing_yet() const { return b_.constant(op_.type.with_lanes(in_.reference ? 1 : 4), 0); }
 
   value filtered(const texel_source& source) const {
-    const level_choice choice(image_, sampler_, in_, needs_);
-    const value is_linear = op_.type.is_float() ? choice.is_linear() : b_.constant(boolean, 0);
+    const mip_selection mips(image_, sampler_, in_, needs_);
+    const value is_linear = op_.type.is_float() ? mips.is_linear() : b_.constant(boolean, 0);
     const auto in_level = [&](const std::optional<value>& index) {
-      return filtered_level(source, index, is_linear, choice.anisotropy());
+      return filtered_level(source, index, is_linear, mips.anisotropy());
     };
     if (!needs_.level) return in_level({});
 
     const value blends = blends_levels();
-    const value last = choice.last_level();
-    const value exact = choice.level(blends, last);
+    const value last = mips.last_level();
+    const value exact = mips.level(blends, last);
     const value first = index_up_to(exact, last);
     if (blends.literal() == 0U) return in_level(first);
     const value fraction = exact - floor(exact);
@@ -168,7 +168,7 @@ class sampling {
   }
 
   value filtered_level(const texel_source& source, const std::optional<value>& index, const value& is_linear,
-                       const std::optional<level_choice::taps>& taps) const {
+                       const std::optional<mip_selection::taps>& taps) const {
     image_level level(image_, index);
     const value origin = level.origin();
     const auto at = [&](const triple& position) {

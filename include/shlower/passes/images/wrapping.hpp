@@ -40,7 +40,7 @@ class wrapped_axis {
   wrapped_texel nearest(const value& coordinate) const {
     if (only_clamps() && !offset_) return clamped(coordinate * scale_);
     // Adding the offset first could round the position up into the next texel.
-    return wrapped(floor(tamed(coordinate) * scale_));
+    return wrapped(floor(range_reduced(coordinate) * scale_));
   }
 
   // With `ceil`, a texel of weight zero is never read. So an infinity in it cannot leak, and a minimum
@@ -55,7 +55,7 @@ class wrapped_axis {
 
   // For a gather, or a cube: `unwrapped` may be past the edge.
   neighbours unclamped(const value& coordinate, bool are_distinct) const {
-    const value position = from_centres(tamed(coordinate));
+    const value position = from_centres(range_reduced(coordinate));
     const value below = floor(position);
     return {{wrapped(below), wrapped(are_distinct ? below + 1 : ceil(position))}, position - below};
   }
@@ -68,7 +68,7 @@ class wrapped_axis {
   value from_centres(const value& coordinate) const { return ffma(coordinate, scale_, like(scale_, -0.5)); }
 
   // Taking whole periods off is exact, and leaves more bits for the weight.
-  value tamed(const value& coordinate) const {
+  value range_reduced(const value& coordinate) const {
     const value finite = fclamp(nan_to_zero(coordinate), -0x1p40, 0x1p40);
     return replaced(finite, and_then(repeats(), [&] { return !unnormalized_; }),
                     [&] { return finite - round_even(finite * 0.5) * 2; });
