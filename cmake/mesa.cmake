@@ -19,13 +19,17 @@ foreach(flag IN LISTS flags)
   endif()
 endforeach()
 
-foreach(library amd/common/libamd_common compiler/nir/libnir compiler/libcompiler util/libmesa_util util/libmesa_util_sse41 c11/impl/libmesa_util_c11)
+foreach(library amd/common/libamd_common compiler/spirv/libvtn compiler/nir/libnir compiler/libcompiler util/libmesa_util
+    util/libmesa_util_sse41 util/blake3/libblake3 c11/impl/libmesa_util_c11)
   if(EXISTS ${SHLOWER_MESA_BUILD_DIR}/src/${library}.a)
     target_link_libraries(mesa::nir INTERFACE ${SHLOWER_MESA_BUILD_DIR}/src/${library}.a)
   endif()
 endforeach()
 if(EXISTS ${SHLOWER_MESA_BUILD_DIR}/src/amd/common/libamd_common.a)
   target_compile_definitions(mesa::nir INTERFACE SHLOWER_HAS_MESA_AMD)
+endif()
+if(EXISTS ${SHLOWER_MESA_BUILD_DIR}/src/compiler/spirv/libvtn.a)
+  target_compile_definitions(mesa::nir INTERFACE SHLOWER_HAS_MESA_SPIRV)
 endif()
 # With -Wpedantic, GCC rejects one of Mesa's headers.
 target_compile_options(mesa::nir INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-pedantic>)

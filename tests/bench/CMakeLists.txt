@@ -31,8 +31,8 @@ if(SHLOWER_LLVM_VERSIONS)
 endif()
 
 if(SHLOWER_MESA_BUILD_DIR)
-  add_benchmark(nir-bench nir_bench.cpp nir_workload.cpp)
-  target_link_libraries(nir-bench PRIVATE shlower_rules mesa::nir)
+  add_benchmark(nir-bench nir_bench.cpp nir_import.cpp nir_workload.cpp)
+  target_link_libraries(nir-bench PRIVATE shlower_rules spirv_files mesa::nir)
 endif()
 
 add_benchmark(shader-bench shader_bench.cpp)

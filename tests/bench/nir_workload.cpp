@@ -27,7 +27,7 @@ class builder {
   explicit builder(const shape& wanted) : wanted_(wanted) {}
 
   nir_shader* build() {
-    b_.shader->num_uniforms = wanted_.accesses + 64;
+    b_.shader->num_uniforms = wanted_.skipped + wanted_.accesses + 64;
     b_.shader->info.num_ubos = b_.shader->info.num_ssbos = 4;
     const auto group = [&](std::uint32_t number, bool is_branch, auto&& add_accesses) {
       if (!is_branch) return add_accesses();

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
@@ -15,6 +16,15 @@ double seconds_for(auto&& run) {
   const auto start = std::chrono::steady_clock::now();
   run();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+// The .spv files under a folder, in the same order on every machine.
+inline std::vector<std::string> modules_in(const std::string& folder) {
+  std::vector<std::string> paths;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder))
+    if (entry.path().extension() == ".spv") paths.push_back(entry.path());
+  std::ranges::sort(paths);
+  return paths;
 }
 
 // Runs once, and gives the seconds that count.

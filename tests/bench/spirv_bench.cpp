@@ -3,7 +3,6 @@
 #include <spirv-tools/libspirv.h>
 
 #include <cstdio>
-#include <filesystem>
 #include <iostream>
 #include <memory>
 #include <spirv-tools/optimizer.hpp>
@@ -43,9 +42,8 @@ bool run_spirv_tools(const words& module) {
 // A refusal is quick, so only what both tools lower is timed.
 std::vector<words> read_corpus(const std::string& folder) {
   std::vector<words> modules;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
-    if (entry.path().extension() != ".spv") continue;
-    words module = tool::read_module(entry.path());
+  for (const std::string& path : bench::modules_in(folder)) {
+    words module = tool::read_module(path);
     if (run_shlower(module) && run_spirv_tools(module)) modules.push_back(std::move(module));
   }
   if (modules.empty()) throw std::runtime_error(folder + " has no module with a buffer that both tools lower");

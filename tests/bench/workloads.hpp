@@ -57,15 +57,16 @@ struct shape {
   workload kind = workload::mixed;
   std::uint32_t accesses = 1000;
   bool always_branches = false;
+  std::uint32_t skipped = 0;  // of the workload's accesses, before the first of this shader
 
-  std::uint32_t light_count() const { return accesses / 5 + 64; }
+  std::uint32_t light_count() const { return (skipped + accesses) / 5 + 64; }
 
   // Calls `group(number, is_branch, add_accesses)`, and from that `add(access)`.
   void for_each_group(auto&& group, auto&& add) const {
     constexpr std::uint32_t size = 25;
     for (std::uint32_t first = 0; first < accesses; first += size) {
       group(first / size, always_branches || first / size % 2 != 0, [&] {
-        for (std::uint32_t k = first; k < first + size && k < accesses; ++k) add(access_at(kind, k));
+        for (std::uint32_t k = first; k < first + size && k < accesses; ++k) add(access_at(kind, skipped + k));
       });
     }
   }
