@@ -21,9 +21,9 @@ using bench::workload;
 
 const tool::settings buffers_only{.references = true, .ssbo = true, .table_options = {.size_limit = UINT32_MAX}};
 
-bool run_shlower(const words& module, const tool::settings& settings = buffers_only) {
+bool run_shlower(const words& module, tool::lowerer& lowerer) {
   shlower::spirv::shader shader{module};
-  const bool changed = tool::lower(shader, settings).changed;
+  const bool changed = lowerer(shader).changed;
   benchmark::DoNotOptimize(shader.words.data());
   return changed;
 }
@@ -42,9 +42,10 @@ bool run_spirv_tools(const words& module) {
 // A refusal is quick, so only what both tools lower is timed.
 std::vector<words> read_corpus(const std::string& folder) {
   std::vector<words> modules;
+  tool::lowerer lowerer(buffers_only);
   for (const std::string& path : bench::modules_in(folder)) {
     words module = tool::read_module(path);
-    if (run_shlower(module) && run_spirv_tools(module)) modules.push_back(std::move(module));
+    if (run_shlower(module, lowerer) && run_spirv_tools(module)) modules.push_back(std::move(module));
   }
   if (modules.empty()) throw std::runtime_error(folder + " has no module with a buffer that both tools lower");
   return modules;
@@ -56,8 +57,8 @@ void side_by_side(const std::string& label, const std::vector<words>& all, const
   const auto over_all = [=](auto run) {
     return [=] { return bench::seconds_for([&] { std::ranges::for_each(*modules, run); }); };
   };
-  const auto lower = [=](const words& module) {
-    if (!run_shlower(module, ours)) throw std::runtime_error(label + " is refused");
+  const auto lower = [label, kept = std::make_shared<tool::lowerer>(ours)](const words& module) {
+    if (!run_shlower(module, *kept)) throw std::runtime_error(label + " is refused");
   };
   bench::race(label, {over_all(lower), over_all(run_spirv_tools)}, rounds, [=](const std::vector<double>& seconds) {
     double megabytes = 0;
@@ -89,8 +90,9 @@ void go_wide() {
 
 void measure_growth(workload kind) {
   const auto at = [kind](std::uint32_t accesses) -> bench::contender {
-    return [accesses, module = bench::build_spirv({{kind, accesses}})] {
-      return bench::seconds_for([&] { run_shlower(module, {}); }) / accesses;
+    return [accesses, module = bench::build_spirv({{kind, accesses}}),
+            kept = std::make_shared<tool::lowerer>(tool::settings{})] {
+      return bench::seconds_for([&] { run_shlower(module, *kept); }) / accesses;
     };
   };
   const std::string label = "growth spirv " + std::string(name_of(kind));

@@ -1,5 +1,5 @@
 // Lowers every module in some folders, validates the output as the input was valid, checks that a
-// second run leaves it alone, and counts.
+// second run leaves it alone and that a kept lowerer gives what a fresh one does, and counts.
 #include <algorithm>
 #include <filesystem>
 #include <iostream>
@@ -12,6 +12,7 @@
 
 #include "files.hpp"
 #include "options.hpp"
+#include "support/spirv_outcome.hpp"
 #include "support/validation.hpp"
 
 namespace {
@@ -47,18 +48,22 @@ std::optional<test::environment> environment_of_input(const words& module, bool 
 }
 
 // Gives the outcome, and for a bad one the reason.
-std::pair<std::string, std::string> try_module(const std::string& path, const tool::settings& chosen, bool is_opengl) {
-  shlower::spirv::shader shader{tool::read_module(path)};
-  const std::optional<test::environment> valid_in = environment_of_input(shader.words, is_opengl);
+std::pair<std::string, std::string> try_module(const std::string& path, const tool::settings& chosen,
+                                               tool::lowerer& kept, bool is_opengl) {
+  const words module = tool::read_module(path);
+  const std::optional<test::environment> valid_in = environment_of_input(module, is_opengl);
   if (!valid_in) return {"skipped", ""};
-  const shlower::result result = tool::lower(shader, chosen);
+  tool::lowerer fresh(chosen);
+  const test::spirv_outcome first(kept, module);
+  if (first != test::spirv_outcome(fresh, module)) return {"invalid", "a kept lowerer differs from a fresh one"};
+  const auto& [shader, result] = first;
   if (!result) return {"refused", result.diagnostics.front().text()};
   if (has_leftovers(shader.words, chosen)) return {"invalid", "a resource is left"};
   if (!result.changed) return {"unchanged", ""};
   if (const std::string problem = valid_in->problem_in(shader.words); !problem.empty()) return {"invalid", problem};
 
   shlower::spirv::shader again{shader.words};
-  const shlower::result second = tool::lower(again, chosen);
+  const shlower::result second = kept(again);
   if (!second) return {"invalid", "a second run refuses it: " + second.diagnostics.front().text()};
   if (second.changed) return {"invalid", "a second run changes it"};
   return {"lowered", ""};
@@ -77,11 +82,12 @@ int main(int argc, char** argv) try {
   app.footer("Exit status: 0 if no valid module was refused or came out invalid.");
   if (const std::optional<int> status = tool::parse(app, argc, argv)) return *status;
 
+  tool::lowerer kept(chosen);
   std::map<std::string, std::size_t> counts;
   for (const std::string& folder : folders) {
     for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
       if (entry.path().extension() != ".spv") continue;
-      const auto [outcome, reason] = try_module(entry.path(), chosen, is_opengl);
+      const auto [outcome, reason] = try_module(entry.path(), chosen, kept, is_opengl);
       ++counts[outcome];
       if (!reason.empty()) std::cout << entry.path().string() << ": " << outcome << ": " << reason << '\n';
     }

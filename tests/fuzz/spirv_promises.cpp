@@ -1,8 +1,11 @@
 #include <algorithm>
 #include <cstring>
+#include <random>
+#include <spirv/unified1/spirv.hpp>
 
 #include "fuzz/promises.hpp"
 #include "lowering.hpp"
+#include "support/spirv_outcome.hpp"
 #include "support/validation.hpp"
 
 namespace fuzz {
@@ -39,6 +42,39 @@ std::string check_validity(const words& module, const words& lowered) {
   return test::environment_of(module, true) ? core.problem_in(lowered) : "";
 }
 
+// The places of the operands that shape what a rule emits.
+std::vector<std::size_t> shaping_words(const words& module) {
+  constexpr std::array shaping{spv::OpCapability, spv::OpDecorate,   spv::OpMemberDecorate, spv::OpConstant,
+                               spv::OpTypeInt,    spv::OpTypeVector, spv::OpTypeImage};
+  std::vector<std::size_t> found;
+  for (std::size_t at = 5, size = 0; at < module.size(); at += size) {
+    size = module[at] >> spv::WordCountShift;
+    if (size == 0 || size > module.size() - at) break;
+    const std::uint32_t opcode = module[at] & spv::OpCodeMask;
+    if (size == 1 || std::ranges::count(shaping, opcode) == 0) continue;
+    for (std::size_t operand = opcode == spv::OpTypeImage ? 3 : size - 1; operand < size; ++operand)
+      found.push_back(at + operand);
+  }
+  return found;
+}
+
+// What is kept misleads most between modules that are nearly alike. They come from the input alone, so
+// that a finding can be replayed.
+bool keeping_changes_nothing(const words& module, const tool::settings& chosen, tool::lowerer& kept) {
+  const std::vector<std::size_t> places = shaping_words(module);
+  std::minstd_rand random(static_cast<std::uint32_t>(module.size()));
+  for (int round = 0; round < 3; ++round) {
+    words neighbor = module;
+    if (round != 0 && !places.empty()) {
+      std::uint32_t& word = neighbor[places[random() % places.size()]];
+      word ^= 1U << random() % 5;
+    }
+    tool::lowerer fresh(chosen);
+    if (test::spirv_outcome(kept, neighbor) != test::spirv_outcome(fresh, neighbor)) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::string check_spirv(std::span<const std::uint8_t> input) {
@@ -46,7 +82,9 @@ std::string check_spirv(std::span<const std::uint8_t> input) {
   if (!module.empty()) std::memcpy(module.data(), input.data(), 4 * module.size());
   const tool::settings chosen = settings_of(module.size() > 2 ? module[2] : 0);
   shlower::spirv::shader shader{module};
-  const shlower::result result = tool::lower(shader, chosen);
+  tool::lowerer kept(chosen);
+  const shlower::result result = kept(shader);
+  if (!keeping_changes_nothing(module, chosen, kept)) return "a kept lowerer differs from a fresh one";
   if (!std::ranges::all_of(result.diagnostics, is_one_line)) return "a diagnostic is not one line of text";
   if (!result.changed)
     return shader.words == module && !shader.manifest.table ? "" : "it changed, and said that it did not";
@@ -54,7 +92,7 @@ std::string check_spirv(std::span<const std::uint8_t> input) {
     return "the output is invalid: " + problem;
 
   shlower::spirv::shader again{shader.words};
-  const bool settles = !tool::lower(again, chosen).changed || again.words == shader.words;
+  const bool settles = !kept(again).changed || again.words == shader.words;
   return settles || !test::environment_of(module, false) ? "" : "lowering again changes it again";
 }
 

@@ -9,7 +9,7 @@
 
 namespace {
 
-struct lowering : llvm::PassInfoMixin<lowering> {
+struct settings {
   shlower::llvm_ir::options spaces;
   std::optional<shlower::lower_uniforms> uniforms = shlower::lower_uniforms{};
   std::optional<shlower::lower_images> images = shlower::lower_images{};
@@ -17,20 +17,6 @@ struct lowering : llvm::PassInfoMixin<lowering> {
   std::optional<shlower::lower_atomics> atomics;
   shlower::lower_ssbo ssbo;
   shlower::lower_descriptors table;
-
-  static bool isRequired() { return true; }
-
-  llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& /*analyses*/) const {
-    shlower::llvm_ir::shader shader{module, spaces};
-    // SSBOs that stay bound are left as they are, unless their atomics have to change.
-    const shlower::lower_references references{.ssbos = ssbo.ssbos || atomics};
-    const shlower::result result =
-        shlower::lower(shader, alu, references, uniforms, images, shlower::lower_texels{}, atomics, ssbo, table);
-    std::string problems;
-    for (const shlower::diagnostic& each : result.diagnostics) problems += "\n  " + each.text();
-    if (!result) module.getContext().emitError("shlower refused the module:" + problems);
-    return result.changed ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
-  }
 
   // Returns false if there is no such option.
   bool set(llvm::StringRef option) {
@@ -75,22 +61,50 @@ struct lowering : llvm::PassInfoMixin<lowering> {
   }
 };
 
+auto lowerer_for(const settings& chosen) {
+  // SSBOs that stay bound are left as they are, unless their atomics have to change.
+  const shlower::lower_references references{.ssbos = chosen.ssbo.ssbos || chosen.atomics};
+  return shlower::lowerer(chosen.alu, references, chosen.uniforms, chosen.images, shlower::lower_texels{},
+                          chosen.atomics, chosen.ssbo, chosen.table);
+}
+
+// A pass manager serves one thread, so the pass can keep its lowerer from one module to the next.
+class lowering : public llvm::PassInfoMixin<lowering> {
+ public:
+  explicit lowering(const settings& chosen) : spaces_(chosen.spaces), lowerer_(lowerer_for(chosen)) {}
+
+  static bool isRequired() { return true; }
+
+  llvm::PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& /*analyses*/) {
+    shlower::llvm_ir::shader shader{module, spaces_};
+    const shlower::result result = lowerer_(shader);
+    std::string problems;
+    for (const shlower::diagnostic& each : result.diagnostics) problems += "\n  " + each.text();
+    if (!result) module.getContext().emitError("shlower refused the module:" + problems);
+    return result.changed ? llvm::PreservedAnalyses::none() : llvm::PreservedAnalyses::all();
+  }
+
+ private:
+  shlower::llvm_ir::options spaces_;
+  decltype(lowerer_for({})) lowerer_;
+};
+
 bool parse(llvm::StringRef name, llvm::ModulePassManager& passes,
            llvm::ArrayRef<llvm::PassBuilder::PipelineElement> /*inner*/) {
   if (!name.consume_front("shlower") || !(name.empty() || (name.consume_front("<") && name.consume_back(">"))))
     return false;
   llvm::SmallVector<llvm::StringRef> options;
   name.split(options, ';', -1, false);
-  lowering pass;
+  settings chosen;
   for (const llvm::StringRef option : options) {
-    if (pass.set(option)) continue;
+    if (chosen.set(option)) continue;
     llvm::errs()
         << "shlower has no option '" << option
         << "'. It has ssbo=N, ubo=N, uniform=N, image-capacity=N, table-limit=N, "
         << "buffer-alignment=N, unchecked, check-by-branch, alu, atomics, no-ssbo, no-uniforms and no-images.\n";
     return false;
   }
-  passes.addPass(lowering(pass));
+  passes.addPass(lowering(chosen));
   return true;
 }
 

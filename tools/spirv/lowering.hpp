@@ -1,6 +1,7 @@
 // The pipeline that the command-line tools run, and the settings that choose its passes.
 #pragma once
 
+#include <memory>
 #include <shlower/adapters/spirv/shader.hpp>
 #include <shlower/shlower.hpp>
 #include <span>
@@ -32,11 +33,31 @@ struct settings {
   bool runs_all() const { return !references && !uniforms && !ssbo && !images && !alu && !atomics && !demote; }
 };
 
-// Uses the settings' module options in place of the shader's own.
-shlower::result lower(shlower::spirv::shader& shader, const settings& chosen, const shlower::trace_hook& trace = {});
+// Lowers one module after another on one thread, with the settings' module options in place of each shader's own.
+class lowerer {
+ public:
+  explicit lowerer(const settings& chosen);
+  ~lowerer();
 
-// The stages of one pipeline.
-std::vector<shlower::result> lower_program(std::span<shlower::spirv::shader> stages, const settings& chosen,
-                                           const shlower::trace_hook& trace = {});
+  shlower::result operator()(shlower::spirv::shader& shader, const shlower::trace_hook& trace = {});
+
+  // The stages of one pipeline.
+  std::vector<shlower::result> lower_program(std::span<shlower::spirv::shader> stages,
+                                             const shlower::trace_hook& trace = {});
+
+ private:
+  struct pipeline;
+
+  shlower::result run_passes(shlower::spirv::shader& shader, const shlower::trace_hook& trace);
+
+  settings chosen_;
+  std::unique_ptr<pipeline> kept_;
+};
+
+// Each uses a lowerer once.
+inline shlower::result lower(shlower::spirv::shader& shader, const settings& chosen) { return lowerer(chosen)(shader); }
+inline std::vector<shlower::result> lower_program(std::span<shlower::spirv::shader> stages, const settings& chosen) {
+  return lowerer(chosen).lower_program(stages);
+}
 
 }  // namespace tool

@@ -51,7 +51,7 @@ bool is_in_place(const request& wanted) {
 }
 
 // Writes all of the files or none.
-bool lower_together(const request& wanted, std::ostream& messages) try {
+bool lower_together(const request& wanted, tool::lowerer& lowerer, std::ostream& messages) try {
   std::vector<shlower::spirv::shader> stages;
   std::ranges::transform(wanted.inputs, std::back_inserter(stages),
                          [&](const std::string& path) { return read_shader(wanted, path); });
@@ -61,9 +61,8 @@ bool lower_together(const request& wanted, std::ostream& messages) try {
     messages << std::string(std::size_t{2} * (event.depth + 1), ' ') << event.stage << ": " << event.op << '\n';
   };
   const shlower::trace_hook trace = wanted.trace ? print_trace : shlower::trace_hook{};
-  const std::vector<shlower::result> results = wanted.is_program
-                                                   ? tool::lower_program(stages, wanted.settings, trace)
-                                                   : std::vector{tool::lower(stages[0], wanted.settings, trace)};
+  const std::vector<shlower::result> results =
+      wanted.is_program ? lowerer.lower_program(stages, trace) : std::vector{lowerer(stages[0], trace)};
   bool is_refused = false;
   for (std::size_t index = 0; index < results.size(); ++index) {
     for (const shlower::diagnostic& problem : results[index].diagnostics)
@@ -90,10 +89,12 @@ std::string manifest_of(const request& wanted, std::size_t index) {
   return wanted.writes_manifests ? wanted.outputs[index] + ".json" : wanted.manifest;
 }
 
+// Each thread has a lowerer of its own.
 void for_each_input(const request& wanted, auto&& action) {
   std::atomic<std::size_t> next = 0;
   const auto work = [&] {
-    for (std::size_t index = 0; (index = next++) < wanted.inputs.size();) action(index);
+    tool::lowerer lowerer(wanted.settings);
+    for (std::size_t index = 0; (index = next++) < wanted.inputs.size();) action(index, lowerer);
   };
   std::vector<std::thread> helpers;
   while (helpers.size() + 1 < std::min<std::size_t>(wanted.jobs, wanted.inputs.size())) helpers.emplace_back(work);
@@ -109,7 +110,7 @@ void reserve_bindings(request& wanted) {
   }
   std::set<std::array<std::uint32_t, 3>> used;
   std::mutex guard;
-  for_each_input(wanted, [&](std::size_t index) {
+  for_each_input(wanted, [&](std::size_t index, tool::lowerer& /*unused*/) {
     try {
       const auto own = shlower::spirv::used_bindings(read_shader(wanted, wanted.inputs[index]).words);
       const std::scoped_lock lock(guard);
@@ -127,13 +128,13 @@ bool lower_each(request& wanted) {
   if (wanted.inputs.size() > 1) reserve_bindings(wanted);
   std::vector<std::string> messages(wanted.inputs.size());
   std::atomic<bool> succeeded = true;
-  for_each_input(wanted, [&](std::size_t index) {
-    request one{wanted.settings, {wanted.inputs[index]}, {wanted.outputs[index]}, manifest_of(wanted, index)};
+  for_each_input(wanted, [&](std::size_t index, tool::lowerer& lowerer) {
+    request one{{}, {wanted.inputs[index]}, {wanted.outputs[index]}, manifest_of(wanted, index)};
     one.trace = wanted.trace;
     if (const auto stream = wanted.streams.find(one.inputs[0]); stream != wanted.streams.end())
       one.streams.insert(*stream);
     std::ostringstream said;
-    if (!lower_together(one, said)) succeeded = false;
+    if (!lower_together(one, lowerer, said)) succeeded = false;
     messages[index] = said.str();
   });
   for (const std::string& each : messages) std::cerr << each;
@@ -193,7 +194,9 @@ int main(int argc, char** argv) try {
     check_paths(wanted);
   });
   if (const std::optional<int> status = tool::parse(app, argc, argv)) return *status;
-  return (wanted.is_program ? lower_together(wanted, std::cerr) : lower_each(wanted)) ? 0 : tool::exit_failed;
+  if (!wanted.is_program) return lower_each(wanted) ? 0 : tool::exit_failed;
+  tool::lowerer lowerer(wanted.settings);
+  return lower_together(wanted, lowerer, std::cerr) ? 0 : tool::exit_failed;
 } catch (const std::exception& error) {
   std::cerr << "shlower-spirv: error: " << error.what() << '\n';
   return tool::exit_failed;
