@@ -49,10 +49,14 @@ add_bundle(library-tests library
   passes/texture_unit_test.cpp
   reflect/block_test.cpp
   reflect/fields_test.cpp)
+add_bundle(library-tests engine
+  engine/kept_tapes_test.cpp
+  engine/own_passes_test.cpp)
 target_include_directories(library-tests PRIVATE ../examples)
 target_compile_definitions(library-tests PRIVATE SHLOWER_BOOST_DIR="${Boost_INCLUDE_DIR}")
 target_link_libraries(library-tests PRIVATE test_textures tree_ir Boost::headers)
-add_test(NAME library COMMAND library-tests ~[compilers])
+add_test(NAME library COMMAND library-tests ~[compilers]~[kept])
+add_test(NAME kept-tapes COMMAND library-tests [kept])
 add_test(NAME compile-errors COMMAND library-tests [compilers])
 
 find_package(nlohmann_json REQUIRED)

@@ -92,9 +92,6 @@ class lowering {
 
     result done;
     done.changed = declare();
-    // The shader has changed, so a rule that is recorded again must not refuse.
-    const auto ignore = [](const refusal& /*why*/) {};
-    state.refuse = ignore;
     state.is_replaying = true;
     state.serial = ++split_.serial;
     state.trace = trace ? &trace : nullptr;
@@ -241,7 +238,8 @@ class lowering {
     problems_.move_to(nullptr);
 
     // Tapes that a stage had a hand in are looked up again if it has withdrawn or narrowed.
-    const std::uint64_t changed = std::exchange(run_->mode, take_roll()) ^ run_->mode;
+    const std::uint64_t before = std::exchange(run_->mode, take_roll());
+    const std::uint64_t changed = before ^ run_->mode;
     if (changed == 0 || !run_->keeps_tapes || !problems_.empty()) return;
     const std::uint64_t* operands = &split_.operands[0];
     for (task<Host>& each : kept_.tasks) {

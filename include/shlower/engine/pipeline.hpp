@@ -209,7 +209,7 @@ class pipeline final : public value_recorder {
   tape& define(shape& routine, const routine_operands<value>& operands, function_ref<value()> body) {
     tape_writer inner(host_.value_words);
     tape_writer* outer = std::exchange(out_, &inner);
-    std::vector<std::uint32_t> hidden = hide_values();
+    visible_values hidden = hide_values();
     inner.begin({.owner = &routine, .mode = run_->mode, .is_kept = true}, nullptr);
     inner.is_routine = true;
     std::vector<value> arguments;

@@ -132,7 +132,7 @@ class splitter {
   }
   SHLOWER_INLINE const known_sampler* take(const known_sampler* known) {
     plain(known != nullptr);
-    plain(known && known->state.problem());
+    if (known) out_.state.key.push(word_for(known->state.problem()));
     return known ? split_known<sampler_field, sampler_field_count>(out_.state, *known) : nullptr;
   }
 

@@ -9,6 +9,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -210,8 +211,9 @@ class value_recorder : public recorder {
   // What is emitted inside a branch of our own is not visible after it. A routine sees nothing from outside.
   void enter_branch() { branches_.push_back(++branch_count_); }
   void leave_branch() { branches_.pop_back(); }
-  std::vector<std::uint32_t> hide_values() { return std::exchange(branches_, {++branch_count_}); }
-  void show_values(std::vector<std::uint32_t> hidden) { branches_ = std::move(hidden); }
+  using visible_values = std::pair<std::vector<std::uint32_t>, word_map>;
+  visible_values hide_values() { return {std::exchange(branches_, {++branch_count_}), std::exchange(values_, {})}; }
+  void show_values(visible_values hidden) { std::tie(branches_, values_) = std::move(hidden); }
 
   void require(bool is_emitted, std::string_view op) {
     if (is_emitted) return;

@@ -28,7 +28,7 @@ class routine_key {
   }
 
   constexpr void add(const memory_access& access) {
-    add_bytes(access.flags, access.scope, access.order);
+    add_bytes(access.flags, access.scope, access.order, access.failure_order);
     add(access.host_bits);
   }
 
