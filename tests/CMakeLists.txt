@@ -35,15 +35,21 @@ add_executable(library-tests
 add_bundle(library-tests library
   engine/access_limits_test.cpp
   engine/builder_test.cpp
+  engine/holes_test.cpp
   engine/lower_test.cpp
   data/descriptor_test.cpp
   data/packing_test.cpp
   examples/translator_test.cpp
   passes/exact_offsets_test.cpp
   passes/lower_alu_test.cpp
+  passes/lower_atomics_test.cpp
+  passes/lower_barriers_test.cpp
+  passes/lower_demote_test.cpp
   passes/lower_images_test.cpp
+  passes/lower_initializers_test.cpp
   passes/lower_references_test.cpp
   passes/lower_ssbo_test.cpp
+  passes/lower_texels_test.cpp
   passes/lower_uniforms_test.cpp
   passes/op_counts_test.cpp
   passes/texture_unit_test.cpp
@@ -51,7 +57,8 @@ add_bundle(library-tests library
   reflect/fields_test.cpp)
 add_bundle(library-tests engine
   engine/kept_tapes_test.cpp
-  engine/own_passes_test.cpp)
+  engine/own_passes_test.cpp
+  passes/lower_descriptors_test.cpp)
 target_include_directories(library-tests PRIVATE ../examples)
 target_compile_definitions(library-tests PRIVATE SHLOWER_BOOST_DIR="${Boost_INCLUDE_DIR}")
 target_link_libraries(library-tests PRIVATE test_textures tree_ir Boost::headers)

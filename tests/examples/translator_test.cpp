@@ -1,51 +1,13 @@
-// The tree's translation to SSA, and the rules that make its meaning explicit.
+// The tree's translation to SSA.
 #include <map>
 #include <random>
 
-#include "support/bytes.hpp"
-#include "support/catch.hpp"
 #include "support/reference_alu.hpp"
-#include "tree_ir/ssa/interpreter.hpp"
-#include "tree_ir/translate.hpp"
+#include "support/tree_program.hpp"
 
-using namespace shlower;
-using namespace tree;
-using test::words;
+using namespace test::trees;
 
 namespace {
-
-constexpr type uvec4 = u32.with_lanes(4);
-constexpr std::uint32_t row_count = 4;
-
-// Variables, and `struct { uvec4 rows[4]; uint counter; }` in SSBO 0. The rows are coherent, the counter volatile.
-struct program {
-  Shader s;
-  const layout& rows = s.layouts.array(s.layouts.vector(uvec4, packing::std430), row_count, packing::std430);
-  const layout& block = s.layouts.structure(
-      std::array<member_layout, 2>{
-          {{&rows, 0, qualifiers::coherent}, {&s.layouts.vector(u32, packing::std430), 0, qualifiers::is_volatile}}},
-      packing::std430);
-
-  Expr* member(std::uint32_t index, qualifiers of_variable = qualifiers::none, std::uint32_t slot = 0) {
-    Expr* root = s.make({.kind = Kind::resource,
-                         .number = slot,
-                         .resource = resource_kind::ssbo,
-                         .layout = &block,
-                         .qualifiers = of_variable});
-    return s.make({Kind::member, opaque, {root}, index});
-  }
-  Expr* row(Expr* index) { return s.make({Kind::element, uvec4, {member(0), index}}); }
-  Expr* word(std::uint32_t bits) { return s.constant(u32, bits); }
-  Expr* add(const Expr& statement) { return s.body.emplace_back(Statement{s.make(statement)}).expression; }
-
-  ssa::Shader lowered() const {
-    ssa::Shader made = translate(s);
-    const result done = ssa::lower(made, {});
-    INFO((done ? "" : done.diagnostics[0].text()));
-    REQUIRE(done);
-    return made;
-  }
-};
 
 // Variables 0 to 2 are vectors, and 3 to 5 scalars.
 class generator : public program {
@@ -210,15 +172,6 @@ struct meaning {
   }
 };
 
-template <class Op>
-std::vector<qualifiers> qualifiers_of(const ssa::Shader& s) {
-  std::vector<qualifiers> found;
-  for (const ssa::Instruction& each : s.instructions) {
-    if (const auto* op = std::get_if<Op>(&each.op)) found.push_back(op->access.flags);
-  }
-  return found;
-}
-
 }  // namespace
 
 TEST_CASE("a seeded tree and its translation compute the same values") {
@@ -277,97 +230,4 @@ TEST_CASE("the qualifiers of the variable and of each member reach every op") {
   CHECK(qualifiers_of<load_texel<ssa::Id>>(s) == list{of_counter});
   CHECK(qualifiers_of<store_texel<ssa::Id>>(s) == list{of_counter});
   CHECK(qualifiers_of<atomic_texel<ssa::Id>>(s) == list{of_counter});
-}
-
-TEST_CASE("a barrier covers the memory that its stage shares") {
-  program p;
-  p.add({Kind::barrier});
-  const auto barriers = [&](shader_stage stage) {
-    p.s.stage = stage;
-    testing::machine m;
-    const ssa::Shader s = p.lowered();
-    ssa::Interpreter run(s, m);
-    run.run();
-    return run.barriers;
-  };
-  using list = std::vector<std::string>;
-  CHECK(barriers(shader_stage::compute) == list{"shared", "control"});
-  CHECK(barriers(shader_stage::mesh) == list{"shared", "control"});
-  CHECK(barriers(shader_stage::tessellation_control) == list{"patch outputs", "control"});
-  p.s.stage = shader_stage::vertex;
-  ssa::Shader refused = translate(p.s);
-  CHECK(ssa::lower(refused, {}).diagnostics.at(0).code == error_code::invalid_access);
-}
-
-TEST_CASE("a helper invocation leaves a compare-and-swap loop after one attempt") {
-  program p;
-  p.s.stage = shader_stage::fragment;
-  p.add({Kind::store, u32, {p.member(1), p.word(5)}});
-  p.add({.kind = Kind::atomic, .type = u32, .operands = {p.member(1), p.word(9)}, .atomic = atomic_op::increment_wrap});
-
-  // This machine carries out a helper's swaps too. The first guess is wrong, so only a second attempt would count.
-  testing::machine m;
-  m.ssbos[0].resize(68);
-  const ssa::Shader s = p.lowered();
-  ssa::Interpreter run(s, m);
-  run.is_helper = GENERATE(false, true);
-  run.run();
-  CHECK(test::numbers_in(m.ssbos[0])[16] == (run.is_helper ? 5 : 6));
-}
-
-TEST_CASE("a demoted invocation goes on computing, writes nothing, and is discarded at the end") {
-  const bool demotes = GENERATE(false, true);
-  program p;
-  p.s.stage = shader_stage::fragment;
-  const Expr helps = p.s.variable(boolean);
-  const Expr read = p.s.variable(u32);
-  p.add({Kind::store, u32, {p.member(1), p.word(5)}});
-  p.s.body.push_back({p.s.constant(boolean, demotes ? 1 : 0), Statement::Kind::if_then, {{p.s.make({Kind::demote})}}});
-  p.add({Kind::store, uvec4, {p.row(p.word(0)), p.s.constant(uvec4, 1)}});
-  p.add({Kind::copy, opaque, {p.row(p.word(1)), p.row(p.word(0))}});
-  p.add({.kind = Kind::atomic, .type = u32, .operands = {p.member(1), p.word(9)}, .atomic = atomic_op::increment_wrap});
-  p.add({Kind::image_store, u32, {p.s.constant(uvec4, 0), p.word(1)}});
-  p.add(*p.s.assign(helps, p.s.make({Kind::is_helper, boolean})));
-  p.add(*p.s.assign(read, p.s.make({Kind::load, u32, {p.member(1)}})));
-
-  testing::machine m;
-  m.ssbos[0].resize(68);
-  m.images[0] = {make_image_descriptor({}), {{}}};
-  const ssa::Shader s = p.lowered();
-  ssa::Interpreter run(s, m);
-  run.run();
-  const words memory = test::numbers_in(m.ssbos[0]);
-  const std::uint32_t written = demotes ? 0 : 1;
-  INFO(m.fault);
-  CHECK(m.fault.empty());
-  CHECK(words{memory[0], memory[4], memory[16], m.images[0].texels[0][0]} ==
-        words{written, written, 5 + written, written});
-  CHECK(run.local(0)[0] == 1 - written);
-  CHECK(run.local(1)[0] == 5 + written);
-  CHECK(run.is_discarded == demotes);
-}
-
-TEST_CASE("initializers become stores at the top, a matrix by columns") {
-  program p;
-  const layout& matrix = p.s.layouts.matrix(f16.with_lanes(3), 2, matrix_order::column_major, packing::scalar);
-  const layout& zeros = p.s.layouts.array(p.s.layouts.vector(uvec4, packing::scalar), 100000, packing::scalar);
-  const Expr m = p.s.variable(opaque);
-  p.s.variables[0] = {"m", &matrix, {{0x3C00, 0x4000, 0x4200, 0xBC00, 0xBC00, 0xBC00}}};
-  p.s.variables.push_back({"zeros", &zeros, std::vector<std::uint64_t>{}});
-  const Expr column = p.s.variable(f16.with_lanes(3));
-  p.add(*p.s.assign(column, p.s.make({Kind::component, column.type, {p.s.make(m)}, 0})));
-
-  testing::machine memory;
-  const ssa::Shader s = p.lowered();
-  ssa::Interpreter run(s, memory);
-  run.local(1, {99999}) = {1, 1, 1, 1};
-  run.run();
-  CHECK(run.local(2) == testing::lanes{0x3C00, 0x4000, 0x4200});
-  CHECK(run.local(0, {1}) == testing::lanes{0xBC00, 0xBC00, 0xBC00});
-  CHECK(run.local(1, {99999}) == testing::lanes{});
-  CHECK(qualifiers_of<store_part<ssa::Id>>(s).size() == 3);
-
-  p.s.variables[0].initializer = {1, 2};
-  ssa::Shader refused = translate(p.s);
-  CHECK(ssa::lower(refused, {}).diagnostics.at(0).code == error_code::invalid_access);
 }

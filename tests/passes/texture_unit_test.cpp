@@ -4,41 +4,15 @@
 #include <memory>
 #include <random>
 
-#include "support/catch.hpp"
-#include "support/reference_formats.hpp"
-#include "tree_ir/ssa/interpreter.hpp"
+#include "support/ssa_images.hpp"
 
-using namespace shlower;
 using namespace test;
-using ssa::Id;
-using testing::lanes;
+using namespace test::images;
 
 namespace {
 
 constexpr type vec4 = f32.with_lanes(4);
 constexpr type uvec4 = u32.with_lanes(4);
-
-// As a texel buffer, which the reference decodes in the hardware's place, and as plain memory.
-testing::machine machine_with(const picture& image, const sampler_state& state, bool is_plain) {
-  testing::machine m;
-  m.ssbos[0] = image.content;
-  m.images[0].descriptor = make_image_descriptor(image.view(is_plain ? m.ssbo_address(0) : 0));
-  m.samplers[0] = make_sampler_descriptor(state);
-  REQUIRE(m.images[0].descriptor.error.empty());
-  const reference_format format(image.layout.format->name);
-  for (std::size_t at = 0; !is_plain && at + format.bytes <= image.content.size(); at += format.bytes) {
-    const colour texel = format.decode(&image.content[at]);
-    std::ranges::transform(texel, m.images[0].texels.emplace_back().begin(),
-                           [](double each) { return std::bit_cast<std::uint32_t>(static_cast<float>(each)); });
-  }
-  return m;
-}
-
-void lower_whole(ssa::Shader& s, const ssa::Lowering& how) {
-  const result done = ssa::lower(s, how);
-  INFO((done ? "" : done.diagnostics[0].text()));
-  REQUIRE(done);
-}
 
 // Inputs 0 to 5 are the place, both gradients, the level, the reference and the offset.
 Id add_op(ssa::Shader& s, const texture_op& op) {
@@ -101,37 +75,6 @@ std::size_t count_of(const ssa::Shader& s) {
       s.instructions, [](const ssa::Instruction& each) { return std::holds_alternative<Op>(each.op); }));
 }
 
-// A shader of one access to an image whose texels are its own to read and write.
-struct storage {
-  picture image;
-  bool is_plain = true;
-  ssa::Shader s{};
-
-  Id constant(std::uint32_t bits) { return s.add(ssa::Constant{bits}, u32); }
-  image_place<Id> at(image_shape shape, std::array<std::uint32_t, 3> texel, std::optional<std::uint32_t> sample = {}) {
-    const Id place =
-        s.add(ssa::Vector{{constant(texel[0]), constant(texel[1]), constant(texel[2])}}, u32.with_lanes(3));
-    return {{0}, shape, place, u32.with_lanes(3), {}, sample ? std::optional(constant(*sample)) : std::nullopt};
-  }
-
-  // Gives the results' first lanes, and leaves the texels in `image`.
-  std::vector<std::uint64_t> run(const std::vector<Id>& results, const std::vector<lanes>& inputs = {},
-                                 const known_image& known = {}) {
-    image.content.resize(image.layout.bytes());
-    lower_whole(s, {{.images = known}, is_plain});
-    testing::machine m = machine_with(image, {}, is_plain);
-    ssa::Interpreter interpreter(s, m);
-    interpreter.inputs = inputs;
-    interpreter.run();
-    INFO(m.fault);
-    CHECK(m.fault.empty());
-    image.content = m.ssbos[0];
-    std::vector<std::uint64_t> found(results.size());
-    std::ranges::transform(results, found.begin(), [&](Id each) { return interpreter[each][0]; });
-    return found;
-  }
-};
-
 using values = std::vector<std::uint64_t>;
 
 known_sampler any_known_sampler(auto& below, bool is_all_fixed) {
@@ -193,13 +136,6 @@ std::uint64_t most_rounds(const ssa::Shader& s, const ssa::Interpreter& run) {
     if (const auto* loop = std::get_if<ssa::Loop>(&each.op)) most = std::max(most, run[loop->next[0]][0]);
   }
   return most;
-}
-
-std::uint64_t nearest_code(std::uint64_t given, type of, unsigned width) {
-  if (of.kind == scalar_kind::uint) return std::min(given, low_bits(width));
-  const auto largest = static_cast<std::int64_t>(low_bits(width - 1));
-  const auto number = static_cast<std::int64_t>(sign_extended(given, of.bits));
-  return static_cast<std::uint64_t>(std::clamp(number, -largest - 1, largest)) & low_bits(width);
 }
 
 }  // namespace
@@ -289,28 +225,6 @@ TEST_CASE("a sample stays in the view whatever the target's conversions and comp
   }
 }
 
-TEST_CASE("an integer that does not fit its channel is clamped") {
-  const bool is_signed = GENERATE(false, true);
-  const type of = GENERATE(u8, u16, u32, u64).with_kind(is_signed ? scalar_kind::sint : scalar_kind::uint);
-  for (const texel_format& format : texel_formats) {
-    if (format.encoding != (is_signed ? texel_encoding::sint : texel_encoding::uint)) continue;
-    const reference_format parsed(format.name);
-    for (const std::uint64_t bits : std::vector<std::uint64_t>{2, 127, 300, 0x18000, 0x80000000, 0x100000001,
-                                                               1ULL << 63, ~0ULL - 2, ~0ULL - 128}) {
-      const std::uint64_t given = bits & low_bits(of.bits);
-      for (const texel_format* known : {&format, static_cast<const texel_format*>(nullptr)}) {
-        storage t{{{&format, 2}}};
-        t.s.add(store_image<Id>{t.at({}, {1, 0, 0}), t.s.add(ssa::Input{0}, of.with_lanes(4)), of.with_lanes(4)});
-        t.run({}, {{given, given, given, given}}, {known});
-        CAPTURE(format.name, of.bits, given, known);
-        REQUIRE(std::ranges::all_of(parsed.channels, [&](const auto& each) {
-          return each.read(&t.image.content[format.bytes]) == nearest_code(given, of, each.width);
-        }));
-      }
-    }
-  }
-}
-
 TEST_CASE("samples of one shape share one routine") {
   ssa::Shader s;
   for (int i = 0; i < 5; ++i) {
@@ -395,35 +309,4 @@ TEST_CASE("queries give the view's sizes and levels, and the level of detail") {
   CHECK(values(found.begin(), found.begin() + 5) == values{10, 2, 2, 0, 3});
   CHECK(testing::to_double(found[5], 32) == 2);
   CHECK(std::abs(testing::to_double(found[6], 32) - 5) < 1e-5);
-}
-
-TEST_CASE("wide channels are stored and loaded as they are, or converted") {
-  struct wide {
-    const char* format;
-    type of;
-    std::uint64_t given, in_memory;
-  };
-  const wide each = GENERATE(
-      wide{"r64g64_uint", u64, 0x8877665544332211, 0x8877665544332211},
-      wide{"r64_sint", i32, 0xFFFFFFFE, UINT64_MAX - 1}, wide{"r64g64b64_sfloat", f32, 0xC0490FDB, 0xC00921FB60000000},
-      wide{"r64_sfloat", f32, 0x7F800000, 0x7FF0000000000000},
-      wide{"r64g64b64a64_sfloat", f64, 0x400921FB54442D18, 0x400921FB54442D18},
-      wide{"r32g32b32_sint", i32, 0x80000001, 0x80000001}, wide{"r32_sfloat", f16, 0xC100, 0xC0200000});
-  storage t{{{find_format(each.format), 2}}};
-  t.s.add(store_image<Id>{t.at({}, {1, 0, 0}), t.s.add(ssa::Input{0}, each.of), each.of});
-  const Id loaded = t.s.add(load_image<Id>{t.at({}, {1, 0, 0}), each.of});
-  CAPTURE(each.format);
-  CHECK(t.run({loaded}, {{each.given}}, {GENERATE(false, true) ? t.image.layout.format : nullptr}) ==
-        values{each.given});
-  const reference_format format(each.format);
-  CHECK(format.channels[0].read(&t.image.content[format.bytes]) == each.in_memory);
-  CHECK(std::ranges::count(std::span(t.image.content).first(format.bytes), 0) == format.bytes);
-}
-
-TEST_CASE("a known format that is wider than the image's stays inside its memory") {
-  storage t{{{find_format("r8_uint"), 4, 4}, offsets(16)}};
-  t.s.add(store_image<Id>{t.at({}, {3, 3, 0}), t.constant(1), u32});
-  CHECK(t.run({t.s.add(load_image<Id>{t.at({}, {3, 3, 0}), u32})}, {}, {find_format("r32g32b32a32_uint")}) ==
-        values{0});
-  CHECK(t.image.content == offsets(16));
 }

@@ -3,8 +3,14 @@
 namespace test {
 namespace {
 
+// It does not say that it is pure, so the rules see every constant.
+struct impure {
+  static participation plan(planning& /*plan*/) { return participation::take_part; }
+};
+
 result lower_all(auto& shader, const passes& chosen) {
-  return lower_traced(shader, chosen.trace, chosen.references, chosen.uniforms, chosen.ssbo, chosen.images);
+  return lower_traced(shader, chosen.trace, chosen.references, chosen.uniforms, chosen.ssbo, chosen.images,
+                      when(!chosen.has_holes, impure{}));
 }
 
 }  // namespace

@@ -365,6 +365,7 @@ struct passes {
   std::optional<lower_ssbo> ssbo = lower_ssbo{};
   std::optional<lower_images> images = lower_images{};
   trace_hook trace{};
+  bool has_holes = true;
 };
 
 result try_lower(rich_shader& shader, const passes& chosen = {});
