@@ -27,6 +27,19 @@ c++ -std=c++20 -fno-exceptions -fno-rtti -Ivendored -MD -o single user/main.cpp
 if grep boost single.d; then exit 1; fi
 check 'the single header' ./single
 
+# The rules compiled once, for two units that both use them.
+echo '#define SHLOWER_IMPLEMENTATION
+#include <shlower/shlower.hpp>' >rules.cpp
+echo '#include <shlower/shlower.hpp>
+void second(shlower::builder& b, const shlower::store_ssbo<shlower::value>& op) { shlower::lower_ssbo{}.rewrite(b, op); }' >second.cpp
+for headers in vendored "$source/include"; do
+  flags=(-std=c++20 -DSHLOWER_SEPARATE_COMPILATION -I"$headers")
+  c++ "${flags[@]}" -c user/main.cpp second.cpp
+  if c++ -o separate main.o second.o 2>/dev/null; then exit 1; fi
+  c++ "${flags[@]}" -o separate main.o second.o rules.cpp
+  check "separate compilation with $headers" ./separate
+done
+
 cp -r "$source"/{CMakeLists.txt,LICENSE,cmake,examples,include,tests,tools} origin
 git -C origin init -q -b main
 git -C origin add .
