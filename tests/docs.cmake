@@ -11,7 +11,7 @@ function(read_cpp_blocks page result)
   set(${result} "${code}" PARENT_SCOPE)
 endfunction()
 
-foreach(page tutorial reflection)
+foreach(page tutorial reflection passes)
   read_cpp_blocks(docs/${page}.md code)
   file(CONFIGURE OUTPUT ${page}.cpp CONTENT "@code@" @ONLY)
   add_executable(docs-${page} ${CMAKE_CURRENT_BINARY_DIR}/${page}.cpp)
