@@ -51,6 +51,14 @@ Op without_overflow(builder& b, Op op) {
   return op;
 }
 
+// Stores part of a word. Another invocation may be writing the rest, so only the bits of the mask may change.
+inline void store_bits(const value& mask, const value& bits, const value& shift, qualifiers flags,
+                       function_ref<void(const atomic_update<value>&, memory_access)> update_word) {
+  const memory_access access{.flags = flags, .scope = memory_scope::queue_family, .order = ordering::relaxed};
+  update_word({atomic_op::bit_and, (mask << shift) ^ UINT32_MAX}, access);
+  update_word({atomic_op::bit_or, bits << shift}, access);
+}
+
 class access_fitter {
  public:
   access_fitter(builder& b, const access_limits& limits) : b_(b), limits_(limits) {}
@@ -205,7 +213,6 @@ class access_fitter {
     });
   }
 
-  // Another invocation may be writing the rest of the word, so only our own bits may change.
   template <class Op>
   void store_narrow(const Op& op) {
     for (unsigned first = 0; first < op.type.lanes;) {
@@ -222,20 +229,19 @@ class access_fitter {
       if (mask == UINT32_MAX) {
         emit(at.op);
       } else if (mask != 0) {
-        update(at.op, atomic_op::bit_and, b_.constant(u32, UINT32_MAX) - (b_.constant(u32, mask) << at.shift));
-        update(at.op, atomic_op::bit_or, bits << at.shift);
+        store_bits(b_.constant(u32, mask), bits, at.shift, op.access.flags,
+                   [&](const atomic_update<value>& change, memory_access access) { update(at.op, change, access); });
       }
     }
   }
 
   template <class Op>
-  void update(const Op& word, atomic_op op, const value& data) {
-    memory_access access{.flags = word.access.flags, .scope = memory_scope::queue_family, .order = ordering::relaxed};
+  void update(const Op& word, const atomic_update<value>& change, memory_access access) {
     if constexpr (by_address<Op>) {
-      emit(atomic_global<value>{word.address, {op, data}, u32, access});
+      emit(atomic_global<value>{word.address, change, u32, access});
     } else {
       if (word.kind == resource_kind::workgroup) access.scope = memory_scope::workgroup;
-      emit(atomic_ssbo<value>{word.buffer, word.offset, {op, data}, u32, access, word.kind});
+      emit(atomic_ssbo<value>{word.buffer, word.offset, change, u32, access, word.kind});
     }
   }
 

@@ -43,6 +43,11 @@ struct refusal {
   std::optional<resource_name> resource{};
 };
 
+// For what no valid shader holds.
+constexpr refusal invalid_access(std::string_view reason, std::optional<resource_name> resource = {}) {
+  return {error_code::invalid_access, reason, "validate the shader", resource};
+}
+
 constexpr refusal lacks_place(resource_name resource) {
   return {error_code::invalid_option, "the given layout, or another stage, has no place that fits it",
           "make the declarations agree", resource};

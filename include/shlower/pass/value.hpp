@@ -52,6 +52,9 @@ class value {
   // Whether it is a literal or a hole. Arithmetic on those emits nothing.
   bool is_constant() const { return parts_.form >= detail::value_form::hole; }
 
+  // So a value that is at hand can stand where a callback gives one, as on a side of `branch` or `either`.
+  value operator()() const { return *this; }
+
   // For the engine.
   bool exists() const { return builder_ != nullptr; }
   const detail::value_parts& parts() const { return parts_; }

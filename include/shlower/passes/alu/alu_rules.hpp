@@ -36,10 +36,8 @@ inline bool is_well_typed(const arithmetic<value>& op) {
 }  // namespace detail
 
 SHLOWER_FUNCTION value lower_alu::rewrite(builder& b, const arithmetic<value>& op) {
-  if (!detail::is_well_typed(op)) {
-    return b.refuse({error_code::invalid_access, "the operands or the result do not fit the op", "validate the shader"},
-                    op.type);
-  }
+  if (!detail::is_well_typed(op))
+    return b.refuse(invalid_access("the operands or the result do not fit the op"), op.type);
   const value& x = op.first;
   const value y = op.second.value_or(x);
   constexpr signedness is_signed = signedness::is_signed;

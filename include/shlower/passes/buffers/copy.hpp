@@ -14,58 +14,56 @@ using maybe_location = std::optional<location>;
 
 class copier {
  public:
-  explicit copier(const copy_reference<value>& copy) : copy_(copy) {}
+  copier(builder& b, const copy_reference<value>& copy) : b_(b), copy_(copy) {}
 
   // A side without a location is reached through its pointer. At least one has a location.
-  void run(builder& b, const maybe_location& to, const maybe_location& from) {
+  void run(const maybe_location& to, const maybe_location& from) {
     const location& guide = to ? *to : *from;
     shape_ = guide.node;
-    if (to && !is_writable(b, *to)) return;
+    if (to && !is_writable(b_, *to)) return;
     if (!copy_.bytes) {
-      if (guide.holds_whole_value(b, b.can_loop)) copy(b, to, from);
+      if (guide.holds_whole_value(b_, b_.can_loop)) copy(to, from);
     } else if (shape_->kind != layout_kind::array || shape_->stride == 0 || (to && from && !same_shape(*to, *from))) {
-      b.refuse(
-          {error_code::invalid_access, "only arrays can be copied by length", "validate the shader", guide.name()});
-    } else if (guide.part(0).holds_whole_value(b, true)) {
-      copy_elements(b, to, from, uresize(at_most_a_word(*copy_.bytes), u32) / shape_->stride);
+      b_.refuse(invalid_access("only arrays can be copied by length", guide.name()));
+    } else if (guide.part(0).holds_whole_value(b_, true)) {
+      copy_elements(to, from, uresize(at_most_a_word(*copy_.bytes), u32) / shape_->stride);
     }
   }
 
  private:
   static value at_most_a_word(const value& bytes) { return bytes.type().bits > 32 ? umin(bytes, UINT32_MAX) : bytes; }
 
-  void copy(builder& b, const maybe_location& to, const maybe_location& from) {
+  void copy(const maybe_location& to, const maybe_location& from) {
     const location& guide = to ? *to : *from;
     if (to && from && !same_shape(*to, *from)) {
-      b.refuse({error_code::invalid_access, "the two sides of a copy have different types", "validate the shader",
-                guide.name()});
+      b_.refuse(invalid_access("the two sides of a copy have different types", guide.name()));
     } else if (guide.is_vector()) {
       const type of = guide.vector_type();
       const value data =
-          from ? load_vector(b, *from) : b.emit(load_part<value>{part(copy_.from), of, access(copy_.from)});
-      if (to) return store_vector(b, *to, data);
-      b.emit(store_part<value>{part(copy_.to), data, of, access(copy_.to)});
-    } else if (b.can_loop && guide.node->is_long_array()) {
+          from ? load_vector(b_, *from) : b_.emit(load_part<value>{part(copy_.from), of, access(copy_.from)});
+      if (to) return store_vector(b_, *to, data);
+      b_.emit(store_part<value>{part(copy_.to), data, of, access(copy_.to)});
+    } else if (b_.can_loop && guide.node->is_long_array()) {
       copy_elements(
-          b, to, from,
-          guide.node->host_length ? b.emit(read_host_length<value>{guide.node}) : b.constant(u32, guide.node->count));
+          to, from,
+          guide.node->host_length ? b_.emit(read_host_length<value>{guide.node}) : b_.constant(u32, guide.node->count));
     } else {
-      for (std::uint32_t i = 0; i < guide.node->count; ++i) descend(b, to, from, {i});
+      for (std::uint32_t i = 0; i < guide.node->count; ++i) descend(to, from, {i});
     }
   }
 
-  void copy_elements(builder& b, const maybe_location& to, const maybe_location& from, const value& count) {
-    b.loop(count, [&](const value& index) { descend(b, to, from, {0, b.share(index)}); });
+  void copy_elements(const maybe_location& to, const maybe_location& from, const value& count) {
+    b_.loop(count, [&](const value& index) { descend(to, from, {0, b_.share(index)}); });
   }
 
-  void descend(builder& b, const maybe_location& to, const maybe_location& from, const path_step<value>& step) {
+  void descend(const maybe_location& to, const maybe_location& from, const path_step<value>& step) {
     const auto inner = [&](const maybe_location& at) -> maybe_location {
       if (!at) return std::nullopt;
       return step.index ? at->element(*step.index) : at->part(step.constant);
     };
     const maybe_location inner_to = inner(to);
     path_.push_back(step);
-    copy(b, inner_to, inner(from));
+    copy(inner_to, inner(from));
     path_.pop_back();
   }
 
@@ -82,6 +80,7 @@ class copier {
     return found;
   }
 
+  builder& b_;
   const copy_reference<value>& copy_;
   const layout* shape_ = nullptr;
   std::vector<path_step<value>> path_;
@@ -94,7 +93,7 @@ inline bool needs_temporary(builder& b, const location& at) {
 inline value load_whole(builder& b, const location& at) {
   if (!needs_temporary(b, at)) return at.holds_whole_value(b, false) ? load_value(b, at) : b.constant(u32, 0);
   const value temporary = b.emit(make_temporary<value>{at.node});
-  copier({{temporary}, {temporary}}).run(b, std::nullopt, at);
+  copier(b, {{temporary}, {temporary}}).run(std::nullopt, at);
   return b.emit(load_part<value>{{temporary, {}, at.node}, opaque});
 }
 
@@ -105,7 +104,7 @@ inline void store_whole(builder& b, const location& at, const value& data) {
   }
   const value temporary = b.emit(make_temporary<value>{at.node});
   b.emit(store_part<value>{{temporary, {}, at.node}, data, opaque});
-  copier({{temporary}, {temporary}}).run(b, at, std::nullopt);
+  copier(b, {{temporary}, {temporary}}).run(at, std::nullopt);
 }
 
 }  // namespace shlower::detail

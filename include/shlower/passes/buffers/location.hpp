@@ -46,18 +46,16 @@ struct location {
   alignment align() const { return stronger(offset.align(), given); }
 
   void enter(std::uint32_t index) {
-    if (is_vector()) {
-      is_lane = true;
-      offset += std::uint64_t{index} * node->stride;
-    } else if (node->kind == layout_kind::structure) {
+    if (node->kind == layout_kind::structure) {
       const member_layout& member = node->members[index];
       offset += member.offset;
       access.flags |= member.flags;
       node = member.content;
-    } else {
-      offset += std::uint64_t{index} * node->stride;
-      node = node->element;
+      return;
     }
+    offset += std::uint64_t{index} * node->stride;
+    is_lane = is_vector();
+    if (!is_lane) node = node->element;
   }
 
   location part(std::uint32_t index) const {
@@ -84,7 +82,7 @@ struct location {
       }
       const bool is_member = node->kind == layout_kind::structure;
       if (is_lane || (is_member && (step.index || step.constant >= node->count))) {
-        b.refuse({error_code::invalid_access, "the path does not fit the block's type", "validate the shader", name()});
+        b.refuse(invalid_access("the path does not fit the block's type", name()));
         return false;
       }
       if (!is_member) {

@@ -25,7 +25,7 @@ SHLOWER_FUNCTION void lower_references::rewrite(builder& b, const copy_reference
   const auto locate = [&](detail::maybe_location& at, const std::optional<reference<value>>& place) {
     return !place || !takes(place->kind) || at.emplace(*place).follow(b, *place);
   };
-  if (locate(to, copy.to.place) && locate(from, copy.from.place)) detail::copier(copy).run(b, to, from);
+  if (locate(to, copy.to.place) && locate(from, copy.from.place)) detail::copier(b, copy).run(to, from);
 }
 
 SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const atomic_reference<value>& atomic) const {
@@ -38,10 +38,8 @@ SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const array_length<
   detail::location at(length.place);
   if (!at.follow(b, length.place)) return b.constant(u32, 0);
   const std::uint32_t stride = at.node->stride;
-  if (at.node->kind != layout_kind::array || stride == 0) {
-    return b.refuse(
-        {error_code::invalid_access, "only an array with a stride has a length", "validate the shader", at.name()});
-  }
+  if (at.node->kind != layout_kind::array || stride == 0)
+    return b.refuse(invalid_access("only an array with a stride has a length", at.name()));
   const std::uint32_t granule = std::min({4U, at.align().bytes(), alignment{4, stride % 4}.bytes()});
   const value size = at.kind == resource_kind::ssbo ? b.emit(ssbo_size<value>{at.buffer, granule, at.access})
                                                     : b.emit(ubo_size<value>{at.buffer});

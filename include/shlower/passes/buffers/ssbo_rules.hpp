@@ -31,7 +31,7 @@ class buffer_access {
  public:
   buffer_access(builder& b, const lower_ssbo& options, const resource<value>& named, const byte_offset& offset,
                 extent whole, std::uint32_t bytes)
-      : buffer_access(b, options) {
+      : buffer_access(b, options, offset, options.base_alignment) {
     const checked_resource buffer(b, named, options.checks());
     buffer_ = buffer.safe();
     if (!options.checks()) {
@@ -46,31 +46,26 @@ class buffer_access {
 
   buffer_access(builder& b, const lower_ssbo& options, const bounded_memory<value>& memory, const byte_offset& offset,
                 std::uint32_t bytes)
-      : buffer_access(b, options) {
+      : buffer_access(b, options, offset, std::min(options.base_alignment, plain_texel_alignment)) {
     base_ = memory.address;
     offset_ = b.frozen(offset.evaluate(b));
     // Without branches, a texel is also read as the formats that it does not have.
     if (options.checks() || !b.can_branch) fits_ = offset_ < usub_sat(memory.bytes, bytes - 1);
   }
 
-  // A buffer is always aligned for the scalars in it. A page is accessed at its start, whatever the offset.
-  alignment align(alignment given, const byte_offset& offset, type of, std::uint32_t of_base) const {
-    const alignment inside = stronger(given, offset.align()).capped(std::max(of_base, of.scalar_bytes()));
-    return uses_pages_ ? alignment{inside.bytes()} : inside;
-  }
-
-  value load(type of, alignment aligned, memory_access access) const {
-    const auto load_from = [&](const value& at) { return b_.emit(load_global<value>{at, of, aligned, access}); };
+  value load(type of, memory_access access, alignment given = {}) const {
+    const auto load_from = [&](const value& at) {
+      return b_.emit(load_global<value>{at, of, align(given, of), access});
+    };
     if (uses_pages_) return load_from(address_or(page::zeros));
     return b_.branch(
-        fits_, [&] { return load_from(address()); }, [&] { return b_.constant(of, 0); });
+        fits_, [&] { return load_from(address()); }, b_.constant(of, 0));
   }
 
-  // Fills in the op's address.
-  void store(store_global<value> op) const {
+  void store(const value& data, type of, memory_access access, alignment given = {},
+             std::uint16_t mask = all_lanes) const {
     const auto store_to = [&](const value& at) {
-      op.address = at;
-      b_.emit(op);
+      b_.emit(store_global<value>{at, data, of, align(given, of), access, mask});
     };
     if (uses_pages_) return store_to(address_or(page::scratch));
     b_.when(fits_, [&] { store_to(address()); });
@@ -80,14 +75,22 @@ class buffer_access {
     const auto update_at = [&](const value& at) { return b_.emit(atomic_global<value>{at, change, of, access}); };
     if (uses_pages_) return select(fits_, update_at(address_or(page::scratch)), 0);
     return b_.branch(
-        fits_, [&] { return update_at(address()); }, [&] { return b_.constant(of, 0); });
+        fits_, [&] { return update_at(address()); }, b_.constant(of, 0));
   }
 
  private:
-  buffer_access(builder& b, const lower_ssbo& options)
+  buffer_access(builder& b, const lower_ssbo& options, const byte_offset& offset, std::uint32_t base_alignment)
       : b_(b),
         fits_(b.constant(boolean, 1)),
+        offset_align_(offset.align()),
+        base_alignment_(base_alignment),
         uses_pages_(options.bounds == bounds_check::select_page && b.can_emit(read_page_address<value>{page::zeros})) {}
+
+  // A buffer is always aligned for the scalars in it. A page is accessed at its start, whatever the offset.
+  alignment align(alignment given, type of) const {
+    const alignment inside = stronger(given, offset_align_).capped(std::max(base_alignment_, of.scalar_bytes()));
+    return uses_pages_ ? alignment{inside.bytes()} : inside;
+  }
 
   value address() const {
     return (base_.exists() ? base_ : b_.emit(read_ssbo_address<value>{buffer_, b_.facts().address_type()})) + offset_;
@@ -102,6 +105,8 @@ class buffer_access {
   value base_;  // in place of a buffer
   value offset_;
   value fits_;
+  alignment offset_align_;
+  std::uint32_t base_alignment_;
   bool uses_pages_;
 };
 
@@ -109,19 +114,14 @@ class buffer_access {
 
 SHLOWER_FUNCTION value lower_ssbo::rewrite(builder& b, const load_ssbo<value>& load) const {
   const detail::buffer_access at(b, *this, load.buffer, load.offset, load.whole, load.type.bytes());
-  return at.load(load.type, at.align(load.align, load.offset, load.type, base_alignment), load.access);
+  return at.load(load.type, load.access, load.align);
 }
 
 SHLOWER_FUNCTION void lower_ssbo::rewrite(builder& b, const store_ssbo<value>& store) const {
   const auto lanes = static_cast<std::uint32_t>(std::bit_width(store.write_mask & low_bits(store.type.lanes)));
   if (lanes == 0) return;
   const detail::buffer_access at(b, *this, store.buffer, store.offset, store.whole, lanes * store.type.scalar_bytes());
-  at.store({{},
-            store.data,
-            store.type,
-            at.align(store.align, store.offset, store.type, base_alignment),
-            store.access,
-            store.write_mask});
+  at.store(store.data, store.type, store.access, store.align, store.write_mask);
 }
 
 SHLOWER_FUNCTION value lower_ssbo::rewrite(builder& b, const atomic_ssbo<value>& atomic) const {
@@ -130,18 +130,12 @@ SHLOWER_FUNCTION value lower_ssbo::rewrite(builder& b, const atomic_ssbo<value>&
 }
 
 SHLOWER_FUNCTION value lower_ssbo::rewrite(builder& b, const load_bounded<value>& load) const {
-  const detail::buffer_access at(b, *this, load.buffer, load.offset, load.type.bytes());
-  return at.load(load.type, at.align({}, load.offset, load.type, std::min(base_alignment, plain_texel_alignment)),
-                 load.access);
+  return detail::buffer_access(b, *this, load.buffer, load.offset, load.type.bytes()).load(load.type, load.access);
 }
 
 SHLOWER_FUNCTION void lower_ssbo::rewrite(builder& b, const store_bounded<value>& store) const {
   const detail::buffer_access at(b, *this, store.buffer, store.offset, store.type.bytes());
-  at.store({{},
-            store.data,
-            store.type,
-            at.align({}, store.offset, store.type, std::min(base_alignment, plain_texel_alignment)),
-            store.access});
+  at.store(store.data, store.type, store.access);
 }
 
 SHLOWER_FUNCTION value lower_ssbo::rewrite(builder& b, const atomic_bounded<value>& atomic) const {

@@ -22,10 +22,8 @@ constexpr std::uint32_t offset_class(std::uint32_t number, std::uint32_t unit, s
   return width * places + (number & (row_bytes / unit - 1));
 }
 
-inline void refuse_mixed_copy(builder& b) {
-  b.refuse(
-      {error_code::unsupported_input, "a loose uniform is copied straight into a buffer", "load it, then store it"});
-}
+inline constexpr refusal mixed_copy{error_code::unsupported_input, "a loose uniform is copied straight into a buffer",
+                                    "load it, then store it"};
 
 inline maybe_location locate_uniform(builder& b, const reference<value>& place) {
   const std::uint32_t known = b.ask(place_question, place.buffer.id);
@@ -102,13 +100,12 @@ SHLOWER_FUNCTION value lower_uniforms::stage::rewrite(builder& b, const member_h
 }
 
 SHLOWER_FUNCTION void lower_uniforms::stage::rewrite(builder& b, const copy_reference<value>& copy) {
-  if (copy.to.place) return detail::refuse_mixed_copy(b);
-  if (const auto from = detail::locate_uniform(b, *copy.from.place)) detail::copier(copy).run(b, std::nullopt, from);
+  if (copy.to.place) return void(b.refuse(detail::mixed_copy));
+  if (const auto from = detail::locate_uniform(b, *copy.from.place)) detail::copier(b, copy).run(std::nullopt, from);
 }
 
 SHLOWER_FUNCTION value lower_uniforms::stage::rewrite(builder& b, const load_part<value>& load) {
-  detail::refuse_mixed_copy(b);
-  return b.constant(load.type, 0);
+  return b.refuse(detail::mixed_copy, load.type);
 }
 
 SHLOWER_FUNCTION value lower_uniforms::stage::rewrite(builder& b, const load_ubo<value>& load) {

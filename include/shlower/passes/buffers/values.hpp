@@ -109,7 +109,7 @@ inline void store_value(builder& b, const location& at, const value& data) {
 // Returns false, having refused, if the location is read-only by its nature.
 inline bool is_writable(builder& b, const location& at) {
   if (at.kind == resource_kind::ssbo || at.kind == resource_kind::workgroup) return true;
-  b.refuse({error_code::invalid_access, "it cannot be written", "validate the shader", at.name()});
+  b.refuse(invalid_access("it cannot be written", at.name()));
   return false;
 }
 

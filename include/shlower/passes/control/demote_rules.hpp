@@ -32,7 +32,7 @@ SHLOWER_FUNCTION void lower_demote::rewrite(builder& b, const other_store<value>
 
 SHLOWER_FUNCTION value lower_demote::rewrite(builder& b, const other_atomic<value>& atomic) {
   return b.branch(
-      is_live(b), [&] { return b.emit(atomic); }, [&] { return atomic.expected.value_or(b.constant(atomic.type, 0)); });
+      is_live(b), [&] { return b.emit(atomic); }, atomic.expected.value_or(b.constant(atomic.type, 0)));
 }
 
 }  // namespace shlower

@@ -50,8 +50,7 @@ SHLOWER_FUNCTION void lower_initializers::rewrite(builder& b, const initialize<v
   std::size_t scalars = 0;
   if (!op.scalars.empty()) for_each_scalar(*op.shape, 0, [&](type /*of*/, std::uint32_t /*offset*/) { ++scalars; });
   if (scalars != op.scalars.size()) {
-    b.refuse({error_code::invalid_access, "the initializer does not have one number for each scalar",
-              "validate the shader"});
+    b.refuse(invalid_access("the initializer does not have one number for each scalar"));
     return;
   }
   detail::filler{op, op.scalars}.fill(b, *op.shape);

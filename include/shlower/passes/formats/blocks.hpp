@@ -90,9 +90,7 @@ inline value decode_block(builder& b, const format_view& format, const block_hal
           [&] { return block_ramp(first, texel, b.constant(boolean, 0)); });
     };
     return format.filled(b, f32.with_lanes(4), [&](unsigned i) {
-      if (i == 3)
-        return either(
-            is_bc1, [&] { return colour[3]; }, own_alpha);
+      if (i == 3) return either(is_bc1, colour[3], own_alpha);
       return replaced(colour[i], format.is(texel_encoding::srgb), [&] { return from_srgb(colour[i]); });
     });
   };

@@ -62,38 +62,32 @@ class texel_decoder {
     });
   }
 
-  value floats() const {
-    const auto by = [&](auto&& convert) {
-      return [this, convert] {
-        return each([&](unsigned i) { return fresize(convert(i, bits_[i], format_.width(i)), of_); });
-      };
-    };
-    const auto unorm =
-        by([](unsigned /*i*/, const value& bits, const value& width) { return from_unorm(bits, width); });
-    const auto snorm =
-        by([](unsigned /*i*/, const value& bits, const value& width) { return from_snorm(bits, width); });
-    const auto srgb = by([](unsigned i, const value& bits, const value& width) {
-      return i < 3 ? from_srgb(from_unorm(bits, width)) : from_unorm(bits, width);
-    });
-    const auto floating = by([](unsigned /*i*/, const value& bits, const value& width) {
+  value float_channel(texel_encoding encoding, unsigned i) const {
+    const value& bits = bits_[i];
+    const value width = format_.width(i);
+    if (encoding == texel_encoding::floating)
       return either(
           width < 32, [&] { return from_small_float(bits, width); }, [&] { return as_float(bits); });
-    });
-    const auto shared = by([this](unsigned /*i*/, const value& bits, const value& /*width*/) {
+    if (encoding == texel_encoding::snorm) return from_snorm(bits, width);
+    if (encoding == texel_encoding::shared_exponent) {
       const value step = shared_exponent_step(first_word_ >> shared_exponent_offset);
       return u2f(bits) * step;
-    });
-    const auto unless = [&](texel_encoding encoding, auto&& decode, auto&& other) {
-      return [this, encoding, decode, other] { return b_.choose(format_.is(encoding), decode, other); };
-    };
-    return unless(
-        texel_encoding::floating, floating,
-        unless(texel_encoding::srgb, srgb,
-               unless(texel_encoding::snorm, snorm, unless(texel_encoding::shared_exponent, shared, unorm))))();
+    }
+    return encoding == texel_encoding::srgb && i < 3 ? from_srgb(from_unorm(bits, width)) : from_unorm(bits, width);
+  }
+
+  // Tests for each encoding from `tried` on. The last one needs no test.
+  value floats(std::size_t tried = 0) const {
+    constexpr std::array order{texel_encoding::floating, texel_encoding::srgb, texel_encoding::snorm,
+                               texel_encoding::shared_exponent, texel_encoding::unorm};
+    const texel_encoding encoding = order[tried];
+    const auto decoded = [&] { return each([&](unsigned i) { return fresize(float_channel(encoding, i), of_); }); };
+    if (tried + 1 == order.size()) return decoded();
+    return b_.choose(format_.is(encoding), decoded, [&] { return floats(tried + 1); });
   }
 
   builder& b_;
-  const format_view& format_;
+  format_view format_;
   const bounded_memory<value>& memory_;
   memory_access access_;
   type of_;

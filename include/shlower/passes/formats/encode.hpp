@@ -25,11 +25,6 @@ class texel_encoder {
   }
 
  private:
-  // One that the shader does not give is 0, or 1 for alpha.
-  static value channel(const value& texel, unsigned i) {
-    return i < texel.type().lanes ? lane(texel, i) : like(texel, i == 3 ? 1 : 0);
-  }
-
   void for_each_channel(function_ref<void(unsigned)> action) const {
     for (unsigned i = 0; i < 4; ++i) {
       if (format_.has(i).literal() != 0U) action(i);
@@ -49,7 +44,7 @@ class texel_encoder {
     return clamped_to_channel(whole, width, format_.is(texel_encoding::sint));
   }
 
-  value whole_word(const value& texel, unsigned i) const { return fitted(channel(texel, i), b_.constant(u32, 32)); }
+  value whole_word(const value& texel, unsigned i) const { return fitted(channel_of(texel, i), b_.constant(u32, 32)); }
 
   std::array<value, 2> pair_of(const value& number) const {
     if (number.type().bits == 64) {
@@ -67,7 +62,7 @@ class texel_encoder {
     }
     for_each_channel([&](unsigned i) {
       const auto as_pair = [&] {
-        const std::array<value, 2> pair = pair_of(channel(texel, i));
+        const std::array<value, 2> pair = pair_of(channel_of(texel, i));
         words_.store(format_.offset(i), pair[0]);
         words_.store(format_.offset(i) + 32, pair[1]);
       };
@@ -81,27 +76,24 @@ class texel_encoder {
 
   value narrow_bits(const value& texel, unsigned i) const {
     const value width = format_.width(i);
-    if (!texel.type().is_float()) return fitted(channel(texel, i), width);
-    const value number = fresize(channel(texel, i), f32);
+    if (!texel.type().is_float()) return fitted(channel_of(texel, i), width);
+    const value number = fresize(channel_of(texel, i), f32);
     const auto as_unorm = [&] {
       const value is_curved = i < 3 ? format_.is(texel_encoding::srgb) : b_.constant(boolean, 0);
-      return to_unorm(b_.choose(
-                          is_curved, [&] { return to_srgb(number); }, [&] { return number; }),
-                      width);
+      const auto curved = [&] { return to_srgb(number); };
+      return to_unorm(b_.choose(is_curved, curved, number), width);
     };
-    return b_.choose(
-        format_.is(texel_encoding::floating), [&] { return to_small_float(number, width); },
-        [&] {
-          return b_.choose(
-              format_.is(texel_encoding::snorm), [&] { return to_snorm(number, width); }, as_unorm);
-        });
+    const auto as_snorm = [&] { return to_snorm(number, width); };
+    const auto as_normalized = [&] { return b_.choose(format_.is(texel_encoding::snorm), as_snorm, as_unorm); };
+    const auto as_small_float = [&] { return to_small_float(number, width); };
+    return b_.choose(format_.is(texel_encoding::floating), as_small_float, as_normalized);
   }
 
   void store_narrow(const value& texel) const {
     const value is_shared =
         texel.type().is_float() ? format_.is(texel_encoding::shared_exponent) : b_.constant(boolean, 0);
     const auto as_shared = [&] {
-      const value colour = b_.vector(3, [&](unsigned i) { return fresize(channel(texel, i), f32); });
+      const value colour = b_.vector(3, [&](unsigned i) { return fresize(channel_of(texel, i), f32); });
       words_.store(b_.constant(u32, 0), to_shared_exponent(colour));
     };
     b_.branch(is_shared, as_shared, [&] {
@@ -117,7 +109,7 @@ class texel_encoder {
           equal(format_.bytes() & 3, 0), [&] { store_words(bits); },
           [&] {
             for_each_channel([&](unsigned i) {
-              b_.when(format_.has(i), [&] { words_.store_bits(format_.offset(i), masks[i], bits[i]); });
+              b_.when(format_.has(i), [&] { words_.store_part(format_.offset(i), masks[i], bits[i]); });
             });
           });
     });
@@ -139,7 +131,7 @@ class texel_encoder {
   }
 
   builder& b_;
-  const format_view& format_;
+  format_view format_;
   texel_words words_;
 };
 

@@ -13,6 +13,11 @@ inline value field_of(const value& word, bit_field field) {
   return field.shift + field.bits == 32 ? shifted : shifted & low_bits(field.bits);
 }
 
+// One that the texel lacks is 0, or 1 for alpha.
+inline value channel_of(const value& texel, unsigned i) {
+  return i < texel.type().lanes ? lane(texel, i) : like(texel, i == 3 ? 1 : 0);
+}
+
 // `word_at(source, i)` gives one of `texel_format::words`, and is called only for those that are needed.
 class format_view {
  public:
@@ -38,9 +43,8 @@ class format_view {
   // A texel of type `of`: `channel(i)` where the format has one, and else 0, or 1 for alpha.
   value filled(builder& b, type of, function_ref<value(unsigned)> channel) const {
     return b.vector(of.lanes, [&](unsigned i) {
-      if (i == 0) return channel(0U);
-      return either(
-          has(i), [&] { return channel(i); }, [&] { return number(b, of.scalar(), i == 3 ? 1 : 0); });
+      return i == 0 ? channel(0U)
+                    : replaced(number(b, of.scalar(), i == 3 ? 1 : 0), has(i), [&] { return channel(i); });
     });
   }
 

@@ -3,7 +3,6 @@
 
 #include "shlower/passes/formats/decode.hpp"
 #include "shlower/passes/formats/encode.hpp"
-#include "shlower/passes/formats/format_view.hpp"
 #include "shlower/passes/lower_texels.hpp"
 
 namespace shlower {
@@ -54,8 +53,7 @@ SHLOWER_FUNCTION value lower_texels::rewrite(builder& b, const load_texel<value>
   if (load.access.order != ordering::none)
     return b.emit(load_bounded<value>{in.memory, in.scalar_offset(load.type), load.type, load.access});
   return in.shared(b, load, load.type, [&] {
-    const auto format = in.format();
-    return detail::texel_decoder(b, format, in.memory, load.access, load.type).decode(in.element);
+    return detail::texel_decoder(b, in.format(), in.memory, load.access, load.type).decode(in.element);
   });
 }
 
@@ -65,8 +63,7 @@ SHLOWER_FUNCTION void lower_texels::rewrite(builder& b, const store_texel<value>
   if (store.access.order != ordering::none)
     return b.emit(store_bounded<value>{in.memory, in.scalar_offset(store.type), store.data, store.type, store.access});
   in.shared(b, store, boolean, [&] {
-    const auto format = in.format();
-    detail::texel_encoder(b, format, in.memory, store.access, in.element).encode(*in.data);
+    detail::texel_encoder(b, in.format(), in.memory, store.access, in.element).encode(*in.data);
     return b.constant(boolean, 1);
   });
 }

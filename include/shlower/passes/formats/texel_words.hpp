@@ -5,8 +5,8 @@
 #include <array>
 #include <optional>
 
-#include "shlower/ops/bounded.hpp"
-#include "shlower/pass/math.hpp"
+#include "shlower/engine/access_fitter.hpp"
+#include "shlower/passes/formats/format_view.hpp"
 
 namespace shlower::detail {
 
@@ -57,13 +57,11 @@ class texel_words {
     b_.emit(store_bounded<value>{memory_, offset_of(bit), words, words.type(), access_});
   }
 
-  // Another invocation may be writing the rest of the word, so only these bits may change.
-  void store_bits(const value& bit, const value& mask, const value& bits) const {
+  void store_part(const value& bit, const value& mask, const value& bits) const {
     const byte_offset offset = offset_of(bit);
-    const value shift = shift_of(bit);
-    const memory_access access{.flags = access_.flags, .scope = memory_scope::queue_family, .order = ordering::relaxed};
-    b_.emit(atomic_bounded<value>{memory_, offset, {atomic_op::bit_and, (mask << shift) ^ UINT32_MAX}, u32, access});
-    b_.emit(atomic_bounded<value>{memory_, offset, {atomic_op::bit_or, bits << shift}, u32, access});
+    store_bits(mask, bits, shift_of(bit), access_.flags, [&](const atomic_update<value>& change, memory_access access) {
+      b_.emit(atomic_bounded<value>{memory_, offset, change, u32, access});
+    });
   }
 
  private:

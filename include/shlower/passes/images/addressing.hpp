@@ -38,7 +38,7 @@ class image_level {
     const auto skip_level = [&](const value& level, const value& element) { return element + texels_in(level); };
     builder& b = image_.builder();
     return b.choose(
-        is_later, [&] { return b.accumulate(*index_, level_limit - 1, first, skip_level); }, [&] { return first; });
+        is_later, [&] { return b.accumulate(*index_, level_limit - 1, first, skip_level); }, first);
   }
 
   // How far `texels` along one coordinate move the element.

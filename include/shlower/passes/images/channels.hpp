@@ -8,12 +8,12 @@ namespace shlower::detail {
 
 // The sampler's colour, as a texel of the image's format would give it.
 inline value border_texel(const bound_image& image, const bound_sampler& sampler, type of) {
-  const auto format = image.format();
+  const format_view format = image.format();
   return format.filled(image.builder(), of, [&](unsigned channel) {
-    const auto bits = sampler.read(sampler_field::border_red + channel);
+    const value bits = sampler.read(sampler_field::border_red + channel);
     if (!of.is_float()) return of.kind == scalar_kind::sint ? sresize(bits, of) : uresize(bits, of);
-    const auto number = as_float(bits);
-    const auto is_signed = format.is(texel_encoding::snorm);
+    const value number = as_float(bits);
+    const value is_signed = format.is(texel_encoding::snorm);
     const auto clamped = [&] { return fclamp(number, select(is_signed, like(number, -1), 0), 1); };
     return fresize(replaced(number, is_signed | format.is_unsigned_normalized(), clamped), of);
   });
@@ -29,9 +29,8 @@ inline value compared(const value& op, const value& reference, const value& dept
     return equal(op & static_cast<unsigned>(bits), static_cast<unsigned>(bits));
   };
   const auto unless_equal = [&] {
-    return either(
-        passes(compare_op::equal), [&] { return op.builder().constant(boolean, 1); },
-        [&] { return !equal(reference, depth); });
+    return either(passes(compare_op::equal), op.builder().constant(boolean, 1),
+                  [&] { return !equal(reference, depth); });
   };
   const auto by_order = [&] {
     value any = and_then(passes(compare_op::less), [&] { return reference < depth; });
@@ -43,21 +42,18 @@ inline value compared(const value& op, const value& reference, const value& dept
 
 // One channel of the view. A scalar stands for a texel that has only red.
 inline value swizzled_channel(const bound_image& image, const value& texel, unsigned channel) {
-  const auto stored = [&](unsigned index) {
-    return index < texel.type().lanes ? lane(texel, index) : like(texel, index == 3 ? 1 : 0);
-  };
   const value source =
       (image.read(image_field::swizzle) >> swizzle::bits_each * channel) & low_bits(swizzle::bits_each);
   const auto is = [&](component wanted) { return equal(source, static_cast<unsigned>(wanted)); };
   if (const auto known = source.literal(); known >= static_cast<unsigned>(component::red)) {
-    return stored(static_cast<unsigned>(*known) - static_cast<unsigned>(component::red));
+    return channel_of(texel, static_cast<unsigned>(*known) - static_cast<unsigned>(component::red));
   }
   value found = either(
-      is(component::identity), [&] { return stored(channel); },
+      is(component::identity), [&] { return channel_of(texel, channel); },
       [&] { return select(is(component::one), like(texel, 1), 0); });
   for (unsigned index = 0; index < 4; ++index) {
-    found =
-        replaced(found, equal(source, static_cast<unsigned>(component::red) + index), [&] { return stored(index); });
+    found = replaced(found, equal(source, static_cast<unsigned>(component::red) + index),
+                     [&] { return channel_of(texel, index); });
   }
   return found;
 }

@@ -26,8 +26,7 @@ class reducer {
 
   // For a sum that starts with `texel` where `is_first`.
   value add(const value& total, const value& texel, const value& weight, const value& is_first) const {
-    const value extreme =
-        replaced(total, and_then(!is(reduction::weighted_average), [&] { return is_first; }), [&] { return texel; });
+    const value extreme = replaced(total, and_then(!is(reduction::weighted_average), is_first), texel);
     return join(extreme, texel, [&] { return ffma(texel, fresize(weight, texel.type()), total); });
   }
 
@@ -118,9 +117,8 @@ class footprint {
   bool crosses_edges() const { return is_seamless_.literal() != 0U; }
 
   wrapped_axis along(unsigned axis) const {
-    const value mode = either(
-        is_seamless_, [&] { return b_.constant(u32, static_cast<unsigned>(wrap::clamp_to_edge)); },
-        [&] { return source_.sampler.read(sampler_field::wrap_u + axis); });
+    const value mode = either(is_seamless_, b_.constant(u32, static_cast<unsigned>(wrap::clamp_to_edge)),
+                              [&] { return source_.sampler.read(sampler_field::wrap_u + axis); });
     return {mode, level_.size(axis), is_unnormalized(source_.image, source_.sampler), source_.in.offset[axis]};
   }
 
@@ -171,7 +169,7 @@ class footprint {
       }
       return moved;
     };
-    element = b_.choose(past_x | past_y, on_next_face, [&] { return element; });
+    element = b_.choose(past_x | past_y, on_next_face, element);
     return past_x & past_y;
   }
 

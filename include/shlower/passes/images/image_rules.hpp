@@ -22,8 +22,8 @@ inline bool accepts(const bound_image& image, const image_place<value>& place, t
   const bool is_texel = (texel.is_float() || texel.is_integer()) && texel.lanes <= 4;
   if (!is_texel || place.coordinate_type.lanes < coordinates || (shape.arrayed && shape.texel_axes() == 3) ||
       (shape.multisampled && shape.axes() != 2)) {
-    b.refuse({error_code::invalid_access, "the texel or the coordinates do not fit the image", "validate the shader",
-              resource_name{resource_kind::image, place.image.id}});
+    b.refuse(invalid_access("the texel or the coordinates do not fit the image",
+                            resource_name{resource_kind::image, place.image.id}));
   } else if ((shape.multisampled && !image.holds(image_field::samples)) ||
              (image.is_plain() && !image.holds(image_field::bytes))) {
     refuse_image(b, place.image, "the preset holds no multisampled image, and none in plain memory",
@@ -44,8 +44,8 @@ inline bool suits_shape(builder& b, const sample_image<value>& op) {
       op.detail.gradient_x.has_value() == op.detail.gradient_y.has_value()) {
     return true;
   }
-  b.refuse({error_code::invalid_access, "an image of this shape or type cannot be sampled in this way",
-            "validate the shader", resource_name{resource_kind::image, op.place.image.id}});
+  b.refuse(invalid_access("an image of this shape or type cannot be sampled in this way",
+                          resource_name{resource_kind::image, op.place.image.id}));
   return false;
 }
 
@@ -68,9 +68,9 @@ typename Op::result write_texel(bound_image image, const image_place<value>& pla
 
 inline value missing_texel(builder& b, const bound_image& image, type of) {
   if (of.lanes < 4) return b.constant(of, 0);
-  const auto lacks_alpha = and_then(!image.format().has(3), [&] { return image.is_bound(); });
+  const value lacks_alpha = and_then(!image.format().has(3), [&] { return image.is_bound(); });
   if (lacks_alpha.literal() == 0U) return b.constant(of, 0);
-  const auto alpha = select(lacks_alpha, number(b, of.scalar(), 1), 0);
+  const value alpha = select(lacks_alpha, number(b, of.scalar(), 1), 0);
   return b.vector(of.lanes, [&](unsigned i) { return i == 3 ? alpha : b.constant(of.scalar(), 0); });
 }
 
@@ -81,7 +81,7 @@ SHLOWER_FUNCTION detail::bound_image lower_images::stage::bind(builder& b, const
 }
 
 SHLOWER_FUNCTION value lower_images::stage::rewrite(builder& b, const load_image<value>& load) const {
-  auto image = bind(b, load.place);
+  detail::bound_image image = bind(b, load.place);
   if (!detail::accepts(image, load.place, load.type, detail::texel_coordinates(load.place.shape)))
     return b.constant(load.type, 0);
   // Only a sampled image can have a swizzle.
@@ -102,8 +102,7 @@ SHLOWER_FUNCTION value lower_images::stage::rewrite(builder& b, const load_image
   } else {
     const value outside = detail::missing_texel(b, image, loaded);
     texel = b.choose(
-        at.inside, [&] { return load_element(b.can_branch ? at.element : select(at.inside, at.element, 0)); },
-        [&] { return outside; });
+        at.inside, [&] { return load_element(b.can_branch ? at.element : select(at.inside, at.element, 0)); }, outside);
   }
   if (!may_swizzle) return texel;
   const value seen = detail::swizzled(image, texel, load.type.lanes);
@@ -121,7 +120,7 @@ SHLOWER_FUNCTION value lower_images::stage::rewrite(builder& b, const atomic_ima
 }
 
 SHLOWER_FUNCTION value lower_images::stage::rewrite(builder& b, const sample_image<value>& sample) const {
-  auto image = bind(b, sample.place);
+  detail::bound_image image = bind(b, sample.place);
   detail::bound_sampler sampler(b, preset, sample.sampler, sample.known, of_samplers_);
   const bool has_layer = sample.place.shape.arrayed && sample.kind != sample_kind::query_level;
   if (!detail::accepts(image, sample.place, sample.type,

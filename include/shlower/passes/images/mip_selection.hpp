@@ -95,10 +95,8 @@ class mip_selection {
 
   value is_linear() const {
     const value when_magnified = sampler_.is_set(sampler_field::magnify);
-    return needs_.filter ? either(
-                               detail_ > 0, [&] { return sampler_.is_set(sampler_field::minify); },
-                               [&] { return when_magnified; })
-                         : when_magnified;
+    if (!needs_.filter) return when_magnified;
+    return replaced(when_magnified, detail_ > 0, [&] { return sampler_.is_set(sampler_field::minify); });
   }
 
   value last_level() const { return usub_sat(image_.read(image_field::levels), 1); }
@@ -106,8 +104,7 @@ class mip_selection {
   // A float. Only where the mip filter is linear can it have a fraction.
   value level(const value& blends_levels, const value& last) const {
     const value exact = fclamp(detail_, 0, u2f(last));
-    return either(
-        blends_levels, [&] { return exact; }, [&] { return ceil(exact + 0.5) - 1; });
+    return either(blends_levels, exact, [&] { return ceil(exact + 0.5) - 1; });
   }
 
  private:
@@ -119,9 +116,8 @@ class mip_selection {
     const value unnormalized = is_unnormalized(image_, sampler_);
     std::optional<value> sum;
     for (unsigned axis = 0; axis < shape.texel_axes(); ++axis) {
-      const value texels = across[axis] * either(
-                                              unnormalized, [&] { return like(across[0], 1); },
-                                              [&] { return u2f(image_.read(image_field::width + axis)); });
+      const auto size = [&] { return u2f(image_.read(image_field::width + axis)); };
+      const value texels = across[axis] * either(unnormalized, like(across[0], 1), size);
       sum = sum ? ffma(texels, texels, *sum) : texels * texels;
     }
     return fclamp(sum.value_or(value()), 0x1p-100, 0x1p100);

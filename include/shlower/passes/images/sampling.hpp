@@ -26,11 +26,10 @@ class sampling {
 
   // `is_guarded` is whether an unbound image needs a check.
   value result(bool is_guarded, bool may_share) {
-    const auto once = [&](type of) { return run(of, is_guarded, may_share); };
-    if (!op_.offsets) return once(op_.type);
+    if (!op_.offsets) return run(op_.type, is_guarded, may_share);
     return b_.vector(op_.type.lanes, [&](unsigned i) {
       for (unsigned axis = 0; axis < 2; ++axis) in_.offset[axis] = number(b_, f32, (*op_.offsets)[i % 4][axis]);
-      return once(op_.type.scalar());
+      return run(op_.type.scalar(), is_guarded, may_share);
     });
   }
 
@@ -79,10 +78,9 @@ class sampling {
   }
 
   value run(type of, bool is_guarded, bool may_share) {
+    const auto computed = [&] { return compute(of); };
     const auto body = [&] {
-      if (!is_guarded) return compute(of);
-      return b_.choose(
-          image_.is_bound(), [&] { return compute(of); }, [&] { return b_.constant(of, 0); });
+      return is_guarded ? b_.choose(image_.is_bound(), computed, b_.constant(of, 0)) : computed();
     };
     if (!b_.can_call || !may_share || !is_long() || op_.kind == sample_kind::query_level) return body();
 
@@ -160,10 +158,8 @@ class sampling {
     return b_.accumulate(count, 2, nothing_yet(), [&](const value& step, const value& total) {
       const value is_first = equal(step, 0);
       const value texel = in_level(umin(first + step, last));
-      return reducer(sampler_).add(total, texel,
-                                   either(
-                                       is_first, [&] { return 1.0 - fraction; }, [&] { return fraction; }),
-                                   is_first);
+      const value weight = replaced(fraction, is_first, [&] { return 1.0 - fraction; });
+      return reducer(sampler_).add(total, texel, weight, is_first);
     });
   }
 

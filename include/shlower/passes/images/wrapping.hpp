@@ -34,8 +34,7 @@ class wrapped_axis {
         offset_(offset),
         last_texel_(usub_sat(size, 1)),
         last_(u2f(last_texel_)),
-        scale_(either(
-            unnormalized, [&] { return like(last_, 1); }, [&] { return u2f(size); })) {}
+        scale_(either(unnormalized, like(last_, 1), [&] { return u2f(size); })) {}
 
   wrapped_texel nearest(const value& coordinate) const {
     if (only_clamps() && !offset_) return clamped(coordinate * scale_);
