@@ -90,7 +90,7 @@ struct shlower::ir_traits<shlower::spirv::shader> {
   std::uint32_t declare(const default_block& block) { return declarations_.declare(block); }
   std::uint32_t declare(const descriptor_table& table) { return declarations_.declare(table); }
 
-  void declare(const demoted_flag& /*flag*/) { spirv::detail::declare_demoted_flag(c_); }
+  void declare(const demoted_flag& /*flag*/) { c_.demoted = spirv::detail::new_flag(c_); }
 
   void insert_before(instruction at) { c_.code.begin(*at); }
   void at_entry(auto&& write) { c_.code.at_entry(write); }

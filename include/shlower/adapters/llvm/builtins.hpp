@@ -3,11 +3,9 @@
 
 #include <llvm/IR/Instructions.h>
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <string_view>
 #include <utility>
 
 #include "shlower/ops/image.hpp"

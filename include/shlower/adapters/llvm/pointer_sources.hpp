@@ -50,17 +50,23 @@ inline bool add_sources(llvm::Value* pointer, llvm::SmallVectorImpl<llvm::Value*
   return true;
 }
 
-// Whether `test(source, is_root)` holds for the pointer and all that it is made from, through phis,
-// selects and local variables. Null and undefined pointers are left out.
-bool all_sources(llvm::Value* pointer, auto&& test) {
-  llvm::SmallVector<llvm::Value*, 8> pending{pointer};
+// Whether `visit(value, pending)` holds for the start, and for each value that a visit adds to those pending.
+bool all_reached(llvm::Value* start, auto&& visit) {
+  llvm::SmallVector<llvm::Value*, 8> pending{start};
   llvm::SmallPtrSet<llvm::Value*, 8> seen;
   while (!pending.empty()) {
     llvm::Value* next = pending.pop_back_val();
-    if (!seen.insert(next).second || llvm::isa<llvm::ConstantData>(next)) continue;
-    if (!test(next, !add_sources(next, pending))) return false;
+    if (seen.insert(next).second && !visit(next, pending)) return false;
   }
   return true;
+}
+
+// Whether `test(source, is_root)` holds for the pointer and all that it is made from, through phis,
+// selects and local variables. Null and undefined pointers are left out.
+bool all_sources(llvm::Value* pointer, auto&& test) {
+  return all_reached(pointer, [&](llvm::Value* next, auto& pending) {
+    return llvm::isa<llvm::ConstantData>(next) || test(next, !add_sources(next, pending));
+  });
 }
 
 }  // namespace shlower::llvm_ir::detail

@@ -9,12 +9,22 @@
 #include <string>
 #include <vector>
 
-#include "shlower/adapters/llvm/marks.hpp"
 #include "shlower/adapters/llvm/pointer_sources.hpp"
 #include "shlower/adapters/llvm/shader.hpp"
 #include "shlower/adapters/llvm/targets.hpp"
+#include "shlower/ops/resource.hpp"
 
 namespace shlower::llvm_ir::detail {
+
+// Named metadata that says what has been lowered, since the result looks like any other code.
+inline std::string mark_of(resource_kind kind, representation form) {
+  return "shlower." + llvm::StringRef(name_of(kind)).lower() +
+         (form == representation::bytes ? "s_by_offset" : "s_are_lowered");
+}
+
+inline bool is_marked(const llvm::Module& module, resource_kind kind, representation form) {
+  return module.getNamedMetadata(mark_of(kind, form)) != nullptr;
+}
 
 // A global, or an argument of a function that nothing in the module calls.
 struct buffer {

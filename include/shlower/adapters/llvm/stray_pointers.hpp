@@ -58,16 +58,9 @@ class stray_pointers {
 
   // Whether its address can turn up as another pointer. It cannot if it is only compared or subtracted.
   static bool is_exposed(llvm::Value* base) {
-    llvm::SmallVector<llvm::Value*, 16> pending{base};
-    llvm::SmallPtrSet<llvm::Value*, 16> seen;
-    while (!pending.empty()) {
-      llvm::Value* next = pending.pop_back_val();
-      if (!seen.insert(next).second) continue;
-      for (llvm::Use& use : next->uses()) {
-        if (!add_carriers(use, pending)) return true;
-      }
-    }
-    return false;
+    return !all_reached(base, [](llvm::Value* next, auto& pending) {
+      return llvm::all_of(next->uses(), [&](llvm::Use& use) { return add_carriers(use, pending); });
+    });
   }
 
   // Adds the values that hold the address after this use. Returns false if they cannot be told.

@@ -1,9 +1,7 @@
 // Follows a path through a block's layout to a byte offset.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
-#include <optional>
 
 #include "shlower/host/diagnostic.hpp"
 #include "shlower/ops/reference.hpp"

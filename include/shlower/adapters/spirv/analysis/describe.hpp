@@ -1,7 +1,6 @@
 // Instructions and resources in words, for diagnostics and traces.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 

@@ -5,7 +5,6 @@
 #include <array>
 #include <bit>
 #include <cstdint>
-#include <optional>
 #include <utility>
 
 #include "shlower/adapters/spirv/binary/module_index.hpp"

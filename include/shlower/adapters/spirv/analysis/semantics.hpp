@@ -7,7 +7,6 @@
 #include <array>
 #include <cstdint>
 #include <optional>
-#include <string>
 
 #include "shlower/adapters/spirv/binary/module_index.hpp"
 #include "shlower/ops/alu.hpp"

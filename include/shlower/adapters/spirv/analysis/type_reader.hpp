@@ -45,6 +45,8 @@ inline type value_type(const module_index& module, id type_id) {
   return scalar == opaque || declared[3] < 2 || declared[3] > max_lanes ? opaque : scalar.with_lanes(declared[3]);
 }
 
+inline id host_type(const layout& shape) { return id{static_cast<std::uint32_t>(shape.host_type)}; }
+
 // The type of one part of a composite type.
 inline id part_type(const module_index& module, id composite, std::uint32_t index) {
   const instruction declared = module.definition(composite);
@@ -159,7 +161,7 @@ class layout_reader {
     const std::size_t count = declared.from(2).size();
     members_.resize(first + count, {.offset = source == offsets::decorated ? no_offset : 0});
     matrices_.resize(first + count, {source});
-    module_.for_each_annotation(declared.id_at(1), [&](instruction note, std::uint32_t /*position*/) {
+    module_.for_each_annotation(declared.id_at(1), [&](instruction note) {
       if (note.opcode() != spv::OpMemberDecorate || note[2] >= count || source != offsets::decorated) return;
       const std::size_t member = first + note[2];
       members_[member].flags |= qualifier_of(note[3]);

@@ -74,7 +74,7 @@ class uniform_reader {
     }
     made.type = shape->type;
     if (shape->members.empty()) return made;
-    const std::vector<std::string> names = module_.member_names(id{static_cast<std::uint32_t>(shape->host_type)});
+    const std::vector<std::string> names = module_.member_names(host_type(*shape));
     for (std::size_t i = 0; i < names.size(); ++i) {
       const member_layout& member = shape->members[i];
       if (member.content->size != 0) made.members.push_back(describe(*member.content, names[i], member.offset));

@@ -42,13 +42,11 @@ class use_finder : use_list {
     has_pointer_values_ = module.has_capability(spv::CapabilityVariablePointers) ||
                           module.has_capability(spv::CapabilityVariablePointersStorageBuffer);
     if (has_pointer_values_)
-      module.for_each_in(module.layout().globals, module.layout().functions,
-                         [&](instruction each, std::uint32_t position) { note_pointer_value(each, position); });
+      module.for_each_global([&](instruction each, std::uint32_t position) { note_pointer_value(each, position); });
     for (const std::uint32_t position : module.layout().variables) check_operands(position, 4, 5);
-    module.for_each_in(module.layout().functions, module.all_words().size(),
-                       [&](instruction next, std::uint32_t position) {
-                         if (!is_plain_arithmetic(next.opcode()) || has_pointer_values_) read(next, position);
-                       });
+    module.for_each_local([&](instruction next, std::uint32_t position) {
+      if (!is_plain_arithmetic(next.opcode()) || has_pointer_values_) read(next, position);
+    });
     // Only now, since a phi can use an id that comes later.
     for (const operand_range& each : phi_operands_) report_escapes(each);
     if (!whole_loads_.empty()) narrow_loads();

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -106,11 +105,10 @@ class variable_list {
   // The qualifiers that any variable or member has.
   qualifiers any_qualifiers() const {
     qualifiers found = qualifiers::none;
-    module_.for_each_in(module_.layout().memory_model, module_.layout().globals,
-                        [&](instruction each, std::uint32_t /*position*/) {
-                          if (each.opcode() == spv::OpDecorate || each.opcode() == spv::OpMemberDecorate)
-                            found |= qualifier_of(each[each.opcode() == spv::OpDecorate ? 2 : 3]);
-                        });
+    module_.for_each_note([&](instruction each) {
+      if (each.opcode() == spv::OpDecorate || each.opcode() == spv::OpMemberDecorate)
+        found |= qualifier_of(each[each.opcode() == spv::OpDecorate ? 2 : 3]);
+    });
     return found;
   }
 
@@ -189,7 +187,7 @@ class variable_list {
 
   void read_decorations(variable& found) const {
     binding_point at;
-    module_.for_each_annotation(found.result, [&](instruction note, std::uint32_t /*position*/) {
+    module_.for_each_annotation(found.result, [&](instruction note) {
       if (note.opcode() != spv::OpDecorate) return;
       found.flags |= qualifier_of(note[2]);
       if (note[2] == spv::DecorationDescriptorSet) at.set = note[3];

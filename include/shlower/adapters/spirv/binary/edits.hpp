@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <span>
-#include <tuple>
 #include <vector>
 
 #include "shlower/adapters/spirv/binary/instruction.hpp"
@@ -36,6 +35,10 @@ class edit_list {
     const std::size_t begin = scratch_.size();
     write(scratch_);
     replace(position, erased, scratch_, begin);
+  }
+
+  void set_word(std::uint32_t position, std::uint32_t word) {
+    rewrite(position, 1, [&](words& out) { out.push_back(word); });
   }
 
   words apply(std::span<const std::uint32_t> original) {

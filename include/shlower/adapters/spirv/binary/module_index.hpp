@@ -2,7 +2,6 @@
 // out new ids, and keeps the first error. module_reader.hpp fills it.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -71,9 +70,13 @@ class module_index {
   std::uint32_t spirv_version() const { return words_[1]; }
   instruction at(std::uint32_t position) const { return instruction(&words_[position]); }
 
+  // These call `visit(instruction)`, or `visit(instruction, position)`.
   void for_each_in(std::uint32_t begin, std::size_t end, auto&& visit) const {
-    for (std::uint32_t position = begin; position < end; position += at(position).size()) visit(at(position), position);
+    for (std::uint32_t position = begin; position < end; position += at(position).size()) visit_at(position, visit);
   }
+  void for_each_note(auto&& visit) const { for_each_in(marks_.memory_model, marks_.globals, visit); }
+  void for_each_global(auto&& visit) const { for_each_in(marks_.globals, marks_.functions, visit); }
+  void for_each_local(auto&& visit) const { for_each_in(marks_.functions, words_.size(), visit); }
 
   // An id out of range reads as one that nothing defines.
   SHLOWER_INLINE id_info info(id value) const {
@@ -86,6 +89,8 @@ class module_index {
     static constexpr std::uint32_t nothing = spv::OpNop;
     return info(value).position != 0 ? at(info(value).position) : instruction(&nothing);
   }
+
+  id pointee_of(id pointer) const { return definition(type_of(pointer)).id_at(3); }
 
   std::uint32_t bound() const { return bound_; }
   id new_id(std::uint32_t opcode, id type = id::none) {
@@ -113,15 +118,14 @@ class module_index {
 
   // Names and decorations, also those of members.
   void for_each_annotation(id target, auto&& visit) const {
-    for (std::uint32_t link = info(target).annotations; link != 0; link = annotations_[link].next) {
-      visit(at(annotations_[link].position), annotations_[link].position);
-    }
+    for (std::uint32_t link = info(target).annotations; link != 0; link = annotations_[link].next)
+      visit_at(annotations_[link].position, visit);
   }
 
   // The decoration's first operand, or 0 if it has none.
   std::optional<std::uint32_t> decoration(id target, spv::Decoration wanted) const {
     std::optional<std::uint32_t> found;
-    for_each_annotation(target, [&](instruction note, std::uint32_t /*position*/) {
+    for_each_annotation(target, [&](instruction note) {
       if (note.opcode() == spv::OpDecorate && note[2] == wanted) found = note[3];
     });
     return found;
@@ -129,7 +133,7 @@ class module_index {
 
   std::string name(id target) const {
     std::string found;
-    for_each_annotation(target, [&](instruction note, std::uint32_t /*position*/) {
+    for_each_annotation(target, [&](instruction note) {
       if (note.opcode() == spv::OpName) found = note.string_at(2);
     });
     return found;
@@ -137,7 +141,7 @@ class module_index {
 
   std::vector<std::string> member_names(id structure) const {
     std::vector<std::string> found(definition(structure).from(2).size());
-    for_each_annotation(structure, [&](instruction note, std::uint32_t /*position*/) {
+    for_each_annotation(structure, [&](instruction note) {
       if (note.opcode() == spv::OpMemberName && note[2] < found.size()) found[note[2]] = note.string_at(3);
     });
     return found;
@@ -155,8 +159,7 @@ class module_index {
 
   bool has_capability(std::uint32_t wanted) const {
     bool found = false;
-    for_each_in(header_words, marks_.capabilities_end,
-                [&](instruction each, std::uint32_t /*position*/) { found |= each[1] == wanted; });
+    for_each_in(header_words, marks_.capabilities_end, [&](instruction each) { found |= each[1] == wanted; });
     return found;
   }
 
@@ -164,6 +167,14 @@ class module_index {
   friend class module_reader;
 
   explicit module_index(std::span<const std::uint32_t> all) : words_(all) {}
+
+  SHLOWER_INLINE void visit_at(std::uint32_t position, auto& visit) const {
+    if constexpr (requires { visit(at(position)); }) {
+      visit(at(position));
+    } else {
+      visit(at(position), position);
+    }
+  }
 
   struct added_id {
     id type;

@@ -15,16 +15,12 @@ namespace shlower::spirv::detail {
 class decoder {
  public:
   decoder(const module_index& module, variable_list& variables, const use_list& uses)
-      : module_(module),
-        variables_(variables),
-        uses_(uses),
-        paths_(module, variables, uses),
-        images_(module, variables, uses, paths_) {}
+      : module_(module), variables_(variables), uses_(uses) {}
 
   void decode(const use& at, auto& found) {
     const instruction source = module_.at(at.position);
     const path& how = uses_.path_at(at.path);
-    if (at.kind == use_kind::semantic) return semantics_.decode(source, found);
+    if (at.kind == use_kind::semantic) return decode_semantics(paths_, source, found);
     if (at.kind == use_kind::escape) return decode_escape(source, how, found);
 
     paths_.unsupported = {};
@@ -32,15 +28,15 @@ class decoder {
       if (paths_.unsupported.empty()) return found(op);
       found(escape{name_of(how), paths_.unsupported});
       if (written_by(module_, source) != id::none && !is_cooperative_store(source.opcode()))
-        semantics_.decode_write(source, found);
+        decode_write(paths_, source, found);
       const std::uint32_t copied = source.opcode() == spv::OpCopyMemory ? uses_.path_of(source.id_at(2)) : 0;
       if (copied != 0) found(escape{name_of(uses_.path_at(copied)), paths_.unsupported});
       if (at.kind == use_kind::member_handle)
         found(escape{{resource_kind::uniform, variables_[how.variable].parent}, paths_.unsupported});
     };
-    if (at.kind == use_kind::member_handle) return report(member_handle<id>{paths_.element_of(how)});
-    if (at.kind == use_kind::pointer_value) return report(locate_reference<id>{paths_.place_of(source.id_at(2))});
-    if (at.kind == use_kind::residency) return report(paths_.with_result(source, texels_resident<id>{}));
+    if (at.kind == use_kind::member_handle) return report(member_handle<input>{paths_.element_of(how)});
+    if (at.kind == use_kind::pointer_value) return report(locate_reference<input>{paths_.place_of(source.id_at(2))});
+    if (at.kind == use_kind::residency) return report(paths_.with_result(source, texels_resident<input>{}));
     if (variables_[how.variable].kind == resource_kind::image) return images_.decode(source, how, report);
     decode_buffer_op(at, source, report);
   }
@@ -89,30 +85,28 @@ class decoder {
     if (!read_memory_operands(module_, source, next, access)) paths_.unsupported = "its scope is not a constant";
   }
 
-  reference<id> accessed_place(instruction source, std::uint32_t pointer) {
-    reference<id> place = aligned_place(source.id_at(pointer), 0);
+  reference<input> accessed_place(instruction source, std::uint32_t pointer) {
+    reference<input> place = aligned_place(source.id_at(pointer), 0);
     std::uint32_t operands = operand_mask_index(source.opcode());
     read_operands(source, operands, place.access);
     return place;
   }
 
-  id pointee_of(id pointer) const { return module_.definition(module_.type_of(pointer)).id_at(3); }
-
   // Nothing shows how a pointer that is a value is aligned, but the scalars of `content` always are.
-  void align(reference<id>& place, id content) {
+  void align(reference<input>& place, id content) {
     if (variables_[place.buffer.id].origin != origin::pointers) return;
     const layout* known = variables_.layouts().read(content, offsets::decorated);
     place.align = {std::max(known ? known->alignment : first_scalar(module_, content).scalar_bytes(), 1U)};
   }
 
-  reference<id> aligned_place(id pointer, unsigned side) {
-    reference<id> place = paths_.place_of(pointer, side);
-    align(place, pointee_of(pointer));
+  reference<input> aligned_place(id pointer, unsigned side) {
+    reference<input> place = paths_.place_of(pointer, side);
+    align(place, module_.pointee_of(pointer));
     return place;
   }
 
-  reference<id> atomic_place(instruction source, std::uint32_t pointer) {
-    reference<id> place = aligned_place(source.id_at(pointer), 0);
+  reference<input> atomic_place(instruction source, std::uint32_t pointer) {
+    reference<input> place = aligned_place(source.id_at(pointer), 0);
     paths_.read_atomic_access(source, pointer, place.access);
     return place;
   }
@@ -120,23 +114,24 @@ class decoder {
   void decode_buffer_op(const use& at, instruction source, auto& report) {
     switch (source.opcode()) {
       case spv::OpLoad: return report(decode_load(at, source));
-      case spv::OpAtomicLoad: return report(load_reference<id>{paths_.with_result(source, atomic_place(source, 3))});
+      case spv::OpAtomicLoad: return report(load_reference<input>{paths_.with_result(source, atomic_place(source, 3))});
       case spv::OpStore: return report(decode_store(source));
-      case spv::OpAtomicStore: return report(store_reference<id>{atomic_place(source, 1), paths_.operand(source, 4)});
+      case spv::OpAtomicStore:
+        return report(store_reference<input>{atomic_place(source, 1), paths_.operand(source, 4)});
       case spv::OpCopyMemory: return report(decode_copy(source));
       case spv::OpArrayLength: {
-        reference<id> place = paths_.with_result(source, paths_.place_of(source.id_at(3)));
+        reference<input> place = paths_.with_result(source, paths_.place_of(source.id_at(3)));
         paths_.extend(place, source[4]);
-        align(place, part_type(module_, pointee_of(source.id_at(3)), source[4]));
-        return report(array_length<id>{place});
+        align(place, part_type(module_, module_.pointee_of(source.id_at(3)), source[4]));
+        return report(array_length<input>{place});
       }
       default: return is_tile_access(source.opcode()) ? report(decode_tile(source)) : report(decode_atomic(source));
     }
   }
 
   // A part is loaded down to its vector, which is in or out of range as a whole.
-  load_reference<id> decode_load(const use& at, instruction source) {
-    reference<id> place = paths_.with_result(source, accessed_place(source, 3));
+  load_reference<input> decode_load(const use& at, instruction source) {
+    reference<input> place = paths_.with_result(source, accessed_place(source, 3));
     id loaded = source.id_at(1);
     for (const std::uint32_t index : at.extract != 0 ? module_.at(at.extract).from(4) : source.from(source.size())) {
       if (value_type(module_, loaded) != opaque) break;
@@ -150,41 +145,42 @@ class decoder {
   }
 
   // Such a conversion may have no use but the store, so its result cannot be split or cast.
-  store_reference<id> decode_store(instruction source) {
+  store_reference<input> decode_store(instruction source) {
     if (module_.info(source.id_at(2)).opcode == spv::OpFConvert &&
         module_.decoration(source.id_at(2), spv::DecorationFPRoundingMode))
       paths_.unsupported = "it stores a conversion that has a rounding mode";
     return {accessed_place(source, 1), paths_.operand(source, 2)};
   }
 
-  atomic_reference<id> decode_atomic(instruction source) {
+  atomic_reference<input> decode_atomic(instruction source) {
     return {paths_.with_result(source, atomic_place(source, 3)), paths_.update_of(source),
             paths_.checked_type(source.id_at(1))};
   }
 
   // One set of memory operands is for both sides; of two, the first is the target's.
-  copy_reference<id> decode_copy(instruction source) {
+  copy_reference<input> decode_copy(instruction source) {
     std::uint32_t next = 3;
     const auto side = [&](unsigned index) {
-      copy_side<id> decoded{paths_.operand(source, 1 + index)};
-      if (uses_.path_of(decoded.pointer) != 0) decoded.place = aligned_place(decoded.pointer, index);
+      const id pointer = paths_.operand(source, 1 + index);
+      copy_side<input> decoded{pointer};
+      if (uses_.path_of(pointer) != 0) decoded.place = aligned_place(pointer, index);
       if (decoded.place && variables_[decoded.place->buffer.id].splits != 0)
         paths_.unsupported = "a uniform with an image or a sampler in it is copied";
       if (next >= source.size()) next = 3;
       read_operands(source, next, decoded.place ? decoded.place->access : decoded.access);
       return decoded;
     };
-    copy_reference<id> copy{side(0), side(1)};
+    copy_reference<input> copy{side(0), side(1)};
     copy.to.is_shared = written_by(module_, source) != id::none;
     return copy;
   }
 
-  tile_reference<id> decode_tile(instruction source) {
-    const bool is_store = source.opcode() == op_cooperative_store || source.opcode() == op_cooperative_store_tensor;
+  tile_reference<input> decode_tile(instruction source) {
+    const bool is_store = is_cooperative_store(source.opcode());
     const std::uint32_t pointer = is_store ? 1 : 3;
-    tile_reference<id> tile{accessed_place(source, pointer), std::nullopt, is_store};
+    tile_reference<input> tile{accessed_place(source, pointer), std::nullopt, is_store};
     if (!is_store) paths_.with_result(source, 0);
-    if (first_scalar(module_, pointee_of(source.id_at(pointer))).kind >= scalar_kind::address)
+    if (first_scalar(module_, module_.pointee_of(source.id_at(pointer))).kind >= scalar_kind::address)
       paths_.unsupported = "it does not point at numbers";
     if (source.opcode() >= op_cooperative_load_tensor) return tile;
 
@@ -194,7 +190,7 @@ class decoder {
                   paths_.word_operand(matrix.id_at(5)),
                   paths_.word_operand(source.id_at(order)),
                   paths_.word_operand(source.id_at(order + 1)),
-                  paths_.checked_type(pointee_of(source.id_at(pointer))).bytes(),
+                  paths_.checked_type(module_.pointee_of(source.id_at(pointer))).bytes(),
                   paths_.checked_type(matrix.id_at(2)).bytes()};
     if (module_.constant(source.id_at(order)) > 1U) tile.shape.reset();
     return tile;
@@ -203,9 +199,8 @@ class decoder {
   const module_index& module_;
   variable_list& variables_;
   const use_list& uses_;
-  path_decoder paths_;
-  image_decoder images_;
-  semantics_decoder semantics_{module_, paths_};
+  path_decoder paths_{module_, variables_, uses_};
+  image_decoder images_{paths_};
 };
 
 }  // namespace shlower::spirv::detail

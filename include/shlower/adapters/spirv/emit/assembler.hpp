@@ -30,11 +30,8 @@ class assembler {
     if (c_.views.form_of(resource_kind::counter) != representation::unchanged ||
         c_.views.form_of(resource_kind::image) == representation::address)
       widen_barriers();
-    if (c_.uses.pointer_variable() && c_.views.form_of(resource_kind::ssbo) != representation::unchanged) {
-      pointer_type_rewriter pointers(c_);
-      pointers.rewrite();
-      first_declaration_ = pointers.first_declaration();
-    }
+    if (c_.uses.pointer_variable() && c_.views.form_of(resource_kind::ssbo) != representation::unchanged)
+      first_declaration_ = rewrite_pointer_types(c_);
     update_interfaces();
     move_non_semantic_instructions();
     insert_additions();
@@ -104,11 +101,10 @@ class assembler {
 
   // A buffer that is kept may name one that is not as its HLSL counter.
   void forget_counter_buffers() {
-    module_.for_each_in(
-        module_.layout().memory_model, module_.layout().globals, [&](instruction note, std::uint32_t at) {
-          if (note.opcode() == spv::OpDecorateId && note[2] == spv::DecorationCounterBuffer && replaced(note[3]))
-            c_.edits.erase(at, note.size());
-        });
+    module_.for_each_note([&](instruction note, std::uint32_t at) {
+      if (note.opcode() == spv::OpDecorateId && note[2] == spv::DecorationCounterBuffer && replaced(note[3]))
+        c_.edits.erase(at, note.size());
+    });
   }
 
   void shift_ubos() {
@@ -116,7 +112,7 @@ class assembler {
       const instruction old = module_.at(position);
       const bool is_ubo =
           old[3] == spv::StorageClassUniform &&
-          module_.decoration(without_arrays(module_, module_.definition(old.id_at(1)).id_at(3)), spv::DecorationBlock);
+          module_.decoration(without_arrays(module_, module_.pointee_of(old.id_at(2))), spv::DecorationBlock);
       if (!is_ubo || module_.decoration(old.id_at(2), spv::DecorationDescriptorSet).value_or(0) != 0) continue;
       if (const auto index = replaced(old[2])) {
         std::optional<binding_point>& at = c_.variables.edit(*index).at;
@@ -125,7 +121,7 @@ class assembler {
       }
       module_.for_each_annotation(old.id_at(2), [&](instruction note, std::uint32_t at) {
         if (note.opcode() == spv::OpDecorate && note[2] == spv::DecorationBinding)
-          c_.edits.rewrite(at + 3, 1, [&](words& out) { out.push_back(note[3] + 1); });
+          c_.edits.set_word(at + 3, note[3] + 1);
       });
     }
   }
@@ -135,20 +131,16 @@ class assembler {
     const auto widen = [&](instruction each, std::uint32_t position, std::uint32_t operand) {
       const std::optional<std::uint64_t> old = module_.constant(each.id_at(operand));
       const std::uint32_t widened = c_.views.semantics(static_cast<std::uint32_t>(old.value_or(0)));
-      if (!old || widened == old) return;
-      const id semantics = c_.added.word(widened);
-      c_.edits.rewrite(position + operand, 1, [&](words& out) { out.push_back(word_of(semantics)); });
+      if (old && widened != old) c_.edits.set_word(position + operand, word_of(c_.added.word(widened)));
     };
-    module_.for_each_in(module_.layout().functions, module_.all_words().size(),
-                        [&](instruction each, std::uint32_t position) {
-                          const std::uint32_t opcode = each.opcode();
-                          if (opcode == spv::OpMemoryBarrier || opcode == spv::OpControlBarrier)
-                            widen(each, position, each.size() - 1);
-                          const std::uint32_t pointer = opcode == spv::OpAtomicStore ? 1 : 3;
-                          if (!is_atomic(opcode) || replaced(each[pointer])) return;
-                          widen(each, position, pointer + 2);
-                          if (opcode == spv::OpAtomicCompareExchange) widen(each, position, pointer + 3);
-                        });
+    module_.for_each_local([&](instruction each, std::uint32_t position) {
+      const std::uint32_t opcode = each.opcode();
+      if (opcode == spv::OpMemoryBarrier || opcode == spv::OpControlBarrier) widen(each, position, each.size() - 1);
+      const std::uint32_t pointer = opcode == spv::OpAtomicStore ? 1 : 3;
+      if (!is_atomic(opcode) || replaced(each[pointer])) return;
+      widen(each, position, pointer + 2);
+      if (opcode == spv::OpAtomicCompareExchange) widen(each, position, pointer + 3);
+    });
   }
 
   // Whether an entry point that did not use the variable may now.
@@ -239,10 +231,8 @@ class assembler {
     c_.edits.insert(at.globals, first_declaration_);
     c_.edits.insert(at.functions, added.declarations);
     c_.edits.insert(at.functions, non_semantic_);
-    if (c_.added.has_needed(features::addresses)) {
-      c_.edits.rewrite(at.memory_model + 1, 1,
-                       [](words& out) { out.push_back(spv::AddressingModelPhysicalStorageBuffer64); });
-    }
+    if (c_.added.has_needed(features::addresses))
+      c_.edits.set_word(at.memory_model + 1, spv::AddressingModelPhysicalStorageBuffer64);
   }
 
   context& c_;

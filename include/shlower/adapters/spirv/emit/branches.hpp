@@ -134,7 +134,8 @@ class branch_writer {
     if (splits_.empty()) return;
     for (const std::uint32_t position : uses_.phis()) {
       for (std::uint32_t parent = 4; parent < module_.at(position).size(); parent += 2) {
-        if (const id* tail = tails.find({module_.at(position)[parent]})) set_word(position + parent, *tail);
+        if (const id* tail = tails.find({module_.at(position)[parent]}))
+          edits_.set_word(position + parent, word_of(*tail));
       }
     }
   }
@@ -201,10 +202,6 @@ class branch_writer {
     return code_.written_at(where.end, [&] { return code_.as(operand, wanted); });
   }
 
-  void set_word(std::uint32_t position, id value) {
-    edits_.rewrite(position, 1, [&](words& out) { out.push_back(word_of(value)); });
-  }
-
   // Back edges lead to the first piece, so OpLoopMerge moves there.
   void split_block() {
     const block& original = uses_.blocks()[code_.current().block];
@@ -245,7 +242,7 @@ class branch_writer {
         edits_.rewrite(position, 0, [&](words& out) {
           append(out, spv::OpSampledImage, made.type, again, module_.definition(paired).from(3));
         });
-        set_word(position + index, again);
+        edits_.set_word(position + index, word_of(again));
       });
     });
   }

@@ -7,14 +7,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <initializer_list>
 #include <span>
-#include <type_traits>
 #include <utility>
 
 #include "shlower/adapters/spirv/analysis/uses.hpp"
 #include "shlower/adapters/spirv/binary/edits.hpp"
-#include "shlower/adapters/spirv/decode/paths.hpp"
 #include "shlower/adapters/spirv/emit/globals.hpp"
 #include "shlower/adapters/spirv/emit/narrow_values.hpp"
 
@@ -26,6 +23,7 @@ class code_writer {
       : module_(module), uses_(uses), globals_(added), edits_(edits) {}
 
   const use& current() const { return *current_; }
+  instruction source() const { return module_.at(current_->position); }
   words& body() { return body_; }
 
   void begin(const use& at) {
@@ -33,10 +31,6 @@ class code_writer {
     current_ = &at;
     begin_ = body_.size();
     last_result_ = 0;
-    if (!uses_.pointer_variable()) return;
-    take_apart(uses_.path_at(at.path).base);
-    if (module_.at(at.position).opcode() == spv::OpCopyMemory)
-      take_apart(uses_.path_at(uses_.path_of(module_.at(at.position).id_at(2))).base);
   }
 
   id local_variable(id pointer_type) {
@@ -106,10 +100,7 @@ class code_writer {
                    begin_);
   }
 
-  SHLOWER_INLINE id resolved(id value) const {
-    if (word_of(value) >= static_cast<std::uint32_t>(pointer_lane::slot)) return taken_apart(value);
-    return module_.current_name(value);
-  }
+  SHLOWER_INLINE id resolved(id value) const { return module_.current_name(value); }
 
   // An instruction with no result.
   void statement(std::uint32_t opcode, const auto&... operands) {
@@ -201,18 +192,6 @@ class code_writer {
   }
   bool selects_lane(instruction extract) const { return module_.info(vector_in(extract)).opcode == spv::OpTypeVector; }
 
-  // A malformed module can have any word for an id.
-  id taken_apart(id lane) const {
-    const id* found = pointer_lanes_.find({word_of(lane)});
-    return found ? *found : lane;
-  }
-
-  void take_apart(id pointer) {
-    if (pointer == id::none) return;
-    pointer_lanes_.assign({word_of(lane_of(pointer, pointer_lane::slot))}, id{lane(pointer, 0)});
-    pointer_lanes_.assign({word_of(lane_of(pointer, pointer_lane::offset))}, id{lane(pointer, 1)});
-  }
-
   void restore_location() {
     if (!std::exchange(location_lost_, false)) return;
     const debug_location& where = current_->location;
@@ -227,14 +206,8 @@ class code_writer {
     }
   }
 
-  template <class Operand>
-  SHLOWER_INLINE decltype(auto) translated(const Operand& operand) const {
-    if constexpr (std::is_same_v<Operand, id>) {
-      return resolved(operand);
-    } else {
-      return (operand);
-    }
-  }
+  SHLOWER_INLINE id translated(id operand) const { return resolved(operand); }
+  SHLOWER_INLINE static const auto& translated(const auto& literals) { return literals; }
 
   module_index& module_;
   const use_list& uses_;
@@ -245,7 +218,6 @@ class code_writer {
   words variables_;
   words functions_;
   std::vector<open_function> functions_open_;
-  shlower::detail::flat_map<1, id> pointer_lanes_;
   words* out_ = &body_;
   const use* current_ = nullptr;
   std::size_t rewritten_ = 0;

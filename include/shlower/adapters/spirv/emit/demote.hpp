@@ -17,8 +17,6 @@ inline id new_flag(context& c) {
                            spv::StorageClassPrivate, initial);
 }
 
-inline void declare_demoted_flag(context& c) { c.demoted = new_flag(c); }
-
 inline id emit(context& c, const read_demoted<id>& /*op*/) {
   return c.code.value(spv::OpLoad, c.added.type_id(boolean), c.demoted);
 }
@@ -63,7 +61,7 @@ inline id helper_copy(context& c) {
                       [&](words& out) { append(out, spv::OpStore, c.helper_copy, c.added.constant(boolean, 1)); });
     }
   };
-  c.module.for_each_in(c.module.layout().functions, c.module.all_words().size(), keep_current);
+  c.module.for_each_local(keep_current);
   return c.helper_copy;
 }
 
@@ -73,7 +71,7 @@ inline id emit(context& c, const is_helper<id>& /*op*/) {
   const auto is_fragment = [&](std::uint32_t position) {
     return c.module.at(position)[1] == spv::ExecutionModelFragment;
   };
-  if (!asks_if_helper(c.module, c.module.at(c.code.current().position))) {
+  if (!asks_if_helper(c.module, c.code.source())) {
     if (std::ranges::none_of(entries, is_fragment)) return c.added.constant(boolean, 0);
     if (!std::ranges::all_of(entries, is_fragment)) return c.code.value(spv::OpLoad, of, helper_copy(c));
   }
@@ -93,12 +91,12 @@ inline id emit(context& c, const is_helper<id>& /*op*/) {
 }
 
 inline void emit(context& c, const other_store<id>& /*op*/) {
-  const instruction old = c.module.at(c.code.current().position);
+  const instruction old = c.code.source();
   c.code.statement(old.opcode(), old.from(1));
 }
 
 inline id emit(context& c, const other_atomic<id>& /*op*/) {
-  const instruction old = c.module.at(c.code.current().position);
+  const instruction old = c.code.source();
   return c.code.value(old.opcode(), old.id_at(1), old.from(3));
 }
 

@@ -65,11 +65,9 @@ class function_writer {
   // No two may be the same.
   id function_type(const words& signature) {
     if (types_.empty()) {
-      c_.module.for_each_in(c_.module.layout().globals, c_.module.layout().functions,
-                            [&](instruction each, std::uint32_t /*position*/) {
-                              if (each.opcode() == spv::OpTypeFunction)
-                                types_[{each.from(2).begin(), each.from(2).end()}] = each.id_at(1);
-                            });
+      c_.module.for_each_global([&](instruction each) {
+        if (each.opcode() == spv::OpTypeFunction) types_[{each.from(2).begin(), each.from(2).end()}] = each.id_at(1);
+      });
     }
     id& known = types_[signature];
     if (known == id::none) known = c_.added.new_type(spv::OpTypeFunction, signature);

@@ -277,32 +277,29 @@ class globals {
     has_int16_ = module_.has_capability(spv::CapabilityInt16);
     has_int8_ = module_.has_capability(spv::CapabilityInt8);
     has_float16_ = module_.has_capability(spv::CapabilityFloat16);
-    module_.for_each_in(module_.layout().globals, module_.layout().functions,
-                        [&](instruction each, std::uint32_t /*position*/) {
-                          switch (const std::uint32_t opcode = each.opcode()) {
-                            case spv::OpTypeFloat:
-                            case spv::OpTypeInt:
-                              if (each[2] == 8 || each[2] == 16) note_narrow_scalar(each);
-                              if (opcode == spv::OpTypeFloat && each.size() > 3) return;  // another encoding
-                              [[fallthrough]];
-                            case spv::OpTypeBool:
-                            case spv::OpTypeVector:
-                              return known_.assign(key_of(opcode, each[2], each[3]), each.id_at(1));
-                            case spv::OpTypePointer:
-                              // Pointers into SSBOs may become structs.
-                              if (each[2] != spv::StorageClassInput && each[2] != spv::StorageClassOutput &&
-                                  each[2] != spv::StorageClassStorageBuffer)
-                                known_.assign(key_of(opcode, each[2], each[3]), each.id_at(1));
-                              return;
-                            case spv::OpTypeImage:
-                              if (each[3] == spv::DimBuffer && (each[4] | each[5] | each[6]) == 0)
-                                known_.assign(key_of(opcode, each[2], each[7], each[8]), each.id_at(1));
-                              return;
-                            case spv::OpConstant:
-                              return known_.assign(key_of(opcode, each[1], each[3], each[4]), each.id_at(2));
-                            default: return;
-                          }
-                        });
+    module_.for_each_global([&](instruction each) {
+      switch (const std::uint32_t opcode = each.opcode()) {
+        case spv::OpTypeFloat:
+        case spv::OpTypeInt:
+          if (each[2] == 8 || each[2] == 16) note_narrow_scalar(each);
+          if (opcode == spv::OpTypeFloat && each.size() > 3) return;  // another encoding
+          [[fallthrough]];
+        case spv::OpTypeBool:
+        case spv::OpTypeVector: return known_.assign(key_of(opcode, each[2], each[3]), each.id_at(1));
+        case spv::OpTypePointer:
+          // Pointers into SSBOs may become structs.
+          if (each[2] != spv::StorageClassInput && each[2] != spv::StorageClassOutput &&
+              each[2] != spv::StorageClassStorageBuffer)
+            known_.assign(key_of(opcode, each[2], each[3]), each.id_at(1));
+          return;
+        case spv::OpTypeImage:
+          if (each[3] == spv::DimBuffer && (each[4] | each[5] | each[6]) == 0)
+            known_.assign(key_of(opcode, each[2], each[7], each[8]), each.id_at(1));
+          return;
+        case spv::OpConstant: return known_.assign(key_of(opcode, each[1], each[3], each[4]), each.id_at(2));
+        default: return;
+      }
+    });
   }
 
   // To stand for an integer of its width, an integer is best, and then a float with an encoding.
@@ -315,11 +312,9 @@ class globals {
 
   instruction find_import(std::uint32_t opcode, std::string_view name) const {
     instruction found = module_.definition(id::none);
-    module_.for_each_in(module_.layout().capabilities_end, module_.layout().imports_end,
-                        [&](instruction each, std::uint32_t /*position*/) {
-                          if (each.opcode() == opcode && each.string_at(opcode == spv::OpExtension ? 1 : 2) == name)
-                            found = each;
-                        });
+    module_.for_each_in(module_.layout().capabilities_end, module_.layout().imports_end, [&](instruction each) {
+      if (each.opcode() == opcode && each.string_at(opcode == spv::OpExtension ? 1 : 2) == name) found = each;
+    });
     return found;
   }
 

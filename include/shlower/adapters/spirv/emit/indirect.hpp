@@ -9,8 +9,6 @@
 
 namespace shlower::spirv::detail {
 
-inline id host_type(const layout& shape) { return id{static_cast<std::uint32_t>(shape.host_type)}; }
-
 // From SPIR-V 1.4 on, a local variable may have no offsets or strides, and OpCopyLogical converts.
 inline id local_type(context& c, id declared) {
   const instruction old = c.module.definition(declared);
@@ -57,8 +55,8 @@ inline part_pointer pointer_to(context& c, const pointer_part<id>& part, type of
   // A copy through an untyped pointer has the type of its other side.
   const bool is_untyped = pointer_type.opcode() == op_type_untyped_pointer;
   if (is_untyped) {
-    const instruction copy = c.module.at(c.code.current().position);
-    found.pointee = c.module.definition(c.module.type_of(copy.id_at(copy.id_at(1) == part.pointer ? 2 : 1))).id_at(3);
+    const instruction copy = c.code.source();
+    found.pointee = c.module.pointee_of(copy.id_at(copy.id_at(1) == part.pointer ? 2 : 1));
   }
   const id whole = found.pointee;
   c.operands.clear();
@@ -88,70 +86,57 @@ inline void emit(context& c, const store_part<id>& op) {
                 op.access, part.aligned);
 }
 
-// The instruction being rewritten, if it loads or stores a tile.
-class tile_instruction {
- public:
-  explicit tile_instruction(context& c)
-      : c_(c),
-        old_(c.module.at(c.code.current().position)),
-        is_store_(old_.opcode() == op_cooperative_store || old_.opcode() == op_cooperative_store_tensor),
-        pointee_(c.module.definition(c.module.type_of(old_.id_at(is_store_ ? 1 : 3))).id_at(3)) {}
+// Of the tile's load or store that is being rewritten.
+inline std::uint32_t tile_pointer_index(instruction old) { return is_cooperative_store(old.opcode()) ? 1 : 3; }
+inline id tile_pointee(const context& c) {
+  return c.module.pointee_of(c.code.source().id_at(tile_pointer_index(c.code.source())));
+}
 
-  type scalar() const { return first_scalar(c_.module, pointee_); }
-
-  // The new pointer is to a scalar, so a stride that counted vectors has to count their lanes.
-  id repeat_at(id pointer, std::uint32_t aligned) const {
-    const std::uint32_t first = is_store_ ? 1 : 3;
-    const std::uint32_t mask = operand_mask_index(old_.opcode());
-    words operands{word_of(c_.code.resolved(pointer))};
-    for (std::uint32_t index = first + 1; index < mask; ++index) operands.push_back(old_[index]);
-    const unsigned lanes = value_type(c_.module, pointee_).lanes;
-    if (old_.opcode() < op_cooperative_load_tensor && lanes > 1) {
-      const id factor = c_.added.word(lanes);
-      operands.back() = word_of(c_.code.value(spv::OpIMul, c_.added.type_id(u32), id{operands.back()}, factor));
-    }
-    const bool adds_alignment = aligned != 0 && (old_[mask] & spv::MemoryAccessAlignedMask) == 0;
-    operands.push_back(old_[mask] | (adds_alignment ? std::uint32_t{spv::MemoryAccessAlignedMask} : 0U));
-    if (adds_alignment) operands.push_back(aligned);
-    append_operand(operands, old_.from(mask + 1));
-    if (!is_store_) return c_.code.value(old_.opcode(), old_.id_at(1), operands);
-    c_.code.statement(old_.opcode(), operands);
-    return pointer;
+// The new pointer is to a scalar, so a stride that counted vectors has to count their lanes.
+inline id repeat_tile_at(context& c, id pointer, std::uint32_t aligned) {
+  const instruction old = c.code.source();
+  const std::uint32_t mask = operand_mask_index(old.opcode());
+  words operands{word_of(c.code.resolved(pointer))};
+  for (std::uint32_t index = tile_pointer_index(old) + 1; index < mask; ++index) operands.push_back(old[index]);
+  const unsigned lanes = value_type(c.module, tile_pointee(c)).lanes;
+  if (old.opcode() < op_cooperative_load_tensor && lanes > 1) {
+    const id factor = c.added.word(lanes);
+    operands.back() = word_of(c.code.value(spv::OpIMul, c.added.type_id(u32), id{operands.back()}, factor));
   }
-
- private:
-  context& c_;
-  instruction old_;
-  bool is_store_;
-  id pointee_;
-};
+  const bool adds_alignment = aligned != 0 && (old[mask] & spv::MemoryAccessAlignedMask) == 0;
+  operands.push_back(old[mask] | (adds_alignment ? std::uint32_t{spv::MemoryAccessAlignedMask} : 0U));
+  if (adds_alignment) operands.push_back(aligned);
+  append_operand(operands, old.from(mask + 1));
+  if (!is_cooperative_store(old.opcode())) return c.code.value(old.opcode(), old.id_at(1), operands);
+  c.code.statement(old.opcode(), operands);
+  return pointer;
+}
 
 inline id emit(context& c, const tile_global<id>& op) {
-  constexpr spv::StorageClass physical = spv::StorageClassPhysicalStorageBuffer;
-  const tile_instruction tile(c);
+  const type unit = first_scalar(c.module, tile_pointee(c));
   c.added.need(features::addresses);
-  const id scalar = c.added.memory_type_id(tile.scalar());
+  const id scalar = c.added.memory_type_id(unit);
   const qualifiers flags = c.views.as_decorations(op.access.flags);
   const id block =
       c.added.once(globals::key_of(op_cooperative_load, word_of(scalar), static_cast<std::uint32_t>(flags)), [&] {
-        return c.added.forward_pointer(
-            physical, c.views.block_type(c.views.runtime_array(tile.scalar()), flags, spv::DecorationBlock));
+        return c.added.forward_pointer(physical,
+                                       c.views.block_type(c.views.runtime_array(unit), flags, spv::DecorationBlock));
       });
   const id zero = c.added.word(0);
   const id of = c.added.pointer(physical, scalar);
-  return tile.repeat_at(c.code.value(spv::OpAccessChain, of, c.code.as(op.address, block), zero, zero),
-                        std::max(op.align.bytes(), tile.scalar().bytes()));
+  return repeat_tile_at(c, c.code.value(spv::OpAccessChain, of, c.code.as(op.address, block), zero, zero),
+                        std::max(op.align.bytes(), unit.bytes()));
 }
 
 inline id emit(context& c, const tile_ssbo<id>& op) {
-  const tile_instruction tile(c);
-  const id unit = c.added.word(tile.scalar().bytes());
-  const id index = c.code.value(spv::OpUDiv, c.added.type_id(u32), c.code.as(op.offset, u32), unit);
-  return tile.repeat_at(scalar_pointer(c, load_ssbo<id>{op.buffer, index, tile.scalar(), {}, op.access}), 0);
+  const type unit = first_scalar(c.module, tile_pointee(c));
+  const id bytes = c.added.word(unit.bytes());
+  const id index = c.code.value(spv::OpUDiv, c.added.type_id(u32), c.code.as(op.offset, u32), bytes);
+  return repeat_tile_at(c, scalar_pointer(c, load_ssbo<id>{op.buffer, index, unit, {}, op.access}), 0);
 }
 
 inline id emit(context& c, const zero_tile<id>& /*op*/) {
-  const id of = c.module.at(c.code.current().position).id_at(1);
+  const id of = c.code.source().id_at(1);
   return c.added.once(globals::key_of(spv::OpConstantNull, word_of(of)),
                       [&] { return c.added.new_value(spv::OpConstantNull, of); });
 }
@@ -159,7 +144,7 @@ inline id emit(context& c, const zero_tile<id>& /*op*/) {
 inline id emit(context& c, const read_first_slot<id>& op) { return c.added.word(c.variables[op.buffer].first_slot); }
 
 inline id emit(context& c, const member_handle<id>& op) {
-  const id of = c.module.at(c.code.current().position).id_at(1);
+  const id of = c.code.source().id_at(1);
   const id whole = c.views.handles(op.handle.id).result;
   return op.handle.index ? c.code.value(spv::OpAccessChain, of, whole, *op.handle.index)
                          : c.code.value(spv::OpAccessChain, of, whole);

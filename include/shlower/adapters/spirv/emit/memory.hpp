@@ -97,8 +97,9 @@ inline id update_through(context& c, id pointer, const atomic_update<id>& update
 // By address. Qualifiers decorate members, so a qualified access goes through a block of one. So does
 // a narrow one: a module that may only store narrow types can cast to no other pointer to them.
 
+inline constexpr spv::StorageClass physical = spv::StorageClassPhysicalStorageBuffer;
+
 inline id pointer_at(context& c, id address, type of, const memory_access& access) {
-  constexpr spv::StorageClass physical = spv::StorageClassPhysicalStorageBuffer;
   c.added.need(features::addresses);
   if (access.order != ordering::none) need_buffer_atomic(c, of);
   const id pointee = c.added.memory_type_id(of);

@@ -173,14 +173,14 @@ inline id emit(context& c, const compose_vector<id>& op) {
 }
 
 inline id emit(context& c, const extract_lane<id>& op) {
-  // The vector's own scalar type, which may differ in signedness.
+  // The vector's own scalar type, which may differ in signedness. A pointer that is a value holds two words.
   const globals::numeric held = c.added.numeric_of(c.module.type_of(op.vector));
   if (c.added.is_storage_only(held)) {
     const type carrier = held.of.with_bits(32);
     const id whole = c.code.as(op.vector, carrier);
     return c.code.value(spv::OpCompositeExtract, c.added.type_id(carrier.scalar()), whole, op.lane);
   }
-  const id of = held.of != opaque ? held.scalar : c.added.type_id(op.type);
+  const id of = held.of != opaque ? held.scalar : c.added.type_id(c.uses.path_of(op.vector) != 0 ? u32 : op.type);
   return c.code.value(spv::OpCompositeExtract, of, op.vector, op.lane);
 }
 
@@ -194,13 +194,13 @@ inline id usable_part_type(context& c, id whole, std::uint32_t index) {
 }
 
 inline id emit(context& c, const compose_aggregate<id>& op) {
-  const id of{static_cast<std::uint32_t>(op.shape->host_type)};
+  const id of = host_type(*op.shape);
   return construct(c, of, op.parts, [&](std::uint32_t index) { return usable_part_type(c, of, index); });
 }
 
 inline id emit(context& c, const extract_part<id>& op) {
-  const id whole{static_cast<std::uint32_t>(op.shape->host_type)};
-  return c.code.value(spv::OpCompositeExtract, usable_part_type(c, whole, op.index), op.aggregate, op.index);
+  const id of = usable_part_type(c, host_type(*op.shape), op.index);
+  return c.code.value(spv::OpCompositeExtract, of, op.aggregate, op.index);
 }
 
 }  // namespace shlower::spirv::detail

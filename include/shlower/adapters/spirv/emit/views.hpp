@@ -254,7 +254,7 @@ class view_list {
       const id operand = globals_.word(b);
       return globals_.new_value(spv::OpSpecConstantOp, globals_.type_id(u32), opcode, a, operand);
     };
-    const id length = module_.definition(id{static_cast<std::uint32_t>(array.host_type)}).id_at(3);
+    const id length = module_.definition(host_type(array)).id_at(3);
     return compute(spv::OpUDiv, compute(spv::OpIAdd, compute(spv::OpIMul, length, array.stride), start + unit - 1),
                    unit);
   }

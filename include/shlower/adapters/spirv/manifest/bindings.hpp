@@ -72,10 +72,9 @@ class binding_allocator {
 
   bool is_opengl() const {
     bool found = is_opengl_;
-    module_.for_each_in(
-        module_.layout().memory_model, module_.layout().globals, [&](instruction each, std::uint32_t /*position*/) {
-          found |= each.opcode() == spv::OpExecutionMode && each[2] == spv::ExecutionModeOriginLowerLeft;
-        });
+    module_.for_each_note([&](instruction each) {
+      found |= each.opcode() == spv::OpExecutionMode && each[2] == spv::ExecutionModeOriginLowerLeft;
+    });
     return found;
   }
 

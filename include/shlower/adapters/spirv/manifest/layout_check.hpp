@@ -59,7 +59,7 @@ inline std::string named_at(std::string_view what, binding_point at) {
 
 inline std::string name_of_bound(const module_index& module, const used_binding& bound) {
   std::string name = module.name(bound.variable);
-  if (name.empty()) name = module.name(module.definition(module.type_of(bound.variable)).id_at(3));
+  if (name.empty()) name = module.name(module.pointee_of(bound.variable));
   return std::string(name_of(bound.kind)) + (name.empty() ? "" : " \"" + printable(name) + "\"");
 }
 

@@ -24,14 +24,14 @@ class function_specializer {
 
   // Nothing if an argument cannot be traced to its variable, or the copies would be too many.
   std::optional<words> run() {
-    module_.for_each_in(module_.layout().globals, module_.all_words().size(),
-                        [&](instruction each, std::uint32_t /*position*/) {
-                          if (each.opcode() == spv::OpTypeFunction)
-                            function_types_[{each.from(2).begin(), each.from(2).end()}] = each[1];
-                          if (each.opcode() == spv::OpFunction && !takes_handles(each.id_at(2)))
-                            copies_.push_back({each[2], each[2], {}});
-                          if (each.opcode() == spv::OpFunction) is_used_[each[2]] = !takes_handles(each.id_at(2));
-                        });
+    module_.for_each_global([&](instruction each) {
+      if (each.opcode() == spv::OpTypeFunction) function_types_[{each.from(2).begin(), each.from(2).end()}] = each[1];
+    });
+    module_.for_each_local([&](instruction each) {
+      if (each.opcode() != spv::OpFunction) return;
+      is_used_[each[2]] = !takes_handles(each.id_at(2));
+      if (is_used_[each[2]]) copies_.push_back({each[2], each[2], {}});
+    });
     for (std::size_t next = 0; next < copies_.size() && is_possible_; ++next) {
       write(copy(copies_[next]));
       is_possible_ = is_possible_ && code_.size() < 4 * module_.all_words().size() + growth_words &&
@@ -107,7 +107,7 @@ class function_specializer {
       const std::uint32_t made =
           word_of(old) == wanted.original ? wanted.result : word_of(module_.new_id(spv::OpNop, module_.type_of(old)));
       renamed_[word_of(old)] = made;
-      module_.for_each_annotation(old, [&](instruction note, std::uint32_t /*position*/) {
+      module_.for_each_annotation(old, [&](instruction note) {
         if (note.opcode() == spv::OpDecorate && (!is_bound || suits_any_value(note)))
           append(annotations_, spv::OpDecorate, made, note.from(2));
       });

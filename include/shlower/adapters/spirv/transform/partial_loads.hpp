@@ -29,7 +29,7 @@ inline void find_extracts(const module_index& module, extract_lists& loads) {
       }
     });
   };
-  module.for_each_in(module.layout().functions, module.all_words().size(), read_uses);
+  module.for_each_local(read_uses);
 }
 
 }  // namespace shlower::spirv::detail

@@ -11,11 +11,11 @@ namespace shlower::spirv::detail {
 
 // Whether the pointer that the current instruction reads has a run-time index into a vector or a matrix.
 inline bool indexes_lanes(const context& c) {
-  const instruction user = c.module.at(c.code.current().position);
+  const instruction user = c.code.source();
   const std::uint32_t read = user.opcode() == spv::OpCopyMemory ? c.uses.path_of(user.id_at(2)) : c.code.current().path;
   for (const path* part = &c.uses.path_at(read); part->chain != 0; part = &c.uses.path_at(part->parent)) {
     const instruction chain = c.module.at(part->chain);
-    id reached = c.module.definition(c.module.type_of(chain.id_at(3))).id_at(3);
+    id reached = c.module.pointee_of(chain.id_at(3));
     for (const std::uint32_t index : chain.from(4)) {
       const std::optional<std::uint64_t> fixed = c.module.constant(id{index});
       if (!fixed && !is_array_type(c.module, reached)) return true;

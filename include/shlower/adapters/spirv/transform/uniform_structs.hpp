@@ -42,7 +42,7 @@ inline void remove_images_from_structs(context& c) {
       append(out, spv::OpTypeStruct, old[1], members);
     });
   };
-  c.module.for_each_in(c.module.layout().globals, c.module.layout().functions, rewrite);
+  c.module.for_each_global(rewrite);
 }
 
 }  // namespace shlower::spirv::detail
