@@ -17,7 +17,6 @@
 #include "shlower/data/packing.hpp"
 #include "shlower/host/capabilities.hpp"
 #include "shlower/pass/pass.hpp"
-#include "shlower/passes/buffers/table_entries.hpp"
 #include "shlower/util/flat_map.hpp"
 
 namespace shlower {

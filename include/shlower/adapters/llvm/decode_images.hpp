@@ -26,9 +26,8 @@ class image_decoder {
     const builtin_kind kind = what_.kind;
     if (kind == builtin_kind::load && fits({"vni", "vnin"}))
       return found(load_image<value>{texel(2), result(), level(2)});
-    if (kind == builtin_kind::store && fits({"-niv", "-nivn"})) {
+    if (kind == builtin_kind::store && fits({"-niv", "-nivn"}))
       return found(store_image<value>{texel(3), call_.getArgOperand(2), type_at(2), level(3)});
-    }
     if (kind == builtin_kind::atomic && fits({what_.atomic == atomic_op::compare_exchange ? "nninn" : "nnin"})) {
       const memory_access access{
           .order = ordering::relaxed, .failure_order = ordering::relaxed, .host_bits = llvm::SyncScope::System};

@@ -7,7 +7,6 @@
 
 #include "shlower/data/packing.hpp"
 #include "shlower/pass/pass.hpp"
-#include "shlower/passes/buffers/table_entries.hpp"
 
 namespace shlower::detail {
 

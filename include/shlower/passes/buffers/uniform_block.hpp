@@ -57,9 +57,8 @@ class uniform_block {
     std::size_t next = 0;
     for_each_scalar(*uniform.content, offset, [&](type scalar, std::uint32_t at) {
       const std::uint64_t bits = next < uniform.initial.size() ? uniform.initial[next++] : 0;
-      for (std::uint32_t byte = 0; byte < scalar.scalar_bytes() && (at + byte) / 4 < initial_.size(); ++byte) {
+      for (std::uint32_t byte = 0; byte < scalar.scalar_bytes() && (at + byte) / 4 < initial_.size(); ++byte)
         initial_[(at + byte) / 4] |= static_cast<std::uint32_t>(bits >> 8 * byte & 0xFF) << 8 * ((at + byte) % 4);
-      }
     });
   }
 

@@ -20,9 +20,8 @@ inline extent extent_of_lane(const location& column, unsigned index) {
 }
 
 inline value load_contiguous(builder& b, const location& at, type of, extent whole = {}) {
-  if (at.kind != resource_kind::ubo) {
+  if (at.kind != resource_kind::ubo)
     return b.emit(load_ssbo<value>{at.buffer, at.offset, of, at.align(), at.access, whole, at.kind});
-  }
   const immediate start = at.is_dynamic ? at.range_start : at.constant_offset();
   return b.emit(load_ubo<value>{at.buffer, at.offset, of, at.align(), at.access.with(qualifiers::reorderable), start,
                                 at.is_dynamic ? at.range_size : of.bytes()});

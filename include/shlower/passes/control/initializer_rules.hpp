@@ -16,9 +16,8 @@ struct filler {
   void fill(builder& b, const layout& node) {
     if (node.kind == layout_kind::vector)
       return b.emit(store_part<value>{{op.pointer, path, op.shape}, next(b, node.type), node.type});
-    if (op.scalars.empty() && b.can_loop && node.is_long_array()) {
+    if (op.scalars.empty() && b.can_loop && node.is_long_array())
       return b.loop(b.constant(u32, node.count), [&](const value& index) { descend(b, *node.element, {0, index}); });
-    }
     for (std::uint32_t i = 0; i < node.count; ++i) descend(b, *node.part(i).content, {i});
   }
 

@@ -57,9 +57,8 @@ class texel_encoder {
   }
 
   void store_wide(const value& texel) const {
-    if (const unsigned count = words_.word_count(); count != 0 && format_.width(0).literal() == 32U) {
+    if (const unsigned count = words_.word_count(); count != 0 && format_.width(0).literal() == 32U)
       return words_.store(b_.constant(u32, 0), b_.vector(count, [&](unsigned i) { return whole_word(texel, i); }));
-    }
     for_each_channel([&](unsigned i) {
       const auto as_pair = [&] {
         const std::array<value, 2> pair = pair_of(channel_of(texel, i));

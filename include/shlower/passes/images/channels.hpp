@@ -45,9 +45,8 @@ inline value swizzled_channel(const bound_image& image, const value& texel, unsi
   const value source =
       (image.read(image_field::swizzle) >> swizzle::bits_each * channel) & low_bits(swizzle::bits_each);
   const auto is = [&](component wanted) { return equal(source, static_cast<unsigned>(wanted)); };
-  if (const auto known = source.literal(); known >= static_cast<unsigned>(component::red)) {
+  if (const auto known = source.literal(); known >= static_cast<unsigned>(component::red))
     return channel_of(texel, static_cast<unsigned>(*known) - static_cast<unsigned>(component::red));
-  }
   value found = either(
       is(component::identity), [&] { return channel_of(texel, channel); },
       [&] { return select(is(component::one), like(texel, 1), 0); });

@@ -164,9 +164,8 @@ class footprint {
       const value last = u2f(usub_sat(level_.size(0), 1));
       const cube_texel next = over_the_edge(*face_, {x.unwrapped, y.unwrapped}, last);
       value moved = face_origin(next.face);
-      for (unsigned axis = 0; axis < 2; ++axis) {
+      for (unsigned axis = 0; axis < 2; ++axis)
         moved = moved + level_.distance(axis, clamped_index(next.at[axis], level_.size(axis)));
-      }
       return moved;
     };
     element = b_.choose(past_x | past_y, on_next_face, element);

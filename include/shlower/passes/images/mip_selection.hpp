@@ -61,9 +61,8 @@ inline level_needs needs_of(const bound_image& image, const bound_sampler& sampl
 
 inline value is_unnormalized(const bound_image& image, const bound_sampler& sampler) {
   const image_shape shape = image.shape();
-  if (shape.is_cube() || shape.dimension == image_dimension::rectangle) {
+  if (shape.is_cube() || shape.dimension == image_dimension::rectangle)
     return image.builder().constant(boolean, shape.is_cube() ? 0 : 1);
-  }
   return sampler.is_set(sampler_field::unnormalized);
 }
 
@@ -139,9 +138,8 @@ class mip_selection {
     taps& made = taps_.emplace(taps{more + 1, {}});
     const value has_several = made.count > 1;
     const value follows_x = along_y < along_x;
-    for (unsigned axis = 0; axis < image_.shape().axes(); ++axis) {
+    for (unsigned axis = 0; axis < image_.shape().axes(); ++axis)
       made.span[axis] = select(has_several, select(follows_x, gradients[0][axis], gradients[1][axis]), 0);
-    }
     return needs_.level || needs_.filter ? std::optional(flog2(longer / ratio)) : std::nullopt;
   }
 

@@ -34,15 +34,17 @@ inline std::string describe(const module_index& module, const use& at) {
   return text;
 }
 
+inline std::string named_at(std::string_view what, binding_point at) {
+  return std::string(what) + " (set " + std::to_string(at.set) + ", binding " + std::to_string(at.binding) + ")";
+}
+
 inline std::string describe(const module_index& module, resource_kind kind, const variable& resource) {
   std::string text(name_of(kind));
   if (resource.result == id::none) return text;
   std::string name = module.name(resource.result);
   if (name.empty()) name = module.name(resource.content_type);
   text += name.empty() ? " %" + std::to_string(word_of(resource.result)) : " \"" + printable(name) + "\"";
-  if (resource.at)
-    text += " (set " + std::to_string(resource.at->set) + ", binding " + std::to_string(resource.at->binding) + ")";
-  return text;
+  return resource.at ? named_at(text, *resource.at) : text;
 }
 
 }  // namespace shlower::spirv::detail

@@ -56,9 +56,8 @@ class image_decoder {
 
   type result_of(instruction source) {
     const id whole = source.id_at(1);
-    if (is_sparse(source.opcode()) && !paths_.checked_type(part_type(module_, whole, 0)).is_integer()) {
+    if (is_sparse(source.opcode()) && !paths_.checked_type(part_type(module_, whole, 0)).is_integer())
       paths_.unsupported = "its residency code is not an integer";
-    }
     return paths_.with_result(source,
                               paths_.checked_type(is_sparse(source.opcode()) ? part_type(module_, whole, 1) : whole));
   }
@@ -169,9 +168,8 @@ class image_decoder {
   }
 
   void require_floats(const std::optional<input>& operand, unsigned lanes) {
-    if (operand && value_type(module_, module_.type_of(*operand->value)) != f32.with_lanes(lanes)) {
+    if (operand && value_type(module_, module_.type_of(*operand->value)) != f32.with_lanes(lanes))
       paths_.unsupported = "a level, a bias, a gradient or a reference is not of 32-bit floats";
-    }
   }
 
   image_shape shape_of(const path& how) const {

@@ -28,9 +28,8 @@ class branch_writer {
     code_.statement(spv::OpBranch, made.header);
     start(made.header);
     made.phis = code_.body().size();
-    for (std::size_t i = 0; i < carried.size(); ++i) {
+    for (std::size_t i = 0; i < carried.size(); ++i)
       carried[i] = code_.value(spv::OpPhi, globals_.type_id(types[i]), carried[i], before, id::none, made.latch);
-    }
     const id goes_on =
         code_.value(spv::OpPhi, globals_.type_id(boolean), globals_.constant(boolean, 1), before, id::none, made.latch);
     code_.statement(spv::OpLoopMerge, made.merge, made.latch, spv::LoopControlMaskNone);

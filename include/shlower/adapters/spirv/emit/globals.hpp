@@ -253,9 +253,8 @@ class globals {
       if (of.lanes > 1)
         return new_value(spv::OpConstantComposite, of_type, words(of.lanes, word_of(constant(of.scalar(), bits))));
       if (of.is_boolean()) return new_value(bits != 0 ? spv::OpConstantTrue : spv::OpConstantFalse, of_type);
-      if (of.kind == scalar_kind::address && !addresses_are_integers()) {
+      if (of.kind == scalar_kind::address && !addresses_are_integers())
         return new_value(spv::OpConstantComposite, of_type, std::array{word_of(word(low)), word_of(word(high))});
-      }
       return of.bits == 64 ? new_value(spv::OpConstant, of_type, low, high) : new_value(spv::OpConstant, of_type, low);
     });
   }

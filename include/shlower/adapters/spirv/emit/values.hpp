@@ -86,18 +86,16 @@ inline id emit_select(context& c, const alu<id>& op) {
   if (c.module.info(condition).opcode == spv::OpConstantFalse) return op.operands[2];
   const id of = c.added.type_id(c.added.carrier_of(op.type));
   // Before SPIR-V 1.4 a vector is selected by a vector.
-  if (op.type == address64 && !c.added.addresses_are_integers() && c.module.spirv_version() < version(1, 4)) {
+  if (op.type == address64 && !c.added.addresses_are_integers() && c.module.spirv_version() < version(1, 4))
     condition = c.code.value(spv::OpCompositeConstruct, c.added.type_id(boolean.with_lanes(2)), condition, condition);
-  }
   const id if_true = c.code.as(op.operands[1], of);
   return c.code.value(spv::OpSelect, of, condition, if_true, c.code.as(op.operands[2], of));
 }
 
 inline id emit_as_typed(context& c, const alu<id>& op) {
   if (op.op == alu_op::offset_address) return emit_offset_address(c, op.operands[0], op.operands[1]);
-  if (op.op == alu_op::uresize && op.source == address64 && op.type == u32 && !c.added.addresses_are_integers()) {
+  if (op.op == alu_op::uresize && op.source == address64 && op.type == u32 && !c.added.addresses_are_integers())
     return c.code.value(spv::OpCompositeExtract, c.added.type_id(u32), op.operands[0], 0);
-  }
   if (op.op == alu_op::select) return emit_select(c, op);
   if (op.op == alu_op::bitcast) return c.code.as(op.operands[0], op.type);
 
@@ -106,9 +104,8 @@ inline id emit_as_typed(context& c, const alu<id>& op) {
                            op.op == alu_op::umax || op.op == alu_op::umin;
   const id of = c.added.type_id(is_unsigned ? op.type.with_kind(scalar_kind::uint) : op.type);
   std::array<std::uint32_t, 3> operands{};
-  for (std::size_t i = 0; i < op.operands.size(); ++i) {
+  for (std::size_t i = 0; i < op.operands.size(); ++i)
     operands[i] = word_of(c.code.resolved(op.op == alu_op::udiv ? c.code.as(op.operands[i], of) : op.operands[i]));
-  }
   const auto used = std::span(operands).first(op.operands.size());
   if (const std::uint32_t extended = glsl_instruction_for(op.op))
     return c.code.value(spv::OpExtInst, of, c.added.glsl_instructions(), extended, used);

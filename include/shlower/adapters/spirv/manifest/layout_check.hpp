@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "shlower/adapters/spirv/analysis/describe.hpp"
-#include "shlower/data/image_descriptor.hpp"
+#include "shlower/ops/descriptor.hpp"
 
 namespace shlower::spirv::detail {
 
@@ -53,10 +53,6 @@ class claims {
   std::vector<claim> all_;
 };
 
-inline std::string named_at(std::string_view what, binding_point at) {
-  return std::string(what) + " (set " + std::to_string(at.set) + ", binding " + std::to_string(at.binding) + ")";
-}
-
 inline std::string name_of_bound(const module_index& module, const used_binding& bound) {
   std::string name = module.name(bound.variable);
   if (name.empty()) name = module.name(module.pointee_of(bound.variable));
@@ -66,16 +62,16 @@ inline std::string name_of_bound(const module_index& module, const used_binding&
 inline std::optional<std::string> overlap_in_table(const manifest& layout) {
   claims bytes;
   bytes.add(0, 0, pages_descriptor::bytes, [] { return "the pages at offset 0"; });
-  const auto add = [&](resource_kind kind, const std::vector<manifest::entry>& entries, std::uint64_t size) {
+  const auto add = [&](resource_kind kind, const std::vector<manifest::entry>& entries) {
     for (const manifest::entry& each : entries) {
-      bytes.add(0, each.offset, each.is_heap() ? heap_descriptor::bytes : each.count * size, [kind, &each] {
+      bytes.add(0, each.offset, table_bytes(kind, each.count), [kind, &each] {
         return named_at(name_of(kind), each.at) + " at offset " + std::to_string(each.offset);
       });
     }
   };
-  add(resource_kind::ssbo, layout.buffers, buffer_descriptor::bytes);
-  add(resource_kind::image, layout.images, image_descriptor::bytes);
-  add(resource_kind::sampler, layout.samplers, sampler_descriptor::bytes);
+  add(resource_kind::ssbo, layout.buffers);
+  add(resource_kind::image, layout.images);
+  add(resource_kind::sampler, layout.samplers);
   return bytes.conflict();
 }
 
