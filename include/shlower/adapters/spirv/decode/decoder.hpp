@@ -34,9 +34,10 @@ class decoder {
       if (at.kind == use_kind::member_handle)
         found(escape{{resource_kind::uniform, variables_[how.variable].parent}, paths_.unsupported});
     };
-    if (at.kind == use_kind::member_handle) return report(member_handle<input>{paths_.element_of(how)});
-    if (at.kind == use_kind::pointer_value) return report(locate_reference<input>{paths_.place_of(source.id_at(2))});
-    if (at.kind == use_kind::residency) return report(paths_.with_result(source, texels_resident<input>{}));
+    if (at.kind == use_kind::member_handle) return report(member_handle<id_operand>{paths_.element_of(how)});
+    if (at.kind == use_kind::pointer_value)
+      return report(locate_reference<id_operand>{paths_.place_of(source.id_at(2))});
+    if (at.kind == use_kind::residency) return report(paths_.with_result(source, texels_resident<id_operand>{}));
     if (variables_[how.variable].kind == resource_kind::image) return images_.decode(source, how, report);
     decode_buffer_op(at, source, report);
   }
@@ -85,28 +86,28 @@ class decoder {
     if (!read_memory_operands(module_, source, next, access)) paths_.unsupported = "its scope is not a constant";
   }
 
-  reference<input> accessed_place(instruction source, std::uint32_t pointer) {
-    reference<input> place = aligned_place(source.id_at(pointer), 0);
+  reference<id_operand> accessed_place(instruction source, std::uint32_t pointer) {
+    reference<id_operand> place = aligned_place(source.id_at(pointer), 0);
     std::uint32_t operands = operand_mask_index(source.opcode());
     read_operands(source, operands, place.access);
     return place;
   }
 
   // Nothing shows how a pointer that is a value is aligned, but the scalars of `content` always are.
-  void align(reference<input>& place, id content) {
+  void align(reference<id_operand>& place, id content) {
     if (variables_[place.buffer.id].origin != origin::pointers) return;
     const layout* known = variables_.layouts().read(content, offsets::decorated);
     place.align = {std::max(known ? known->alignment : first_scalar(module_, content).scalar_bytes(), 1U)};
   }
 
-  reference<input> aligned_place(id pointer, unsigned side) {
-    reference<input> place = paths_.place_of(pointer, side);
+  reference<id_operand> aligned_place(id pointer, unsigned side) {
+    reference<id_operand> place = paths_.place_of(pointer, side);
     align(place, module_.pointee_of(pointer));
     return place;
   }
 
-  reference<input> atomic_place(instruction source, std::uint32_t pointer) {
-    reference<input> place = aligned_place(source.id_at(pointer), 0);
+  reference<id_operand> atomic_place(instruction source, std::uint32_t pointer) {
+    reference<id_operand> place = aligned_place(source.id_at(pointer), 0);
     paths_.read_atomic_access(source, pointer, place.access);
     return place;
   }
@@ -114,24 +115,25 @@ class decoder {
   void decode_buffer_op(const use& at, instruction source, auto& report) {
     switch (source.opcode()) {
       case spv::OpLoad: return report(decode_load(at, source));
-      case spv::OpAtomicLoad: return report(load_reference<input>{paths_.with_result(source, atomic_place(source, 3))});
+      case spv::OpAtomicLoad:
+        return report(load_reference<id_operand>{paths_.with_result(source, atomic_place(source, 3))});
       case spv::OpStore: return report(decode_store(source));
       case spv::OpAtomicStore:
-        return report(store_reference<input>{atomic_place(source, 1), paths_.operand(source, 4)});
+        return report(store_reference<id_operand>{atomic_place(source, 1), paths_.operand(source, 4)});
       case spv::OpCopyMemory: return report(decode_copy(source));
       case spv::OpArrayLength: {
-        reference<input> place = paths_.with_result(source, paths_.place_of(source.id_at(3)));
+        reference<id_operand> place = paths_.with_result(source, paths_.place_of(source.id_at(3)));
         paths_.extend(place, source[4]);
         align(place, part_type(module_, module_.pointee_of(source.id_at(3)), source[4]));
-        return report(array_length<input>{place});
+        return report(array_length<id_operand>{place});
       }
       default: return is_tile_access(source.opcode()) ? report(decode_tile(source)) : report(decode_atomic(source));
     }
   }
 
   // A part is loaded down to its vector, which is in or out of range as a whole.
-  load_reference<input> decode_load(const use& at, instruction source) {
-    reference<input> place = paths_.with_result(source, accessed_place(source, 3));
+  load_reference<id_operand> decode_load(const use& at, instruction source) {
+    reference<id_operand> place = paths_.with_result(source, accessed_place(source, 3));
     id loaded = source.id_at(1);
     for (const std::uint32_t index : at.extract != 0 ? module_.at(at.extract).from(4) : source.from(source.size())) {
       if (value_type(module_, loaded) != opaque) break;
@@ -145,24 +147,24 @@ class decoder {
   }
 
   // Such a conversion may have no use but the store, so its result cannot be split or cast.
-  store_reference<input> decode_store(instruction source) {
+  store_reference<id_operand> decode_store(instruction source) {
     if (module_.info(source.id_at(2)).opcode == spv::OpFConvert &&
         module_.decoration(source.id_at(2), spv::DecorationFPRoundingMode))
       paths_.unsupported = "it stores a conversion that has a rounding mode";
     return {accessed_place(source, 1), paths_.operand(source, 2)};
   }
 
-  atomic_reference<input> decode_atomic(instruction source) {
+  atomic_reference<id_operand> decode_atomic(instruction source) {
     return {paths_.with_result(source, atomic_place(source, 3)), paths_.update_of(source),
             paths_.checked_type(source.id_at(1))};
   }
 
   // One set of memory operands is for both sides; of two, the first is the target's.
-  copy_reference<input> decode_copy(instruction source) {
+  copy_reference<id_operand> decode_copy(instruction source) {
     std::uint32_t next = 3;
     const auto side = [&](unsigned index) {
       const id pointer = paths_.operand(source, 1 + index);
-      copy_side<input> decoded{pointer};
+      copy_side<id_operand> decoded{pointer};
       if (uses_.path_of(pointer) != 0) decoded.place = aligned_place(pointer, index);
       if (decoded.place && variables_[decoded.place->buffer.id].splits != 0)
         paths_.unsupported = "a uniform with an image or a sampler in it is copied";
@@ -170,15 +172,15 @@ class decoder {
       read_operands(source, next, decoded.place ? decoded.place->access : decoded.access);
       return decoded;
     };
-    copy_reference<input> copy{side(0), side(1)};
+    copy_reference<id_operand> copy{side(0), side(1)};
     copy.to.is_shared = written_by(module_, source) != id::none;
     return copy;
   }
 
-  tile_reference<input> decode_tile(instruction source) {
+  tile_reference<id_operand> decode_tile(instruction source) {
     const bool is_store = is_cooperative_store(source.opcode());
     const std::uint32_t pointer = is_store ? 1 : 3;
-    tile_reference<input> tile{accessed_place(source, pointer), std::nullopt, is_store};
+    tile_reference<id_operand> tile{accessed_place(source, pointer), std::nullopt, is_store};
     if (!is_store) paths_.with_result(source, 0);
     if (first_scalar(module_, module_.pointee_of(source.id_at(pointer))).kind >= scalar_kind::address)
       paths_.unsupported = "it does not point at numbers";

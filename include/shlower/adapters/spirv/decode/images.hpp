@@ -21,14 +21,15 @@ class image_decoder {
       case spv::OpImageFetch:
       case spv::OpImageRead: {
         const image_operands operands = read_operands(source, how, 5);
-        return report(load_image<input>{place_of(how, source.id_at(4), operands), result_of(source),
-                                        words(operands.detail.level), opcode == spv::OpImageFetch, operands.access});
+        return report(load_image<id_operand>{place_of(how, source.id_at(4), operands), result_of(source),
+                                             words(operands.detail.level), opcode == spv::OpImageFetch,
+                                             operands.access});
       }
       case spv::OpImageWrite: {
         const image_operands operands = read_operands(source, how, 4);
-        return report(store_image<input>{place_of(how, source.id_at(2), operands), source.id_at(3),
-                                         paths_.checked_type(module_.type_of(source.id_at(3))),
-                                         words(operands.detail.level), operands.access});
+        return report(store_image<id_operand>{place_of(how, source.id_at(2), operands), source.id_at(3),
+                                              paths_.checked_type(module_.type_of(source.id_at(3))),
+                                              words(operands.detail.level), operands.access});
       }
       case spv::OpImageQuerySize: return report(query(source, how, image_property::size));
       case spv::OpImageQuerySizeLod: return report(query(source, how, image_property::size, source.id_at(4)));
@@ -42,7 +43,7 @@ class image_decoder {
 
  private:
   struct image_operands {
-    level_operands<input> detail{};
+    level_operands<id_operand> detail{};
     std::optional<id> offset{};
     std::optional<id> sample{};
     std::optional<gather_offsets> offsets{};
@@ -62,12 +63,13 @@ class image_decoder {
                               paths_.checked_type(is_sparse(source.opcode()) ? part_type(module_, whole, 1) : whole));
   }
 
-  query_image<input> query(instruction source, const path& how, image_property property, std::optional<id> level = {}) {
+  query_image<id_operand> query(instruction source, const path& how, image_property property,
+                                std::optional<id> level = {}) {
     return {paths_.element_of(how), shape_of(how), property,
             result_of(source),      words(level),  paths_.variables[how.variable].image_state};
   }
 
-  sample_image<input> decode_sample(instruction source, const path& how, std::uint32_t opcode) {
+  sample_image<id_operand> decode_sample(instruction source, const path& how, std::uint32_t opcode) {
     // The eight sampling opcodes count in binary: explicit, with a reference, projective.
     const bool filters = opcode <= spv::OpImageSampleProjDrefExplicitLod;
     const std::uint32_t variant = filters ? opcode - spv::OpImageSampleImplicitLod : 0;
@@ -75,12 +77,12 @@ class image_decoder {
     const image_operands operands = read_operands(source, how, compares || opcode == spv::OpImageGather ? 6 : 5);
 
     const path& sampler = how.sampler != 0 ? paths_.uses.path_at(how.sampler) : how;
-    sample_image<input> made{place_of(how, source.id_at(4), operands),
-                             paths_.element_of(sampler, 1),
-                             result_of(source),
-                             (variant & 4) != 0,
-                             operands.access,
-                             operands.detail};
+    sample_image<id_operand> made{place_of(how, source.id_at(4), operands),
+                                  paths_.element_of(sampler, 1),
+                                  result_of(source),
+                                  (variant & 4) != 0,
+                                  operands.access,
+                                  operands.detail};
     made.sampler.non_uniform = made.sampler.index && (made.sampler.non_uniform || how.non_uniform);
     made.known = paths_.variables[sampler.variable].sampler_state;
     made.offsets = operands.offsets;
@@ -96,7 +98,7 @@ class image_decoder {
     return made;
   }
 
-  void read_gather(instruction source, sample_image<input>& made) {
+  void read_gather(instruction source, sample_image<id_operand>& made) {
     const std::optional<std::uint64_t> channel = made.reference ? 0 : module_.constant(source.id_at(5));
     if (channel.value_or(4) > 3) paths_.unsupported = "a gather's component is not a constant from 0 to 3";
     if (made.detail.level || made.detail.bias) paths_.unsupported = "a gather names a level or a bias";
@@ -108,14 +110,14 @@ class image_decoder {
     const instruction texel = module_.at(how.texel);
     image_operands operands{.sample = texel.id_at(5), .access = {flags_of(how)}};
     paths_.read_atomic_access(source, stores ? 1 : 3, operands.access);
-    const image_place<input> place = place_of(how, texel.id_at(4), operands);
+    const image_place<id_operand> place = place_of(how, texel.id_at(4), operands);
     if (stores) {
-      return report(store_image<input>{
+      return report(store_image<id_operand>{
           place, source.id_at(4), paths_.checked_type(module_.type_of(source.id_at(4))), {}, operands.access});
     }
     if (source.opcode() == spv::OpAtomicLoad)
-      return report(load_image<input>{place, result_of(source), {}, false, operands.access});
-    report(atomic_image<input>{place, paths_.update_of(source), result_of(source), operands.access});
+      return report(load_image<id_operand>{place, result_of(source), {}, false, operands.access});
+    report(atomic_image<id_operand>{place, paths_.update_of(source), result_of(source), operands.access});
   }
 
   qualifiers flags_of(const path& how) const {
@@ -167,7 +169,7 @@ class image_decoder {
     return found;
   }
 
-  void require_floats(const std::optional<input>& operand, unsigned lanes) {
+  void require_floats(const std::optional<id_operand>& operand, unsigned lanes) {
     if (operand && value_type(module_, module_.type_of(*operand->value)) != f32.with_lanes(lanes))
       paths_.unsupported = "a level, a bias, a gradient or a reference is not of 32-bit floats";
   }
@@ -179,12 +181,12 @@ class image_decoder {
     return {dimensions[image[3] % dimensions.size()], image[5] != 0, image[6] != 0};
   }
 
-  std::optional<input> words(const std::optional<input>& operand) {
+  std::optional<id_operand> words(const std::optional<id_operand>& operand) {
     if (operand) paths_.word_operand(*operand->value);
     return operand;
   }
 
-  image_place<input> place_of(const path& how, id coordinates, const image_operands& operands) {
+  image_place<id_operand> place_of(const path& how, id coordinates, const image_operands& operands) {
     return {paths_.element_of(how),
             shape_of(how),
             coordinates,

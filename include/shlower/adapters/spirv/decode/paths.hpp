@@ -14,7 +14,7 @@
 
 namespace shlower::spirv::detail {
 
-using input = shlower::operand<id>;
+using id_operand = shlower::operand<id>;
 
 class path_decoder {
  public:
@@ -67,7 +67,7 @@ class path_decoder {
     access.host_bits = both & ~(ordering_bits << 16 | ordering_bits);
   }
 
-  atomic_update<input> update_of(instruction source) {
+  atomic_update<id_operand> update_of(instruction source) {
     const auto* known = std::ranges::find(atomic_opcodes, source.opcode());
     if (known == atomic_opcodes.end()) unsupported = "the atomic instruction is not for shaders";
     const auto op = static_cast<atomic_op>(known - atomic_opcodes.begin());
@@ -77,10 +77,10 @@ class path_decoder {
   }
 
   // An op has at most two resources; `side` tells their storage apart.
-  resource<input> element_of(const path& how, unsigned side = 0) {
+  resource<id_operand> element_of(const path& how, unsigned side = 0) {
     steps_[side].clear();
     outer_[side].clear();
-    resource<input> element{how.variable};
+    resource<id_operand> element{how.variable};
     std::size_t level = 0;
     if (how.base != id::none) start_at_value(how, element, side);
     for (const path* part = &how; part->chain != 0; part = &uses.path_at(part->parent)) chains_.push_back(part->chain);
@@ -90,23 +90,23 @@ class path_decoder {
     return element;
   }
 
-  reference<input> place_of(id pointer, unsigned side = 0) {
+  reference<id_operand> place_of(id pointer, unsigned side = 0) {
     const path& how = uses.path_at(uses.path_of(pointer));
     const variable& owner = variables[how.variable];
-    const resource<input> element = element_of(how, side);
+    const resource<id_operand> element = element_of(how, side);
     if (!owner.content) unsupported = "it does not point into memory with a layout";
     if (owner.kind == resource_kind::counter) steps_[side].insert(steps_[side].begin(), {0});
     return {owner.kind, element, owner.content, steps_[side], {owner.flags}};
   }
 
-  void extend(reference<input>& place, std::uint32_t constant) {
+  void extend(reference<id_operand>& place, std::uint32_t constant) {
     steps_[0].push_back({constant});
     place.path = steps_[0];
   }
 
  private:
-  path_step<input>& add_step(id index, unsigned side) {
-    path_step<input>& step = steps_[side].emplace_back();
+  path_step<id_operand>& add_step(id index, unsigned side) {
+    path_step<id_operand>& step = steps_[side].emplace_back();
     const type of = checked_type(module.type_of(index));
     if (!of.is_integer() || of.lanes != 1) unsupported = "an index is not an integer";
     if (const auto bits = module.constant(index); bits && (of.bits <= 32 || *bits <= INT32_MAX)) {
@@ -126,12 +126,12 @@ class path_decoder {
   }
 
   // A pointer that is a value is what `locate_reference` gave: a slot and an offset.
-  void start_at_value(const path& how, resource<input>& element, unsigned side) {
-    element = {how.variable, input::lane_of(how.base, 0), variables[how.variable].count, true};
-    steps_[side].push_back({0, input::lane_of(how.base, 1), 32, array_behind(how.base, 1), true});
+  void start_at_value(const path& how, resource<id_operand>& element, unsigned side) {
+    element = {how.variable, id_operand::lane_of(how.base, 0), variables[how.variable].count, true};
+    steps_[side].push_back({0, id_operand::lane_of(how.base, 1), 32, array_behind(how.base, 1), true});
   }
 
-  void follow(instruction chain, resource<input>& element, std::size_t& level, unsigned side) {
+  void follow(instruction chain, resource<id_operand>& element, std::size_t& level, unsigned side) {
     const variable& owner = variables[element.id];
     auto indices = chain.from(4);
     if (chain.opcode() == spv::OpPtrAccessChain) {
@@ -153,8 +153,8 @@ class path_decoder {
     }
   }
 
-  std::array<std::vector<path_step<input>>, 2> steps_;
-  std::array<std::vector<outer_index<input>>, 2> outer_;
+  std::array<std::vector<path_step<id_operand>>, 2> steps_;
+  std::array<std::vector<outer_index<id_operand>>, 2> outer_;
   std::vector<std::uint32_t> chains_;  // positions, the last chain first
   std::uint32_t last_stride_ = 0;
 };

@@ -14,7 +14,7 @@ void decode_write(path_decoder& paths, instruction source, auto& found) {
   if (!is_atomic(source.opcode()) || source.opcode() == spv::OpAtomicStore) return found(other_store<id>{});
   const type of = value_type(paths.module, source.id_at(1));
   if (of != opaque && paths.module.type_of(source.id_at(2)) == source.id_at(1))
-    found(other_atomic<input>{of, paths.update_of(source).expected});
+    found(other_atomic<id_operand>{of, paths.update_of(source).expected});
 }
 
 void decode_semantics(path_decoder& paths, instruction source, auto& found) {
