@@ -7,6 +7,7 @@
 
 #include "shlower/data/packing.hpp"
 #include "shlower/util/arena.hpp"
+#include "shlower/util/flat_map.hpp"
 
 namespace shlower {
 
@@ -21,6 +22,15 @@ class layout_pool {
 
   layout& array(const layout& element, std::uint32_t count, packing rule, std::optional<std::uint32_t> stride = {}) {
     return keep(array_layout(element, count, rule, stride));
+  }
+
+  // What a pointer's step casts to. The same arguments give the same layout, so each access may ask.
+  const layout& strided(const layout& element, std::uint32_t stride, std::uint32_t count = 0) {
+    const std::array<std::uint64_t, 2> key{reinterpret_cast<std::uintptr_t>(&element),
+                                           std::uint64_t{count} << 32 | stride};
+    if (const auto* known = strided_.find(key)) return **known;
+    strided_.assign(key, &array(element, count, packing::scalar, stride));
+    return **strided_.find(key);
   }
 
   // An array whose length only the host knows. It counts as very long.
@@ -46,6 +56,7 @@ class layout_pool {
   layout& keep(const layout& node) { return memory_.keep(node); }
 
   detail::arena memory_;
+  detail::flat_map<2, const layout*> strided_;
 };
 
 }  // namespace shlower

@@ -118,6 +118,9 @@ class declarations {
     const llvm::DataLayout& data = module_.getDataLayout();
     bool unused = false;
     if (const std::uint64_t declared = argument.getPointerDereferenceableBytes(data, unused, unused)) return declared;
+    const auto is_unmoved = [&](value each, bool /*is_root*/) {
+      return each == &argument || llvm::isa<llvm::LoadInst>(each);
+    };
     std::uint64_t end = 1;
     for (llvm::Instruction& each : llvm::instructions(argument.getParent())) {
       auto* load = llvm::dyn_cast<llvm::LoadInst>(&each);
@@ -128,21 +131,12 @@ class declarations {
 
       llvm::APInt offset(data.getIndexTypeSizeInBits(pointer->getType()), 0);
       const auto* length = copy ? llvm::dyn_cast<llvm::ConstantInt>(copy->getLength()) : nullptr;
-      if (!is_alias_of(pointer->stripAndAccumulateConstantOffsets(data, offset, true), argument) || (copy && !length))
+      if (!all_sources(pointer->stripAndAccumulateConstantOffsets(data, offset, true), is_unmoved) || (copy && !length))
         return 0;
       const std::uint64_t bytes = length ? length->getLimitedValue(UINT32_MAX) : data.getTypeStoreSize(load->getType());
       end = std::max(end, offset.getLimitedValue(UINT32_MAX) + bytes);
     }
     return end;
-  }
-
-  // The argument, or a load from a variable that holds nothing else.
-  static bool is_alias_of(value pointer, llvm::Argument& argument) {
-    auto* load = llvm::dyn_cast<llvm::LoadInst>(pointer);
-    if (!load) return pointer == &argument;
-    return llvm::all_of(load->getPointerOperand()->users(), [&](llvm::User* user) {
-      return !llvm::isa<llvm::StoreInst>(user) || user->getOperand(0) == &argument;
-    });
   }
 
   // A uniform keeps the module's own layout, so to the pass it is so many bytes.

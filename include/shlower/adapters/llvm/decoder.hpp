@@ -148,25 +148,17 @@ class decoder {
 
   // Adds a step for each term of the GEPs, and returns the pointer that they start from.
   value add_steps(value pointer, std::vector<path_step<value>>& steps) {
-    std::int64_t bytes = 0;
     const auto add_term = [&](const gep_term& term) {
-      const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(term.index);
-      if (constant && llvm::isInt<32>(constant->getSExtValue()) &&
-          llvm::isInt<32>(bytes + constant->getSExtValue() * term.stride)) {
-        bytes += constant->getSExtValue() * term.stride;
-      } else {
-        steps.push_back({0, term.index, static_cast<std::uint8_t>(term.bits()), &strided(term.stride)});
-      }
+      steps.push_back({0, term.index, static_cast<std::uint8_t>(term.bits()), &strided(term.stride)});
     };
     for (; derived_from(pointer); pointer = derived_from(pointer)) {
       auto* gep = llvm::dyn_cast<llvm::GEPOperator>(pointer);
       if (gep && !for_each_term(*gep, data_, add_term)) unsupported_ = unfit_term;
     }
-    steps.push_back({.constant = static_cast<std::uint32_t>(bytes), .cast = &strided(1)});
     return pointer;
   }
 
-  const layout& strided(std::uint32_t stride) { return layouts_.array(layout_reader::byte(), stride); }
+  const layout& strided(std::uint32_t stride) { return layouts_.strided(layout_reader::byte(), stride); }
 
   void check_origins(llvm::ArrayRef<std::uint32_t> origins, resource_kind kind) {
     if (origins.empty()) unsupported_ = "the pointer does not come from a global or a kernel's argument";
@@ -206,7 +198,7 @@ class decoder {
     }
     if (!content) unsupported_ = "it is accessed as a type that has no layout";
     const layout& accessed = content ? *content : layout_reader::byte();
-    steps.push_back({.cast = &layouts_.array(accessed, 0)});
+    steps.push_back({.cast = &layouts_.strided(accessed, 0)});
     place.path = steps;
     place.align = {static_cast<std::uint32_t>(std::min<std::uint64_t>(aligned.value(), default_buffer_alignment))};
     const std::uint32_t of_buffer = place.kind == resource_kind::ssbo ? options_.ssbo_alignment : 1;
@@ -263,7 +255,7 @@ class decoder {
     const auto count =
         static_cast<std::uint32_t>(length && length->getValue().isIntN(31) ? length->getZExtValue() / chunk : 0);
     const layout& content =
-        layouts_.array(*layouts_.of(llvm::IntegerType::get(at.getContext(), 8 * chunk)), chunk, count);
+        layouts_.strided(*layouts_.of(llvm::IntegerType::get(at.getContext(), 8 * chunk)), chunk, count);
 
     const auto side = [&](value pointer, unsigned buffer) {
       copy_side<value> made{pointer, {}, {.flags = at.isVolatile() ? qualifiers::is_volatile : qualifiers::none}};

@@ -9,7 +9,6 @@
 
 #include <array>
 #include <cstdint>
-#include <utility>
 
 #include "shlower/data/layout_pool.hpp"
 #include "shlower/ops/access.hpp"
@@ -67,7 +66,7 @@ inline std::uint32_t alignment_of_parts(const layout& shape, std::uint32_t start
   return start;
 }
 
-class layout_reader {
+class layout_reader : layout_pool {
  public:
   explicit layout_reader(const llvm::DataLayout& data) : data_(data) {}
 
@@ -79,15 +78,10 @@ class layout_reader {
     return by_type_[from] = made;
   }
 
-  // An array of unknown length unless `count` is given.
-  const layout& array(const layout& element, std::uint32_t stride, std::uint32_t count = 0) {
-    const layout*& known = arrays_[{&element, std::uint64_t{stride} << 32 | count}];
-    if (!known) known = &pool_.array(element, count, packing::scalar, stride);
-    return *known;
-  }
+  using layout_pool::strided;
 
   const layout& bytes(std::uint32_t count, std::uint32_t aligned) {
-    layout& made = pool_.array(byte(), count, packing::scalar);
+    layout& made = array(byte(), count, packing::scalar);
     made.alignment = aligned;
     return made;
   }
@@ -103,8 +97,8 @@ class layout_reader {
     if (auto* array_type = llvm::dyn_cast<llvm::ArrayType>(from)) {
       const layout* element = of(array_type->getElementType());
       if (!element) return nullptr;
-      return &pool_.array(*element, static_cast<std::uint32_t>(array_type->getNumElements()), packing::scalar,
-                          static_cast<std::uint32_t>(data_.getTypeAllocSize(array_type->getElementType())));
+      return &array(*element, static_cast<std::uint32_t>(array_type->getNumElements()), packing::scalar,
+                    static_cast<std::uint32_t>(data_.getTypeAllocSize(array_type->getElementType())));
     }
     if (auto* struct_type = llvm::dyn_cast<llvm::StructType>(from)) {
       llvm::SmallVector<member_layout, 8> members;
@@ -113,16 +107,14 @@ class layout_reader {
                            static_cast<std::uint32_t>(data_.getStructLayout(struct_type)->getElementOffset(i))});
         if (!members.back().content) return nullptr;
       }
-      return &pool_.placed_structure({members.data(), members.size()});
+      return &placed_structure({members.data(), members.size()});
     }
-    const type vector = type_of(from, data_);
-    return vector == opaque ? nullptr : &pool_.vector(vector, packing::scalar);
+    const type leaf = type_of(from, data_);
+    return leaf == opaque ? nullptr : &vector(leaf, packing::scalar);
   }
 
   const llvm::DataLayout& data_;
-  layout_pool pool_;
   llvm::DenseMap<llvm::Type*, const layout*> by_type_;
-  llvm::DenseMap<std::pair<const layout*, std::uint64_t>, const layout*> arrays_;
 };
 
 }  // namespace shlower::llvm_ir::detail

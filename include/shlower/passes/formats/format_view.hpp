@@ -16,12 +16,13 @@ inline value channel_of(const value& texel, unsigned i) {
   return i < texel.type().lanes ? lane(texel, i) : like(texel, i == 3 ? 1 : 0);
 }
 
-// `word_at(source, i)` gives one of `texel_format::words`, and is called only for those that are needed.
+// `source->format_word(i)` gives one of `texel_format::words`, and is called only for those that are needed.
 class format_view {
  public:
-  using reader = value (*)(const void* source, unsigned word);
-
-  format_view(const void* source, reader word_at) : source_(source), word_at_(word_at) {}
+  template <class Source>
+  explicit format_view(const Source* source)
+      : source_(source),
+        word_at_([](const void* self, unsigned i) { return static_cast<const Source*>(self)->format_word(i); }) {}
 
   value is(texel_encoding encoding) const {
     return equal(read(format_field::encoding), static_cast<unsigned>(encoding));
@@ -50,7 +51,7 @@ class format_view {
   value read(bit_field field) const { return field_of(word_at_(source_, field.word), field); }
 
   const void* source_;
-  reader word_at_;
+  value (*word_at_)(const void* source, unsigned word);
 };
 
 }  // namespace shlower::detail

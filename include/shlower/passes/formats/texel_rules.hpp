@@ -19,11 +19,7 @@ struct texel_operands {
   explicit texel_operands(const Op<value>& op)
       : memory{op.buffer, op.plain->bytes}, element(op.element), format_words(op.plain->format) {}
 
-  format_view format() const {
-    return {this, [](const void* self, unsigned word) {
-              return static_cast<const texel_operands*>(self)->format_words[word];
-            }};
-  }
+  value format_word(unsigned i) const { return format_words[i]; }
 
   byte_offset scalar_offset(type of) const {
     byte_offset offset;
@@ -53,7 +49,7 @@ SHLOWER_FUNCTION value lower_texels::rewrite(builder& b, const load_texel<value>
   if (load.access.order != ordering::none)
     return b.emit(load_bounded<value>{in.memory, in.scalar_offset(load.type), load.type, load.access});
   return in.shared(b, load, load.type, [&] {
-    return detail::texel_decoder(b, in.format(), in.memory, load.access, load.type).decode(in.element);
+    return detail::texel_decoder(b, detail::format_view(&in), in.memory, load.access, load.type).decode(in.element);
   });
 }
 
@@ -63,7 +59,7 @@ SHLOWER_FUNCTION void lower_texels::rewrite(builder& b, const store_texel<value>
   if (store.access.order != ordering::none)
     return b.emit(store_bounded<value>{in.memory, in.scalar_offset(store.type), store.data, store.type, store.access});
   in.shared(b, store, boolean, [&] {
-    detail::texel_encoder(b, in.format(), in.memory, store.access, in.element).encode(*in.data);
+    detail::texel_encoder(b, detail::format_view(&in), in.memory, store.access, in.element).encode(*in.data);
     return b.constant(boolean, 1);
   });
 }

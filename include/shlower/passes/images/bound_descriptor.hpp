@@ -55,11 +55,8 @@ class bound_image {
            shape_.dimension != image_dimension::rectangle && shape_.dimension != image_dimension::buffer;
   }
 
-  format_view format() const {
-    return {this, [](const void* self, unsigned word) {
-              return static_cast<const bound_image*>(self)->read(image_field::format_kind + word);
-            }};
-  }
+  format_view format() const { return format_view(this); }
+  value format_word(unsigned i) const { return read(image_field::format_kind + i); }
 
   // Reads what `access` needs, before any branch around it.
   void open() {

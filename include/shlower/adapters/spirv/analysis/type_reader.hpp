@@ -82,12 +82,7 @@ class layout_reader {
     return pool_.placed_structure(std::array{member_layout{&content, offset}});
   }
 
-  // An array of unknown length, to step through by a cast.
-  const layout& strided(const layout& element, std::uint32_t stride) {
-    const std::array<std::uint64_t, 2> key{reinterpret_cast<std::uintptr_t>(&element), std::uint64_t{1} << 32 | stride};
-    if (!cache_.find(key)) cache_.assign(key, &pool_.array(element, 0, packing::scalar, stride));
-    return **cache_.find(key);
-  }
+  const layout& strided(const layout& element, std::uint32_t stride) { return pool_.strided(element, stride); }
 
   // The layout of a block that a pass declared.
   const layout& rows(std::uint32_t size) {
