@@ -1,7 +1,6 @@
 // An index past the end of an array of resources acts as an unbound resource.
 #pragma once
 
-#include "shlower/ops/resource.hpp"
 #include "shlower/pass/math.hpp"
 
 namespace shlower::detail {

@@ -2,7 +2,6 @@
 // layout and qualifiers. A value with a long array in it is a copy too, to or from a temporary.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <vector>
 

@@ -1,10 +1,6 @@
 // Follows a path through a block's layout to a byte offset.
 #pragma once
 
-#include <cstdint>
-
-#include "shlower/host/diagnostic.hpp"
-#include "shlower/ops/reference.hpp"
 #include "shlower/pass/math.hpp"
 
 namespace shlower::detail {

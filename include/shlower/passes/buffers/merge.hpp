@@ -1,8 +1,6 @@
 // Finds neighbouring parts of one value that a single access can serve.
 #pragma once
 
-#include <cstdint>
-
 #include "shlower/data/packing.hpp"
 #include "shlower/passes/buffers/location.hpp"
 

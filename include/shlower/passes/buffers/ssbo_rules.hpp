@@ -1,7 +1,6 @@
 // The rules of `lower_ssbo`.
 #pragma once
 
-#include "shlower/data/image_layout.hpp"
 #include "shlower/passes/buffers/array_index.hpp"
 #include "shlower/passes/lower_ssbo.hpp"
 

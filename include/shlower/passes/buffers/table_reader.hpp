@@ -2,7 +2,6 @@
 // known only after planning, so every offset here is a hole.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 
 #include "shlower/data/packing.hpp"

@@ -1,10 +1,6 @@
 // Loads and stores what lies at a location, vector by vector. Padding is never touched.
 #pragma once
 
-#include <array>
-#include <cstdint>
-
-#include "shlower/ops/buffer.hpp"
 #include "shlower/passes/buffers/merge.hpp"
 
 namespace shlower::detail {

@@ -1,8 +1,6 @@
 // One texel of a block in BC1 to BC5. A block is one or two halves, each of two words.
 #pragma once
 
-#include <array>
-
 #include "shlower/passes/formats/channel_codec.hpp"
 #include "shlower/passes/formats/format_view.hpp"
 

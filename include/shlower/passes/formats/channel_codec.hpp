@@ -2,8 +2,6 @@
 // that is known and one that is read from a descriptor.
 #pragma once
 
-#include <array>
-
 #include "shlower/pass/expand/half.hpp"
 #include "shlower/pass/expand/integer.hpp"
 #include "shlower/pass/expand/transcendental.hpp"

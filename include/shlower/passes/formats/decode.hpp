@@ -1,8 +1,6 @@
 // Reads one texel from plain memory, and converts it from its format.
 #pragma once
 
-#include <array>
-
 #include "shlower/passes/formats/blocks.hpp"
 #include "shlower/passes/formats/texel_words.hpp"
 

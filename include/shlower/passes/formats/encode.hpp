@@ -1,11 +1,7 @@
 // Converts one texel to its format, and writes it to plain memory. No neighbour changes.
 #pragma once
 
-#include <algorithm>
-#include <array>
-
 #include "shlower/passes/formats/channel_codec.hpp"
-#include "shlower/passes/formats/format_view.hpp"
 #include "shlower/passes/formats/texel_words.hpp"
 
 namespace shlower::detail {

@@ -1,7 +1,6 @@
 // A row of the format table as the shader sees it. If the format is known, all of it folds.
 #pragma once
 
-#include "shlower/data/texel_format.hpp"
 #include "shlower/pass/math.hpp"
 
 namespace shlower::detail {

@@ -1,8 +1,6 @@
 // The memory of one texel or block. It is accessed in whole words, so the target needs no other type.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <optional>
 
 #include "shlower/engine/access_fitter.hpp"

@@ -1,7 +1,6 @@
 // Where a texel lies in its buffer. data/image_layout.hpp is the driver's half of this.
 #pragma once
 
-#include <array>
 #include <optional>
 
 #include "shlower/passes/images/bound_descriptor.hpp"

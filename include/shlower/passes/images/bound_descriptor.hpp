@@ -2,14 +2,8 @@
 // preset lacks, is a constant, so the code for its other values is never emitted.
 #pragma once
 
-#include <array>
 #include <optional>
 
-#include "shlower/data/image_descriptor.hpp"
-#include "shlower/ops/descriptor.hpp"
-#include "shlower/ops/image.hpp"
-#include "shlower/ops/texel.hpp"
-#include "shlower/pass/routine.hpp"
 #include "shlower/passes/buffers/array_index.hpp"
 #include "shlower/passes/formats/format_view.hpp"
 #include "shlower/passes/images/known_fields.hpp"

@@ -1,8 +1,6 @@
 // From a direction to a face of a cube, and from one face over its edge to the next.
 #pragma once
 
-#include <array>
-
 #include "shlower/pass/math.hpp"
 
 namespace shlower::detail {

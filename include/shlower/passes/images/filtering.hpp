@@ -1,7 +1,6 @@
 // The texels around one place in one level, and what a filter or a gather makes of them.
 #pragma once
 
-#include <array>
 #include <optional>
 
 #include "shlower/passes/images/addressing.hpp"

@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <optional>
 
-#include "shlower/data/enum_set.hpp"
 #include "shlower/data/image_descriptor.hpp"
 
 namespace shlower::detail {

@@ -1,7 +1,6 @@
 // From a sample's operands to its level of detail, and from that to levels, a filter and taps.
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <optional>
 

@@ -1,7 +1,6 @@
 // One sample, gather or level query, from its operands to its result.
 #pragma once
 
-#include <array>
 #include <optional>
 
 #include "shlower/passes/images/filtering.hpp"

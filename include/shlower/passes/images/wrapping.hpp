@@ -4,11 +4,8 @@
 // may assume that floats are finite, so what keeps a texel inside the image is a last clamp on integers.
 #pragma once
 
-#include <array>
 #include <optional>
 
-#include "shlower/data/sampler_state.hpp"
-#include "shlower/pass/math.hpp"
 #include "shlower/passes/images/float_index.hpp"
 
 namespace shlower::detail {

@@ -1,9 +1,6 @@
 // Follows a walk over the functions: which block it is in, and at what debug location.
 #pragma once
 
-#include <cstdint>
-#include <vector>
-
 #include "shlower/adapters/spirv/analysis/semantics.hpp"
 
 namespace shlower::spirv::detail {

@@ -1,9 +1,6 @@
 // Instructions and resources in words, for diagnostics and traces.
 #pragma once
 
-#include <string>
-#include <string_view>
-
 #include "shlower/adapters/spirv/analysis/uses.hpp"
 #include "shlower/adapters/spirv/analysis/variables.hpp"
 #include "shlower/adapters/spirv/binary/grammar.hpp"

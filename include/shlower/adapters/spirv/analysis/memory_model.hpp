@@ -1,10 +1,8 @@
 // Scopes, semantics and the operands of memory and image instructions, to and from `memory_access`.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <bit>
-#include <cstdint>
 #include <utility>
 
 #include "shlower/adapters/spirv/binary/module_index.hpp"

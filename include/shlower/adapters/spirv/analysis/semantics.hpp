@@ -3,9 +3,7 @@
 
 #include <spirv/unified1/GLSL.std.450.h>
 
-#include <algorithm>
 #include <array>
-#include <cstdint>
 #include <optional>
 
 #include "shlower/adapters/spirv/binary/module_index.hpp"

@@ -1,10 +1,7 @@
 // Describes a module's types in the library's terms.
 #pragma once
 
-#include <cstdint>
 #include <optional>
-#include <span>
-#include <vector>
 
 #include "shlower/adapters/spirv/binary/module_index.hpp"
 #include "shlower/data/layout_pool.hpp"

@@ -1,12 +1,6 @@
 // What a module says about a loose uniform: its initializer, and its type as the manifest gives it.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-#include <span>
-#include <string>
-#include <vector>
-
 #include "shlower/adapters/spirv/analysis/variables.hpp"
 
 namespace shlower::spirv::detail {

@@ -2,10 +2,7 @@
 // variables. A use that is not understood is kept as an escape, so none is ever missed.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
 #include <utility>
-#include <vector>
 
 #include "shlower/adapters/spirv/analysis/semantics.hpp"
 #include "shlower/adapters/spirv/analysis/uses.hpp"

@@ -1,9 +1,7 @@
 // What is recorded of each instruction that uses a resource, and of where it stands.
 #pragma once
 
-#include <cstdint>
 #include <optional>
-#include <vector>
 
 #include "shlower/adapters/spirv/analysis/blocks.hpp"
 

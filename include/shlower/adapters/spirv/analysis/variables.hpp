@@ -1,11 +1,7 @@
 // Sorts a module's global variables into kinds of resource.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
 #include <optional>
-#include <string_view>
-#include <vector>
 
 #include "shlower/adapters/spirv/analysis/type_reader.hpp"
 #include "shlower/adapters/spirv/manifest/bindings.hpp"

@@ -1,11 +1,6 @@
 // Changes to a module, recorded by position and applied in one copy.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-#include <span>
-#include <vector>
-
 #include "shlower/adapters/spirv/binary/instruction.hpp"
 #include "shlower/util/merge_sort.hpp"
 

@@ -1,4 +1,4 @@
-// A view of one instruction's words.
+// A view of one instruction's words. The whole adapter builds on this file, and on the standard headers below.
 #pragma once
 
 #include <algorithm>

@@ -1,11 +1,8 @@
 // Which words of an instruction in a function are ids.
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstddef>
-#include <cstdint>
-#include <string_view>
 
 #include "shlower/adapters/spirv/binary/grammar.hpp"
 #include "shlower/adapters/spirv/binary/module_index.hpp"

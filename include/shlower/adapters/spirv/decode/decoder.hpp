@@ -1,8 +1,6 @@
 // Says what each use of a resource means, as an op or an escape.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
 #include <optional>
 
 #include "shlower/adapters/spirv/binary/operands.hpp"

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
 #include <optional>
 
 #include "shlower/adapters/spirv/analysis/memory_model.hpp"

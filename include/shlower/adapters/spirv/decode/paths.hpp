@@ -2,9 +2,6 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
-#include <string_view>
-#include <vector>
 
 #include "shlower/adapters/spirv/analysis/memory_model.hpp"
 #include "shlower/adapters/spirv/analysis/uses.hpp"

@@ -1,7 +1,6 @@
 // Says what arithmetic, a demote and a write outside any resource mean.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 
 #include "shlower/adapters/spirv/decode/paths.hpp"

@@ -2,11 +2,6 @@
 // and what was added goes into its section.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-#include <span>
-#include <vector>
-
 #include "shlower/adapters/spirv/analysis/memory_model.hpp"
 #include "shlower/adapters/spirv/transform/pointer_types.hpp"
 #include "shlower/adapters/spirv/transform/uniform_structs.hpp"

@@ -1,11 +1,7 @@
 // Adds structured selections and loops in the middle of a block, and mends what splitting the block breaks.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
-#include <cstdint>
-#include <span>
-#include <vector>
 
 #include "shlower/adapters/spirv/binary/operands.hpp"
 #include "shlower/adapters/spirv/emit/code_writer.hpp"

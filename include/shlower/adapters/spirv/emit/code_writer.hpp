@@ -4,10 +4,7 @@
 // whose operands are unknown, and the id keeps its name and precision.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
-#include <cstdint>
-#include <span>
 #include <utility>
 
 #include "shlower/adapters/spirv/analysis/uses.hpp"

@@ -1,10 +1,7 @@
 // Emits what takes the place of demote-to-helper, and asks whether an invocation is a helper.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
 #include <utility>
-#include <vector>
 
 #include "shlower/adapters/spirv/context.hpp"
 #include "shlower/ops/demote.hpp"

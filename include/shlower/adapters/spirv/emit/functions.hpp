@@ -2,10 +2,7 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <map>
-#include <span>
-#include <vector>
 
 #include "shlower/adapters/spirv/emit/texels.hpp"
 

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
-#include <span>
 
 #include "shlower/adapters/spirv/analysis/memory_model.hpp"
 #include "shlower/adapters/spirv/context.hpp"

@@ -7,8 +7,6 @@
 
 #include <spirv/unified1/GLSL.std.450.h>
 
-#include <cstdint>
-
 #include "shlower/adapters/spirv/emit/globals.hpp"
 
 namespace shlower::spirv::detail {

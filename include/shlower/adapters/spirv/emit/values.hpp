@@ -4,7 +4,6 @@
 #include <spirv/unified1/GLSL.std.450.h>
 
 #include <array>
-#include <cstdint>
 
 #include "shlower/adapters/spirv/context.hpp"
 #include "shlower/ops/alu.hpp"

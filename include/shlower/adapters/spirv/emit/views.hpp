@@ -2,11 +2,8 @@
 // seen as rows, an SSBO as one array for each scalar type accessed, and an image as a texel buffer.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
-#include <cstdint>
-#include <vector>
 
 #include "shlower/adapters/spirv/analysis/memory_model.hpp"
 #include "shlower/adapters/spirv/analysis/uses.hpp"

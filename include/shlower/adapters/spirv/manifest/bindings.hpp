@@ -1,12 +1,8 @@
 // Finds bindings for what lowering adds.
 #pragma once
 
-#include <algorithm>
 #include <array>
-#include <cstdint>
 #include <optional>
-#include <span>
-#include <vector>
 
 #include "shlower/adapters/spirv/binary/module_index.hpp"
 #include "shlower/adapters/spirv/shader.hpp"

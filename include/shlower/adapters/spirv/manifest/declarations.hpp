@@ -1,10 +1,7 @@
 // Tells the passes which resources a module declares, and records in the manifest where they went.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
 #include <optional>
-#include <vector>
 
 #include "shlower/adapters/spirv/analysis/uniform_reader.hpp"
 #include "shlower/adapters/spirv/context.hpp"

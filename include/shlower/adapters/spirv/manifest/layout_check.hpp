@@ -1,13 +1,9 @@
 // Finds what collides in a layout that the caller dictates.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
 #include <functional>
 #include <optional>
-#include <string>
 #include <tuple>
-#include <vector>
 
 #include "shlower/adapters/spirv/analysis/describe.hpp"
 #include "shlower/ops/descriptor.hpp"

@@ -4,12 +4,9 @@
 // is called with. The copy reaches the variable itself, and takes only the path's run-time indices.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
 #include <map>
 #include <optional>
 #include <utility>
-#include <vector>
 
 #include "shlower/adapters/spirv/analysis/semantics.hpp"
 #include "shlower/adapters/spirv/binary/edits.hpp"

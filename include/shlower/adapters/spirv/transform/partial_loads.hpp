@@ -2,10 +2,7 @@
 // loaded on its own, and the rest is not read at all.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
 #include <map>
-#include <vector>
 
 #include "shlower/adapters/spirv/binary/operands.hpp"
 

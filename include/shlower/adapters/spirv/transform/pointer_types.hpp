@@ -3,7 +3,6 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
 
 #include "shlower/adapters/spirv/context.hpp"
 

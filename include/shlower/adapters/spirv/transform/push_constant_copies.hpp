@@ -2,7 +2,6 @@
 // uniform by anything. Lowered, all are one array, so such an index goes to a copy in a local variable.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 
 #include "shlower/adapters/spirv/context.hpp"

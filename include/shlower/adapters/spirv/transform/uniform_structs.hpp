@@ -2,9 +2,6 @@
 // each, so its other members keep their indices and their locations.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-
 #include "shlower/adapters/spirv/context.hpp"
 
 namespace shlower::spirv::detail {

@@ -2,11 +2,8 @@
 // that needs the lowering does not offer them.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
-#include <cstdint>
-#include <string_view>
 
 #include "shlower/adapters/spirv/analysis/semantics.hpp"
 
