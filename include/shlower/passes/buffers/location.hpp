@@ -1,7 +1,7 @@
 // Follows a path through a block's layout to a byte offset.
 #pragma once
 
-#include "shlower/pass/math.hpp"
+#include "shlower/pass/offset.hpp"
 
 namespace shlower::detail {
 
