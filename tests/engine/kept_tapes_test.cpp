@@ -94,6 +94,10 @@ class alternatives {
     }
   }
 
+  // The overloads below take exactly their types, so no field is converted to another's.
+  template <class T>
+  static void others(const T&) = delete;
+
  private:
   void add_block(type scalar, packing rule, matrix_order order, std::uint32_t count, qualifiers flags) {
     const auto named = [&](layout& node) { return node.host_type = ++handles_, &node; };
@@ -133,9 +137,6 @@ class alternatives {
     return all;
   }
 
-  // Of exactly these types, so that no field is converted to another's.
-  template <class T>
-  static void others(const T&) = delete;
   // clang-format off
   static std::vector<bool> others(const bool& /*now*/) { return {false, true}; }
   static std::vector<std::uint8_t> others(const std::uint8_t& now) {
@@ -298,7 +299,7 @@ std::string first_difference(const choice& how, auto& kept, family shaders, std:
   for (const shader_base& each : shaders) {
     const std::string found = output_of<Shader>(kept, each);
     const std::string fresh = output_of<Shader>(lowerer_for(how), each);
-    if (found != fresh || test::contains(found, "invisible")) return "kept:\n" + found + "fresh:\n" + fresh;
+    if (found != fresh || test::contains(found, "invisible")) return ("kept:\n" + found).append("fresh:\n" + fresh);
   }
   return "";
 }
