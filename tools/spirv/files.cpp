@@ -1,10 +1,7 @@
 #include "files.hpp"
 
-#include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstdio>
-#include <cstring>
 #include <memory>
 #include <random>
 #include <stdexcept>
@@ -44,33 +41,48 @@ void write(const fs::path& path, const char* mode, std::string_view content, con
   throw std::runtime_error(bytes.empty() ? "the file is empty" : "this is not SPIR-V: the magic number is missing");
 }
 
+// Reads straight into `content`, which may end up longer. Gives the number of bytes.
+template <class Buffer>
+std::size_t read_into(Buffer& content, const std::string& path) {
+  constexpr std::size_t unit = sizeof(typename Buffer::value_type);
+  const file_handle file = open(path, "rb", stdin);
+  if (!file) fail("read", path);
+  std::error_code no_size;
+  const std::uintmax_t expected = fs::file_size(path, no_size);
+  std::size_t size = 0;
+  for (std::size_t room = no_size ? 65536 : static_cast<std::size_t>(expected);; room *= 2) {
+    content.resize(room / unit + 1);  // more than there is, so that one read meets the end
+    room = content.size() * unit;
+    size += std::fread(reinterpret_cast<char*>(content.data()) + size, 1, room - size, file.get());
+    if (std::ferror(file.get()) != 0) fail("read", path);
+    if (size < room) return size;
+  }
+}
+
+// Opening a random device costs more than lowering a small module.
+std::string temporary_name() {
+  thread_local std::mt19937_64 random(std::random_device{}());
+  return ".shlower-" + std::to_string(random()) + ".tmp";
+}
+
 }  // namespace
 
 std::string read_file(const std::string& path) {
-  const file_handle file = open(path, "rb", stdin);
-  if (!file) fail("read", path);
   std::string content;
-  std::error_code no_size;
-  if (const std::uintmax_t size = fs::file_size(path, no_size); !no_size)
-    content.reserve(static_cast<std::size_t>(size));
-  std::array<char, 65536> chunk{};
-  while (const std::size_t count = std::fread(chunk.data(), 1, chunk.size(), file.get()))
-    content.append(chunk.data(), count);
-  if (std::ferror(file.get()) != 0) fail("read", path);
+  content.resize(read_into(content, path));
   return content;
 }
 
 std::vector<std::uint32_t> read_module(const std::string& path) {
   constexpr std::uint32_t magic = 0x07230203;
   constexpr std::uint32_t swapped_magic = 0x03022307;
-  const std::string bytes = read_file(path);
-  std::uint32_t first = 0;
-  std::memcpy(&first, bytes.data(), std::min(bytes.size(), sizeof(first)));
-  if (first != magic && first != swapped_magic) explain_foreign_input(bytes);
-  if (bytes.size() % 4 != 0) throw std::runtime_error("the module is cut short: its size is not a multiple of 4 bytes");
+  std::vector<std::uint32_t> words;
+  const std::size_t size = read_into(words, path);
+  const std::uint32_t first = words.front();
+  if (first != magic && first != swapped_magic) explain_foreign_input(bytes_of(words).substr(0, size));
+  if (size % 4 != 0) throw std::runtime_error("the module is cut short: its size is not a multiple of 4 bytes");
 
-  std::vector<std::uint32_t> words(bytes.size() / 4);
-  std::memcpy(words.data(), bytes.data(), bytes.size());
+  words.resize(size / 4);
   if (first == swapped_magic) {
     for (std::uint32_t& word : words) word = word << 24 | (word & 0xFF00) << 8 | (word >> 8 & 0xFF00) | word >> 24;
   }
@@ -86,9 +98,9 @@ pending_file::pending_file(const std::string& path, std::string_view content) : 
   const fs::file_status status = fs::status(target_);
   if (fs::is_directory(status)) throw std::runtime_error("cannot write " + path + ": it is a directory");
   if (fs::exists(status) && !fs::is_regular_file(status)) return;
-  if (fs::exists(status)) target_ = fs::canonical(target_);  // so that a link stays a link
+  if (fs::exists(status) && fs::is_symlink(target_)) target_ = fs::canonical(target_);  // so that a link stays a link
 
-  temporary_ = target_.parent_path() / (".shlower-" + std::to_string(std::random_device{}()) + ".tmp");
+  temporary_ = target_.parent_path() / temporary_name();
   try {
     write(temporary_, "wbx", content, path);
     if (fs::exists(status)) fs::permissions(temporary_, status.permissions());

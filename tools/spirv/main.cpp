@@ -152,14 +152,14 @@ void name_outputs(request& wanted) {
 
 // No file is written twice, and none that another module is read from.
 void check_paths(const request& wanted) {
-  std::multiset<std::string> read;
-  for (const std::string& input : wanted.inputs) {
-    if (input != "-") read.insert(resolved(input));
-  }
+  std::vector<std::string> inputs;
+  std::ranges::transform(wanted.inputs, std::back_inserter(inputs), resolved);
+  std::multiset<std::string> read(inputs.begin(), inputs.end());
+  read.erase("-");
   std::set<std::string> written;
   for (std::size_t index = 0; index < wanted.outputs.size(); ++index) {
     const std::string output = resolved(wanted.outputs[index]);
-    if (!written.insert(output).second || read.count(output) > (output == resolved(wanted.inputs[index]) ? 1U : 0U))
+    if (!written.insert(output).second || read.count(output) > (output == inputs[index] ? 1U : 0U))
       throw CLI::ValidationError(wanted.outputs[index], "each output needs a file of its own");
     const std::string manifest = index == 0 || wanted.writes_manifests ? manifest_of(wanted, index) : "";
     if (!manifest.empty() && (!written.insert(resolved(manifest)).second || read.contains(resolved(manifest))))

@@ -25,9 +25,9 @@ inline constexpr std::uint32_t member_name_words_limit = 257;  // GLSL allows 1,
 
 class module_reader : module_index {
  public:
-  static module_index read(std::span<const std::uint32_t> all) {
+  static module_index read(std::span<const std::uint32_t> all, bool skips_functions = false) {
     module_reader reader(all);
-    if (reader.read_header()) reader.read_instructions();
+    if (reader.read_header()) reader.read_instructions(skips_functions);
     return std::move(static_cast<module_index&>(reader));
   }
 
@@ -55,7 +55,7 @@ class module_reader : module_index {
     return !error_;
   }
 
-  void read_instructions() {
+  void read_instructions(bool skips_functions) {
     const auto end = static_cast<std::uint32_t>(words_.size());
     std::uint32_t last_opcode = spv::OpNop;
     for (std::uint32_t position = header_words; position < end && !error_;) {
@@ -64,7 +64,10 @@ class module_reader : module_index {
         return malformed("the instruction at word " + std::to_string(position) +
                          (next.size() == 0 ? " has a word count of 0" : " runs past the end of the module"));
       }
-      if (marks_.functions == 0 && next.opcode() == spv::OpFunction) marks_.functions = position;
+      if (marks_.functions == 0 && next.opcode() == spv::OpFunction) {
+        marks_.functions = position;
+        if (skips_functions) return check_limits();
+      }
       if (marks_.functions != 0) {
         read_local(next, position);
       } else if (marks_.globals != 0 || !read_preamble(next, position)) {

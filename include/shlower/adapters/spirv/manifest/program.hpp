@@ -16,7 +16,7 @@ namespace detail {
 
 // A module that cannot be read has none.
 void with_bindings_of(std::span<const std::uint32_t> stage, const options& settings, auto&& visit) {
-  module_index module = module_reader::read(stage);
+  module_index module = module_reader::read(stage, true);
   variable_list variables(module, settings);
   if (!module.error()) visit(variables.bindings());
 }
