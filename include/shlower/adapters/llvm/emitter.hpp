@@ -54,7 +54,11 @@ class emitter {
     value x = op.operands.front();
     value y = op.operands.back();
     const auto call = [&](intrinsic::ID id) {
-      return b_.CreateIntrinsic(id, {to}, {op.operands.data(), op.operands.size()});
+      llvm::Function*& declared = intrinsics_[{id, to}];
+      const llvm::ArrayRef<value> operands(op.operands.data(), op.operands.size());
+      llvm::CallInst* made = declared ? b_.CreateCall(declared, operands) : b_.CreateIntrinsic(id, {to}, operands);
+      declared = made->getCalledFunction();
+      return made;
     };
     switch (op.op) {
       case alu_op::iadd: return b_.CreateAdd(x, y);
@@ -314,6 +318,7 @@ class emitter {
   const options& options_;
   const resource_list& resources_;
   const merged_pointers& merged_;
+  llvm::DenseMap<std::pair<unsigned, llvm::Type*>, llvm::Function*> intrinsics_;  // LLVM would look up their names
   std::vector<llvm::Instruction*> markers_;
   std::vector<open_branch> open_;
   std::vector<std::pair<llvm::Instruction*, llvm::DebugLoc>> callers_;
