@@ -147,6 +147,21 @@ TEST_CASE("shlower-verify gives a comparison to the samplers and images that mee
   check_matched(verify_validated(assemble(text)));
 }
 
+TEST_CASE("shlower-verify tells a sampler's rounding from a fault in a shader that magnifies both") {
+  const auto module = [](const std::string& shift) {
+    return compile(
+        shaded + "layout(binding = 1) uniform sampler2D map; void main() { shade = sin(1e4 * textureLod(map, shade.xy" +
+        shift + ", 0)); }");
+  };
+  const folder work;
+  work.write("in.spv", tool::bytes_of(module("").words));
+  check_matched(work.run("shlower-verify in.spv"));
+
+  work.write("other.spv", tool::bytes_of(module(" + 1e-4").words));
+  REQUIRE(work.run("shlower-spirv other.spv -o wrong.spv --manifest wrong.json").status == 0);
+  CHECK_CONTAINS(work.run("shlower-verify in.spv --lowered wrong.spv --manifest wrong.json").out, "FAILED: differs");
+}
+
 TEST_CASE("shlower-verify binds nothing that contradicts a declaration") {
   const auto with_two = [](const std::string& second, const std::string& use) {
     return verify_validated(

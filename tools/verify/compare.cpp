@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <random>
 #include <set>
 #include <shlower/testing/evaluate.hpp>
 #include <sstream>
@@ -24,6 +25,10 @@ using resources = std::vector<gpu::resource>;
 // Before a difference is blamed on lowering, the original runs this often again.
 constexpr std::uint32_t seed_count = 4;
 constexpr int race_repeats = 4;
+constexpr std::uint32_t nudged_repeats = 8;
+
+// How far two correct samplers may be apart. A shader can magnify that, as `pow` does after a normal map.
+constexpr double sampling_error = 1e-5;
 
 std::uint64_t bits_at(const gpu::bytes& content, const scalar& at) {
   std::uint64_t bits = 0;
@@ -70,9 +75,37 @@ std::string describe(const gpu::resource& where, const scalar& at, std::uint64_t
   return text.str();
 }
 
-// Padding is compared too, byte by byte.
+// Moves each 32-bit float that a sampler can read up or down by the sampling error.
+inputs with_nudged_texels(const interface& wanted, inputs given, std::uint32_t seed) {
+  std::mt19937 random(seed);
+  for (std::size_t index = 0; index < wanted.slots.size(); ++index) {
+    gpu::resource& image = given.resources[index];
+    if (image.type != VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER && image.type != VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE)
+      continue;
+    for (const scalar& at : wanted.slots[index].scalars) {
+      if (at.type != shlower::f32 || at.packed) continue;
+      const double step = random() % 2 == 0 ? sampling_error : -sampling_error;
+      const auto moved = static_cast<float>(to_double(bits_at(image.content, at), 32) + step);
+      std::memcpy(&image.content[at.offset], &moved, sizeof(moved));
+    }
+  }
+  return given;
+}
+
+// Whether the original's own answer moves as far.
+bool moves_as_far(const scalar& at, std::uint64_t original, std::uint64_t lowered, const gpu::bytes& nudged) {
+  if (!at.type.is_float() || at.packed) return false;
+  const auto distance = [&](std::uint64_t bits) {
+    return std::abs(to_double(bits, at.type.bits) - to_double(original, at.type.bits));
+  };
+  const double moved = distance(bits_at(nudged, at));
+  return std::isfinite(moved) && distance(lowered) <= moved;
+}
+
+// Padding is compared too, byte by byte. `nudged` are runs of the original on nearly the same texels.
 std::optional<std::string> first_difference(const interface& wanted, const resources& original,
-                                            const resources& lowered, double tolerance) {
+                                            const resources& lowered, double tolerance,
+                                            std::span<const resources> nudged = {}) {
   for (std::size_t index = 0; index < wanted.slots.size(); ++index) {
     const gpu::bytes& a = original[index].content;
     const gpu::bytes& b = lowered[index].content;
@@ -85,7 +118,9 @@ std::optional<std::string> first_difference(const interface& wanted, const resou
       const scalar at = starts[offset] ? *starts[offset] : scalar{offset, shlower::u8};
       const std::uint64_t x = bits_at(a, at);
       const std::uint64_t y = bits_at(b, at);
-      if (x != y && !agree(at, x, y, tolerance) && count++ == 0) first = describe(original[index], at, x, y);
+      const auto explains = [&](const resources& each) { return moves_as_far(at, x, y, each[index].content); };
+      if (x != y && !agree(at, x, y, tolerance) && std::ranges::none_of(nudged, explains) && count++ == 0)
+        first = describe(original[index], at, x, y);
       offset += at.type.bytes();
     }
     // A few are typical of a GPU's rounding at the edge of a texel, and many of a fault.
@@ -214,13 +249,15 @@ class comparison {
       next.before.program.words = with_exact_levels(next.before.program, next.before.resources);
     next.after = run_original(next.before);
     on_lowered_(true);
-    const auto difference =
-        first_difference(wanted, next.after, run_lowered(device_, wanted, lowered_, next.before), tolerance);
+    const resources after_lowering = run_lowered(device_, wanted, lowered_, next.before);
+    auto difference = first_difference(wanted, next.after, after_lowering, tolerance);
     if ((difference || runs_.size() < seed_count) && races(wanted, next, difference ? race_repeats : 1)) {
       return verdict{outcome::not_compared,
                      "the original races or reads something undefined: its result changes when it runs again, in "
                      "another order if it can"};
     }
+    if (difference && has_sampled && tolerance > 0)
+      difference = first_difference(wanted, next.after, after_lowering, tolerance, run_nudged(wanted, next.before));
     if (difference) {
       std::string with = states.format.empty() ? "" : ", " + states.format;
       const auto sampler = std::ranges::find_if(
@@ -243,6 +280,13 @@ class comparison {
     throw;
   } catch (const std::runtime_error& failure) {
     throw gpu::unsupported(std::string("the original does not run: ") + failure.what());
+  }
+
+  std::vector<resources> run_nudged(const interface& wanted, const inputs& given) const {
+    std::vector<resources> all;
+    while (all.size() < nudged_repeats)
+      all.push_back(run_original(with_nudged_texels(wanted, given, static_cast<std::uint32_t>(all.size()))));
+    return all;
   }
 
   bool races(const interface& wanted, const run& first, int repeats) const {
