@@ -93,8 +93,8 @@ std::vector<words> outcome(std::uint32_t seed, passes chosen) {
     if (const std::optional<ref> made = accesses.add()) loaded.push_back(*made);
   }
   REQUIRE(run(s, chosen) == no_problems);
-  std::vector<words> found;
-  for (const ref each : loaded) found.push_back(s.words(each));
+  std::vector<words> found(loaded.size());
+  std::ranges::transform(loaded, found.begin(), [&](ref each) { return s.words(each); });
   for (const auto& [id, content] : s.machine.ssbos) found.push_back(numbers_in(content));
   return found;
 }

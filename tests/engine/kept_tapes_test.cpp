@@ -182,6 +182,7 @@ class alternatives {
 // One op of each kind that a host reports, and several where the kind of resource or the leaf chooses the rule.
 std::vector<source_op> samples_in(const layout* root, const resource<id>& other = {2}) {
   static const path member{{3}, {0, id{1}}, {1}};
+  static const path item{{3}, {0, id{1}}};
   static const path matrix{{1}};
   static const path array{{2}};
   static const path open_array{{3}};
@@ -192,6 +193,7 @@ std::vector<source_op> samples_in(const layout* root, const resource<id>& other 
   const image_place<id> texel{one, {}, id{3}, u32.with_lanes(4)};
   const tile_shape<id> tile{literal(16), literal(8), literal(0), id{3}, 4, 2};
   return {load_reference<id>{in_ssbo(member)},
+          load_reference<id>{in_ssbo(item)},
           load_reference<id>{in_ssbo(array)},
           load_reference<id>{in(resource_kind::ubo, member)},
           load_reference<id>{in(resource_kind::uniform, matrix)},
