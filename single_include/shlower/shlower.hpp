@@ -477,6 +477,106 @@ class arena {
 
 }  // namespace shlower::detail
 
+// ---- shlower/util/flat_map.hpp
+// A hash map from a few words to a value, which allocates only to grow and is cleared in one step.
+// It never drops an entry by itself, so what it finds does not depend on how keys happen to hash.
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+namespace shlower::detail {
+
+template <std::size_t KeyWords, class Value>
+class flat_map {
+ public:
+  using key = std::array<std::uint64_t, KeyWords>;
+
+  const Value* find(const key& wanted) const {
+    if (slots_.empty()) return nullptr;
+    const slot& found = slots_[position(wanted)];
+    return found.generation == generation_ ? &found.value : nullptr;
+  }
+
+  void assign(const key& name, const Value& value) {
+    if (is_full()) reserve(std::max<std::size_t>(16, 2 * size_));
+    slot& found = slots_[position(name)];
+    size_ += found.generation != generation_ ? 1 : 0;
+    for (std::size_t i = 0; i < KeyWords; ++i) found.name[i] = name[i];
+    found.value = value;
+    found.generation = generation_;
+  }
+
+  bool is_full() const { return 2 * size_ >= slots_.size(); }
+
+  void reserve(std::size_t count) {
+    if (2 * count > slots_.size()) rebuild(count, [](const Value& /*each*/) { return true; });
+  }
+
+  // Leaves room for as many again.
+  void keep_only(auto&& is_wanted) {
+    const auto is_kept = [&](const slot& each) { return each.generation == generation_ && is_wanted(each.value); };
+    rebuild(std::max<std::size_t>(32, 2 * static_cast<std::size_t>(std::ranges::count_if(slots_, is_kept))), is_wanted);
+  }
+
+  void clear() {
+    ++generation_;
+    size_ = 0;
+  }
+
+ private:
+  static constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+
+  struct slot {
+    key name;
+    Value value;
+    std::uint32_t generation;
+  };
+
+  std::size_t position(const key& wanted) const {
+    std::uint64_t hash = 0;
+    std::apply([&](auto... word) { ((hash = std::rotl(hash, 19) + (word ^ seed_)), ...); }, wanted);
+    hash = (hash ^ hash >> 32) * golden_ratio;
+    const std::size_t mask = slots_.size() - 1;
+    for (auto at = static_cast<std::size_t>(hash >> 32);; ++at) {
+      const slot& candidate = slots_[at & mask];
+      if (candidate.generation != generation_ || same(candidate.name, wanted)) return at & mask;
+    }
+  }
+
+  // Word by word: memcmp is a call, and wider loads would wait for the stores that made the key.
+  static bool same(const key& a, const key& b) {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) { return ((a[I] == b[I]) && ...); }
+    (std::make_index_sequence<KeyWords>{});
+  }
+
+  void rebuild(std::size_t room, auto&& is_wanted) {
+    slots_.swap(spare_);
+    slots_.assign(std::max(std::bit_ceil(2 * room), spare_.size()), slot{});
+    seed_ = reinterpret_cast<std::uintptr_t>(slots_.data()) * golden_ratio;
+    size_ = 0;
+    for (const slot& entry : spare_) {
+      if (entry.generation != generation_ || !is_wanted(entry.value)) continue;
+      slots_[position(entry.name)] = entry;
+      ++size_;
+    }
+    if (spare_.size() < slots_.size()) spare_ = std::vector<slot>();
+  }
+
+  std::vector<slot> slots_;
+  std::vector<slot> spare_;  // so that making room again and again allocates nothing
+  std::uint64_t seed_ = 0;   // from an address, so that a shader cannot choose constants that all collide
+  std::size_t size_ = 0;
+  std::uint32_t generation_ = 1;
+};
+
+}  // namespace shlower::detail
+
 // ---- shlower/data/layout_pool.hpp
 // Storage for layouts that are built at run time. What it returns lives as long as the pool.
 
@@ -497,6 +597,15 @@ class layout_pool {
 
   layout& array(const layout& element, std::uint32_t count, packing rule, std::optional<std::uint32_t> stride = {}) {
     return keep(array_layout(element, count, rule, stride));
+  }
+
+  // What a pointer's step casts to. The same arguments give the same layout, so each access may ask.
+  const layout& strided(const layout& element, std::uint32_t stride, std::uint32_t count = 0) {
+    const std::array<std::uint64_t, 2> key{reinterpret_cast<std::uintptr_t>(&element),
+                                           std::uint64_t{count} << 32 | stride};
+    if (const auto* known = strided_.find(key)) return **known;
+    strided_.assign(key, &array(element, count, packing::scalar, stride));
+    return **strided_.find(key);
   }
 
   // An array whose length only the host knows. It counts as very long.
@@ -522,6 +631,7 @@ class layout_pool {
   layout& keep(const layout& node) { return memory_.keep(node); }
 
   detail::arena memory_;
+  detail::flat_map<2, const layout*> strided_;
 };
 
 }  // namespace shlower
@@ -1100,8 +1210,8 @@ enum class capability : std::uint8_t {
   // prepare(op) makes a model of an instruction from all but the op's operands and holes, once for each step of a
   // tape; stamp(model, op) emits a copy. The model must hold nothing of one shader. `emit` serves every op.
   prepared_steps,
-  // With prepared steps: overwrite(instruction, model, op) turns the instruction into a tape's last step, or returns
-  // false. retain(value) is told of each operand that is decoded. The instruction is replaced.
+  // With prepared steps: if can_overwrite(instruction, model), then overwrite(instruction, model, op) turns it into a
+  // tape's last step. retain(value) is told of each operand that is decoded. The instruction is replaced.
   overwriting,
 };
 
@@ -1249,6 +1359,11 @@ struct refusal {
   std::string_view remedy{};
   std::optional<resource_name> resource{};
 };
+
+// For what no valid shader holds.
+constexpr refusal invalid_access(std::string_view reason, std::optional<resource_name> resource = {}) {
+  return {error_code::invalid_access, reason, "validate the shader", resource};
+}
 
 constexpr refusal lacks_place(resource_name resource) {
   return {error_code::invalid_option, "the given layout, or another stage, has no place that fits it",
@@ -1810,197 +1925,6 @@ constexpr pages_descriptor make_pages_descriptor(std::uint64_t zeros, std::uint6
 
 }  // namespace shlower
 
-// ---- shlower/ops/descriptor.hpp
-// Reads of what the driver supplies. A host either emits them in its own way, or lets
-// `lower_descriptors` turn them into loads from a table.
-//
-// They give the same answer throughout a shader, so the builder reuses them. Within one `source`,
-// `field()` tells them apart.
-
-#include <cstdint>
-#include <span>
-#include <string_view>
-
-namespace shlower {
-
-template <class Op>
-concept descriptor_read = requires(const Op& op) {
-  op.source;
-  op.field();
-};
-
-template <class V>
-struct read_ssbo_address {
-  static constexpr std::string_view name = "read_ssbo_address";
-  using result = V;
-
-  resource<V> source;
-  shlower::type type = address64;
-
-  constexpr std::uint32_t field() const { return 0x000; }
-  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_ssbo_address>(to, source, type); }
-};
-
-template <class V>
-struct read_ssbo_size {
-  static constexpr std::string_view name = "read_ssbo_size";
-  static constexpr shlower::type type = u32;
-  using result = V;
-
-  resource<V> source;
-
-  constexpr std::uint32_t field() const { return 0x100; }
-  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_ssbo_size>(to, source); }
-};
-
-template <class V>
-struct read_page_address {
-  static constexpr std::string_view name = "read_page_address";
-  using result = V;
-
-  page which;
-  shlower::type type = address64;
-  resource<V> source{};  // none
-
-  constexpr std::uint32_t field() const { return 0x200 + page_address_word(which); }
-  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_page_address>(to, which, type); }
-};
-
-template <class V>
-struct read_image_word {
-  static constexpr std::string_view name = "read_image_word";
-  static constexpr shlower::type type = u32;
-  using result = V;
-
-  resource<V> source;
-  std::uint32_t word;
-
-  constexpr std::uint32_t field() const { return 0x300 + word; }
-  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_image_word>(to, source, word); }
-};
-
-template <class V>
-struct read_sampler_word {
-  static constexpr std::string_view name = "read_sampler_word";
-  static constexpr shlower::type type = u32;
-  using result = V;
-
-  resource<V> source;
-  std::uint32_t word;
-
-  constexpr std::uint32_t field() const { return 0x400 + word; }
-  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_sampler_word>(to, source, word); }
-};
-
-inline constexpr std::uint32_t whole_image_words = 8;
-inline constexpr std::uint32_t whole_sampler_words = 4;
-
-// For a host that reads descriptors whole. It then needs no emitter for their words, and gets words
-// 0 to 3 of an image's as its texel buffer.
-template <class V>
-struct read_descriptor {
-  static constexpr std::string_view name = "read_descriptor";
-  using result = V;
-
-  resource<V> source;
-  resource_kind kind;  // image or sampler
-  shlower::type type;
-
-  constexpr std::uint32_t field() const { return 0x600 + static_cast<std::uint32_t>(kind); }
-  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_descriptor>(to, source, kind, type); }
-};
-
-// Whatever the host's texel loads and stores take to name an image's texel buffer.
-template <class V>
-struct read_texel_buffer {
-  static constexpr std::string_view name = "read_texel_buffer";
-  static constexpr shlower::type type = opaque;
-  using result = V;
-
-  resource<V> source;
-
-  constexpr std::uint32_t field() const { return 0x500; }
-  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_texel_buffer>(to, source); }
-};
-
-struct table_entry {
-  resource_name resource{};
-  std::uint32_t offset = 0;
-  std::uint32_t count = 1;       // 0 for a heap
-  std::uint32_t first_slot = 0;  // of an SSBO: the index that leads to it, in a resource that takes slots
-
-  constexpr bool is_heap() const { return count == 0; }
-};
-
-// Asks the host to declare the UBO that holds the descriptors, or the push constant that holds their
-// address. Aliases share the first one's entry.
-struct descriptor_table {
-  std::uint32_t size = 0;
-  std::span<const table_entry> entries{};
-  std::uint32_t buffer_alignment = default_buffer_alignment;
-  std::optional<std::uint32_t> push_constant_offset{};
-};
-
-}  // namespace shlower
-
-// ---- shlower/ops/global.hpp
-// Accesses by address.
-
-#include <cstdint>
-#include <string_view>
-
-namespace shlower {
-
-template <class V>
-struct load_global {
-  static constexpr std::string_view name = "load_global";
-  using result = V;
-
-  V address;
-  shlower::type type;
-  alignment align{};
-  memory_access access{};
-
-  SHLOWER_INLINE auto convert(auto& to) const {
-    return remake<load_global>(to, field::data(address, address64), type, align, access);
-  }
-};
-
-template <class V>
-struct store_global {
-  static constexpr std::string_view name = "store_global";
-  using result = void;
-
-  V address;
-  V data;
-  shlower::type type;
-  alignment align{};
-  memory_access access{};
-  std::uint16_t write_mask = all_lanes;
-
-  SHLOWER_INLINE auto convert(auto& to) const {
-    return remake<store_global>(to, field::data(address, address64), field::data(data, type), type, align, access,
-                                write_mask);
-  }
-};
-
-template <class V>
-struct atomic_global {
-  static constexpr std::string_view name = "atomic_global";
-  using result = V;
-
-  V address;
-  atomic_update<V> update;
-  shlower::type type;
-  memory_access access{};
-
-  SHLOWER_INLINE auto convert(auto& to) const {
-    return remake<atomic_global>(to, field::data(address, address64), field::part(update, type), type, access);
-  }
-};
-
-}  // namespace shlower
-
 // ---- shlower/data/texel_format.hpp
 // The table of texel formats, under Vulkan's names and numbers. A row says all that the shader needs
 // to know of a format, so a descriptor can hold the row itself.
@@ -2491,6 +2415,418 @@ struct known_sampler {
       if (fixed.contains(sampler_field::border_red + i)) other.border[i] = state.border[i];
     }
     return other;
+  }
+};
+
+}  // namespace shlower
+
+// ---- shlower/data/image_descriptor.hpp
+// Image and sampler descriptors. One preset says where each field lies, both to `lower_images` and
+// to the functions that a driver fills descriptors with.
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace shlower {
+
+using image_descriptor = descriptor<12>;
+using sampler_descriptor = descriptor<8>;
+
+// No texel buffer is this long, so hardware that checks elements rejects it.
+inline constexpr std::uint32_t rejected_element = 0xFFFFFFFF;
+
+inline constexpr std::uint32_t plain_texel_alignment = 16;
+
+// clang-format off
+enum class image_field : std::uint8_t {
+  width, height, depth, first_layer, row_pitch, slice_pitch, first_element, levels, samples, row_alignment_shift,
+  swizzle, format_kind, format_widths, format_offsets, address_low, address_high, bytes
+};
+// clang-format on
+inline constexpr std::size_t image_field_count = 17;
+
+constexpr image_field operator+(image_field first, unsigned distance) {
+  return static_cast<image_field>(static_cast<unsigned>(first) + distance);
+}
+
+// A field that a preset lacks is taken to be as in `image_view{}` or `sampler_state{}`.
+struct image_preset {
+  std::array<bit_field, image_field_count> image;  // in the order of the enumerators
+  std::array<bit_field, sampler_field_count> sampler;
+  // Words 0 to 3 are the hardware's typed-buffer descriptor, and it rejects `rejected_element`.
+  bool hardware_checks = false;
+
+  constexpr bit_field operator[](image_field field) const { return image[static_cast<std::size_t>(field)]; }
+  constexpr bit_field operator[](sampler_field field) const { return sampler[static_cast<std::size_t>(field)]; }
+};
+
+// clang-format off
+// AMD CDNA, as Mesa's drivers fill it: eight words for an image, and four for a sampler.
+inline constexpr image_preset cdna_images{
+    {{{4, 0, 16}, {4, 16, 16}, {5, 0, 16}, {5, 16, 16}, {6, 0, 32}, {7, 0, 32}}},
+    {{{2, 20, 1}, {2, 20, 1}}},
+    true};
+
+// Holds any view and any sampler.
+inline constexpr image_preset portable_images{
+    {{{4, 0, 32}, {5, 0, 16}, {5, 16, 16}, {}, {6, 0, 32}, {7, 0, 32}, {8, 0, 32}, {9, 0, 8}, {9, 8, 8}, {9, 16, 4},
+      {9, 20, 12}, {0, 0, 32}, {1, 0, 32}, {10, 0, 32}, {2, 0, 32}, {3, 0, 32}, {11, 0, 32}}},
+    {{{0, 0, 1}, {0, 1, 1}, {0, 2, 1}, {0, 3, 3}, {0, 6, 3}, {0, 9, 3}, {0, 12, 3}, {0, 15, 2}, {0, 17, 1}, {0, 18, 1},
+      {0, 19, 13}, {1, 0, 32}, {2, 0, 32}, {3, 0, 32}, {4, 0, 32}, {5, 0, 32}, {6, 0, 32}, {7, 0, 32}}}};
+// clang-format on
+
+constexpr bool is_format(image_field field) {
+  return field >= image_field::format_kind && field <= image_field::format_offsets;
+}
+
+constexpr std::optional<std::uint32_t> known_bits(const known_image& known, image_field field) {
+  if (field == image_field::levels) return known.levels;
+  if (field == image_field::swizzle && known.swizzle) return known.swizzle->bits();
+  if (!is_format(field) || !is_given(known.format)) return std::nullopt;
+  return known.format->words()[static_cast<std::size_t>(field) - static_cast<std::size_t>(image_field::format_kind)];
+}
+
+inline constexpr auto default_image_fields = [] {
+  std::array<std::uint32_t, image_field_count> bits{};
+  for (unsigned i = 0; i < bits.size(); ++i)
+    bits[i] = known_bits({rgba32f, swizzle{}, 1}, image_field{} + i)
+                  .value_or(image_field{} + i == image_field::samples ? 1 : 0);
+  return bits;
+}();
+
+constexpr std::uint32_t default_bits(image_field field) {
+  return default_image_fields[static_cast<std::size_t>(field)];
+}
+
+constexpr std::optional<std::uint32_t> known_bits(const known_sampler& known, sampler_field field) {
+  return known.bits(field);
+}
+constexpr std::uint32_t default_bits(sampler_field field) { return sampler_state{}.bits(field); }
+
+namespace detail {
+
+struct view_extent {
+  std::uint64_t row_pitch = 0;
+  std::uint64_t slice_pitch = 0;
+  std::uint64_t end = 0;  // the element after its last
+  std::string_view error{};
+};
+
+constexpr view_extent measure(const image_view& view, const image_layout& own) {
+  const level_layout least = own.level(0);
+  const std::uint64_t row = view.row_pitch != 0 ? view.row_pitch : least.row_pitch;
+  const std::uint64_t rows = least.slice_pitch / least.row_pitch;
+  const bool is_one_plane = view.levels == 1 && view.samples == 1;
+  std::uint64_t used = is_one_plane ? row * (rows - 1) + least.row_pitch : row * rows * view.samples;
+  if (view.levels > 1 && !view.is_3d) used = own.layer_pitch();
+  const std::uint64_t slice = view.slice_pitch != 0 ? view.slice_pitch : std::max(used, row * rows);
+
+  if (row < least.row_pitch || slice < used) return {.error = "a pitch is smaller than what it spans"};
+  if (view.levels > 1 && (row != least.row_pitch || (view.is_3d && slice != least.slice_pitch))) {
+    return {.error = "a view of several levels needs the pitches that image_layout gives"};
+  }
+  if (((row | slice | view.first_element) & low_bits(2 * view.format->block_shift())) != 0) {
+    return {.error = "a pitch or the first element is not a whole number of blocks"};
+  }
+  const std::uint64_t start = view.first_element + slice * view.first_layer;
+  return {row, slice, start + (view.levels > 1 && view.is_3d ? own.layer_pitch() : slice * (view.depth - 1) + used)};
+}
+
+}  // namespace detail
+
+// `known` is what the shader was lowered with. A view that contradicts it is refused.
+constexpr image_descriptor make_image_descriptor(const image_view& view, const image_preset& preset = portable_images,
+                                                 const known_image& known = {}) {
+  const image_layout own{
+      view.format, view.width,   view.height,       view.is_3d ? view.depth : 1, view.is_3d ? 1 : view.depth,
+      view.levels, view.samples, view.row_alignment};
+  if (!own.error().empty()) return {.error = own.error()};
+  const detail::view_extent extent = detail::measure(view, own);
+  if (!extent.error.empty()) return {.error = extent.error};
+  const std::uint64_t bytes = view.address != 0 ? round_up(view.format->bytes_of(extent.end), 4) : 0;
+  if (std::max({extent.end, extent.row_pitch, extent.slice_pitch, bytes}) >= UINT32_MAX) {
+    return {.error = "the image is too large for a 32-bit index or offset"};
+  }
+  if (view.address % plain_texel_alignment != 0) return {.error = "the texels' address is not a multiple of 16"};
+  if (view.format->is_compressed() && view.address == 0) return {.error = "a compressed image needs plain memory"};
+
+  const std::uint32_t own_layer = preset[image_field::first_layer].exists() ? view.first_layer : 0;
+  const std::array<std::uint32_t, 3> format = view.format->words();
+  const std::array<std::uint64_t, image_field_count> values{
+      view.width,
+      view.height,
+      view.depth,
+      own_layer,
+      extent.row_pitch,
+      extent.slice_pitch,
+      view.first_element + extent.slice_pitch * (view.first_layer - own_layer),
+      view.levels,
+      view.samples,
+      view.levels > 1 ? static_cast<unsigned>(std::countr_zero(own.aligned_texels())) : 0U,
+      view.swizzle.bits(),
+      format[0],
+      format[1],
+      format[2],
+      view.address & UINT32_MAX,
+      view.address >> 32,
+      bytes};
+
+  image_descriptor entry;
+  if (preset.hardware_checks) std::ranges::copy(view.typed_buffer, entry.words.begin());
+  for (unsigned index = 0; index < values.size(); ++index) {
+    const image_field field = image_field{} + index;
+    const auto value = static_cast<std::uint32_t>(values[index]);
+    const std::optional<std::uint32_t> fixed = known_bits(known, field);
+    if (fixed && fixed != value) return {.error = "the shader was lowered for another format, swizzle or level count"};
+    if (preset[field].exists()) {
+      if (!preset[field].holds(value)) return {.error = "a size or the first layer is too large for its field"};
+      preset[field].write(entry.words, value);
+    } else if (!fixed && !is_format(field) && value != default_bits(field)) {
+      return {.error = "this preset holds only one level and one sample, with no swizzle, first element or address"};
+    }
+  }
+  return entry;
+}
+
+// `known` is what the shader was lowered with. A state that contradicts it is refused.
+constexpr sampler_descriptor make_sampler_descriptor(const sampler_state& state,
+                                                     const image_preset& preset = portable_images,
+                                                     const known_sampler& known = {}) {
+  if (state.problem()) return {.error = state.problem()};
+  sampler_descriptor entry;
+  for (unsigned index = 0; index < sampler_field_count; ++index) {
+    preset.sampler[index].write(entry.words, state.bits(sampler_field{} + index));
+  }
+  // With one level and one filter, the choice of level changes nothing.
+  const bool ignores_levels = !preset[image_field::levels].exists() && state.magnify == state.minify;
+  for (unsigned index = 0; index < sampler_field_count; ++index) {
+    const sampler_field field = sampler_field{} + index;
+    if (known.fixed.contains(field)) {
+      if (known.bits(field) != state.bits(field)) return {.error = "the shader was lowered for another sampler state"};
+      continue;
+    }
+    const bool is_level =
+        field == sampler_field::mip_filter || (field >= sampler_field::lod_bias && field <= sampler_field::max_lod);
+    const std::uint32_t seen = preset[field].exists() ? preset[field].read(entry.words) : default_bits(field);
+    if (seen != state.bits(field) && !(is_level && ignores_levels)) {
+      return {.error = "this preset holds only one filter for both directions; fix the rest at compile time"};
+    }
+  }
+  return entry;
+}
+
+}  // namespace shlower
+
+// ---- shlower/ops/descriptor.hpp
+// Reads of what the driver supplies. A host either emits them in its own way, or lets
+// `lower_descriptors` turn them into loads from a table.
+//
+// They give the same answer throughout a shader, so the builder reuses them. Within one `source`,
+// `field()` tells them apart.
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace shlower {
+
+template <class Op>
+concept descriptor_read = requires(const Op& op) {
+  op.source;
+  op.field();
+};
+
+template <class V>
+struct read_ssbo_address {
+  static constexpr std::string_view name = "read_ssbo_address";
+  using result = V;
+
+  resource<V> source;
+  shlower::type type = address64;
+
+  constexpr std::uint32_t field() const { return 0x000; }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_ssbo_address>(to, source, type); }
+};
+
+template <class V>
+struct read_ssbo_size {
+  static constexpr std::string_view name = "read_ssbo_size";
+  static constexpr shlower::type type = u32;
+  using result = V;
+
+  resource<V> source;
+
+  constexpr std::uint32_t field() const { return 0x100; }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_ssbo_size>(to, source); }
+};
+
+template <class V>
+struct read_page_address {
+  static constexpr std::string_view name = "read_page_address";
+  using result = V;
+
+  page which;
+  shlower::type type = address64;
+  resource<V> source{};  // none
+
+  constexpr std::uint32_t field() const { return 0x200 + page_address_word(which); }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_page_address>(to, which, type); }
+};
+
+template <class V>
+struct read_image_word {
+  static constexpr std::string_view name = "read_image_word";
+  static constexpr shlower::type type = u32;
+  using result = V;
+
+  resource<V> source;
+  std::uint32_t word;
+
+  constexpr std::uint32_t field() const { return 0x300 + word; }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_image_word>(to, source, word); }
+};
+
+template <class V>
+struct read_sampler_word {
+  static constexpr std::string_view name = "read_sampler_word";
+  static constexpr shlower::type type = u32;
+  using result = V;
+
+  resource<V> source;
+  std::uint32_t word;
+
+  constexpr std::uint32_t field() const { return 0x400 + word; }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_sampler_word>(to, source, word); }
+};
+
+inline constexpr std::uint32_t whole_image_words = 8;
+inline constexpr std::uint32_t whole_sampler_words = 4;
+
+// For a host that reads descriptors whole. It then needs no emitter for their words, and gets words
+// 0 to 3 of an image's as its texel buffer.
+template <class V>
+struct read_descriptor {
+  static constexpr std::string_view name = "read_descriptor";
+  using result = V;
+
+  resource<V> source;
+  resource_kind kind;  // image or sampler
+  shlower::type type;
+
+  constexpr std::uint32_t field() const { return 0x600 + static_cast<std::uint32_t>(kind); }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_descriptor>(to, source, kind, type); }
+};
+
+// Whatever the host's texel loads and stores take to name an image's texel buffer.
+template <class V>
+struct read_texel_buffer {
+  static constexpr std::string_view name = "read_texel_buffer";
+  static constexpr shlower::type type = opaque;
+  using result = V;
+
+  resource<V> source;
+
+  constexpr std::uint32_t field() const { return 0x500; }
+  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_texel_buffer>(to, source); }
+};
+
+struct table_entry {
+  resource_name resource{};
+  std::uint32_t offset = 0;
+  std::uint32_t count = 1;       // 0 for a heap
+  std::uint32_t first_slot = 0;  // of an SSBO: the index that leads to it, in a resource that takes slots
+
+  constexpr bool is_heap() const { return count == 0; }
+};
+
+// Asks the host to declare the UBO that holds the descriptors, or the push constant that holds their
+// address. Aliases share the first one's entry.
+struct descriptor_table {
+  std::uint32_t size = 0;
+  std::span<const table_entry> entries{};
+  std::uint32_t buffer_alignment = default_buffer_alignment;
+  std::optional<std::uint32_t> push_constant_offset{};
+};
+
+// The room that each kind of resource takes in the table.
+constexpr std::uint32_t table_entry_bytes(resource_kind kind) {
+  switch (kind) {
+    case resource_kind::ssbo: return buffer_descriptor::bytes;
+    case resource_kind::image: return image_descriptor::bytes;
+    case resource_kind::sampler: return sampler_descriptor::bytes;
+    default: return 0;
+  }
+}
+
+// What an array takes up in the table. A count of 0 is a heap.
+constexpr std::uint64_t table_bytes(resource_kind kind, std::uint32_t count) {
+  return count == 0 ? heap_descriptor::bytes : std::uint64_t{count} * table_entry_bytes(kind);
+}
+
+// A slot is a row of the table. Beyond those, each heap has `heap_capacity` of its own.
+constexpr std::uint32_t first_slot_of_heap(std::size_t number) {
+  return static_cast<std::uint32_t>(number + 1) * heap_capacity;
+}
+
+}  // namespace shlower
+
+// ---- shlower/ops/global.hpp
+// Accesses by address.
+
+#include <cstdint>
+#include <string_view>
+
+namespace shlower {
+
+template <class V>
+struct load_global {
+  static constexpr std::string_view name = "load_global";
+  using result = V;
+
+  V address;
+  shlower::type type;
+  alignment align{};
+  memory_access access{};
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<load_global>(to, field::data(address, address64), type, align, access);
+  }
+};
+
+template <class V>
+struct store_global {
+  static constexpr std::string_view name = "store_global";
+  using result = void;
+
+  V address;
+  V data;
+  shlower::type type;
+  alignment align{};
+  memory_access access{};
+  std::uint16_t write_mask = all_lanes;
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<store_global>(to, field::data(address, address64), field::data(data, type), type, align, access,
+                                write_mask);
+  }
+};
+
+template <class V>
+struct atomic_global {
+  static constexpr std::string_view name = "atomic_global";
+  using result = V;
+
+  V address;
+  atomic_update<V> update;
+  shlower::type type;
+  memory_access access{};
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<atomic_global>(to, field::data(address, address64), field::part(update, type), type, access);
   }
 };
 
@@ -3390,6 +3726,9 @@ class value {
   // Whether it is a literal or a hole. Arithmetic on those emits nothing.
   bool is_constant() const { return parts_.form >= detail::value_form::hole; }
 
+  // So a value that is at hand can stand where a callback gives one, as on a side of `branch` or `either`.
+  value operator()() const { return *this; }
+
   // For the engine.
   bool exists() const { return builder_ != nullptr; }
   const detail::value_parts& parts() const { return parts_; }
@@ -3475,7 +3814,7 @@ class routine_key {
   }
 
   constexpr void add(const memory_access& access) {
-    add_bytes(access.flags, access.scope, access.order);
+    add_bytes(access.flags, access.scope, access.order, access.failure_order);
     add(access.host_bits);
   }
 
@@ -3661,7 +4000,7 @@ class builder {
   virtual value frozen(const value& operand) = 0;
 
   // Marks a value as likely to recur, so that arithmetic on it is reused; and the opposite. Small
-  // constants always are.
+  // literals always are.
   static value share(value operand) {
     if (!operand.is_constant() && operand.parts().form != detail::value_form::lanes)
       operand.parts().reach = std::max(operand.parts().reach, detail::reuse::scope);
@@ -3669,7 +4008,7 @@ class builder {
   }
   static value unshare(value operand) {
     detail::value_parts& parts = operand.parts();
-    const bool is_large = operand.literal() ? parts.payload > UINT8_MAX : operand.is_constant() && parts.width > 8;
+    const bool is_large = operand.literal() ? parts.payload > UINT8_MAX : operand.is_constant();
     if (is_large || parts.reach == detail::reuse::scope) parts.reach = detail::reuse::none;
     return operand;
   }
@@ -4148,13 +4487,13 @@ class byte_offset {
   // Whether the constant is surely from 0 to just under `limit`.
   bool is_below(std::uint64_t limit) const { return constant_ < limit && constant_ + hole_limit_ < limit; }
 
-  // The constant, with the hole, over `unit`. It counts as small if the hole is.
+  // The constant, with the hole, over `unit`.
   value constant_in(builder& b, type of, std::uint32_t unit = 1) const {
     const int shift = std::countr_zero(unit);
     const value literal =
         b.constant(of, hole_.exists() || !terms_.empty() ? constant_ >> shift : (constant_ & UINT32_MAX) >> shift);
     if (!hole_.exists()) return literal;
-    return bounded(uresize(hole_ >> shift, of) + literal, 1, hole_limit_ <= UINT8_MAX ? 8 : of.bits);
+    return uresize(hole_ >> shift, of) + literal;
   }
 
   value compute(builder& b, std::uint32_t unit, bool shared) const {
@@ -4210,9 +4549,13 @@ struct byte_offset::checked {
 
 namespace detail {
 
-// How many elements have their first `end` bytes within `size`.
-inline value elements_within(const value& size, const value& end, std::uint32_t stride, bool spans_one) {
-  if (spans_one) return usub_sat(size, end - stride) / stride;
+// How many elements have their first `end` bytes within `size`. `end` is at least `least`. Both are even if `is_even`.
+inline value elements_within(const value& size, const value& end, std::uint64_t least, bool is_even,
+                             std::uint32_t stride) {
+  if (least >= stride) return usub_sat(size, end - stride) / stride;
+  // Counting pairs of bytes leaves room to round up.
+  if (is_even && stride % 2 == 0 && end.literal()) return ((size >> 1) + (stride - least) / 2) / (stride / 2);
+  if (is_even && stride % 2 == 0) return usub_sat((size >> 1) + stride / 2, end >> 1) / (stride / 2);
   const value further = usub_sat(size, end) / stride;
   return further + select(size < end, like(size, 0), 1);
 }
@@ -4245,7 +4588,8 @@ byte_offset::checked byte_offset::check(builder& b, const value& size, std::uint
 byte_offset::checked byte_offset::check_indices(builder& b, const value& size, std::uint32_t bytes) const {
   const value end = constant_in(b, u32) + bytes;
   const term& first = terms_[0];
-  const value count = detail::elements_within(size, end, first.scale, constant_ + bytes >= first.scale);
+  const value count =
+      detail::elements_within(size, end, constant_ + bytes, ((constant_ + bytes) | hole_scales_) % 2 == 0, first.scale);
   value fits =
       (b.as_sum(first.index) ? builder::unshare(first.index) : first.index) < uresize(count, first.index.type());
   value room = terms_.size() > 1 ? size - end : size;
@@ -4269,8 +4613,8 @@ byte_offset::checked byte_offset::check_step(builder& b, const value& size, std:
   const bool is_known = !hole_.exists() || (hole_scales_ & (0 - hole_scales_)) % step.scale == 0;
   const value rest = is_known ? b.constant(u32, (constant_ + borrowed) % step.scale) : within;
   if (rest.literal() > UINT32_MAX - bytes) return {{}, b.constant(boolean, 0)};
-  value count =
-      detail::elements_within(size, rest + bytes, step.scale, rest.literal().value_or(0) + bytes >= step.scale);
+  const std::uint64_t end = rest.literal().value_or(0) + bytes;
+  value count = detail::elements_within(size, rest + bytes, end, is_known && end % 2 == 0, step.scale);
   if (index.type().bits == 32 && step.scale < 4) count = umin(count, whole + 0x80000000);
   const value fits = index < uresize(count, index.type());
   byte_offset start = of(uresize(index, u32), step.scale);
@@ -4649,6 +4993,7 @@ constexpr bool is_identity_conversion(alu_op op, type to, type from) {
 // A hash map from any number of words to a few more. Entries never move, and all are dropped in one step.
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -4685,6 +5030,11 @@ T* pointer_in(std::uint64_t word) {
 
 class word_map {
  public:
+  word_map() = default;
+  word_map(const word_map&) = delete;
+  word_map& operator=(const word_map&) = delete;
+  ~word_map() = default;
+
   struct entry {
     std::uint64_t* words;  // not initialized, if it is new
     bool is_new;
@@ -4692,41 +5042,39 @@ class word_map {
 
   // The entry for the key `word_at(0)` to `word_at(size - 1)`. A new one has room for `count` words.
   SHLOWER_INLINE entry find_or_add(std::size_t size, auto&& word_at, std::size_t count) {
-    if (room_ == 0) grow();
-    std::uint64_t hash = seed_ + size;
+    std::uint64_t hash = seed_;
     for (std::size_t i = 0; i < size; ++i) hash = (std::rotl(hash, 29) ^ word_at(i)) * golden_ratio;
     const std::uint64_t tag = (hash & hash_bits) | generation_;
-    for (auto at = static_cast<std::size_t>(hash >> shift_);; at = (at + 1) & mask_) {
-      bucket& found = buckets_[at];
-      if (found.tag == tag && found.key[0] == size) {
+    for (auto at = static_cast<std::size_t>(hash >> 32);; ++at) {
+      bucket& found = buckets_[at & mask_];
+      if (found.tag == tag && found.key[0] == size) [[likely]] {
         std::size_t same = 0;
         while (same < size && found.key[same + 1] == word_at(same)) ++same;
         if (same == size) return {found.key + size + 1, false};
       } else if (static_cast<std::uint32_t>(found.tag) != generation_) {
-        std::uint64_t* key = memory_.words(1 + size + count);
-        found = {tag, key};
-        key[0] = size;
-        for (std::size_t i = 0; i < size; ++i) key[i + 1] = word_at(i);
-        --room_;
-        return {key + size + 1, true};
+        std::uint64_t* key = add(found, tag, size, count);
+        for (std::size_t i = 0; i < size; ++i) key[i] = word_at(i);
+        return {key + size, true};
       }
     }
   }
-  entry find_or_add(std::span<const std::uint64_t> key, std::size_t count) {
+  SHLOWER_INLINE entry find_or_add(std::span<const std::uint64_t> key, std::size_t count) {
     return find_or_add(
-        key.size(), [&](std::size_t i) { return key[i]; }, count);
+        key.size(), [key](std::size_t i) SHLOWER_INLINE { return key[i]; }, count);
   }
 
   void clear() {
-    if (++generation_ == 0) *this = {};
+    if (++generation_ == 0) std::fill_n(buckets_, mask_ + 1, bucket{}), generation_ = 1;
     memory_.rewind({});
-    room_ = buckets_.size() / 2;
+    size_ = 0;
   }
 
-  std::size_t bytes() const { return memory_.bytes() + buckets_.size() * sizeof(bucket); }
+  std::size_t bytes() const { return memory_.bytes() + many_.size() * sizeof(bucket); }
+
+ protected:
+  static constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
 
  private:
-  static constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
   static constexpr std::uint64_t hash_bits = ~std::uint64_t{UINT32_MAX};
 
   struct bucket {
@@ -4734,29 +5082,63 @@ class word_map {
     std::uint64_t* key;
   };
 
-  SHLOWER_NOINLINE void grow() {
-    std::vector<bucket> old(std::max<std::size_t>(32, 2 * buckets_.size()));
-    old.swap(buckets_);
-    // From an address, so that a shader cannot choose constants that all collide.
-    if (old.empty()) seed_ = word_for(buckets_.data()) * golden_ratio;
-    mask_ = buckets_.size() - 1;
-    shift_ = 64 - static_cast<unsigned>(std::countr_zero(buckets_.size()));
-    room_ = (buckets_.size() - old.size()) / 2;
-    for (const bucket& each : old) {
+  SHLOWER_NOINLINE std::uint64_t* add(bucket& empty, std::uint64_t tag, std::size_t size, std::size_t count) {
+    std::uint64_t* key = memory_.words(1 + size + count);
+    key[0] = size;
+    empty = {tag, key};
+    if (2 * ++size_ > mask_) grow();
+    return key + 1;
+  }
+
+  void grow() {
+    std::vector<bucket> old(4 * (mask_ + 1));
+    old.swap(many_);
+    const std::span<const bucket> filled(buckets_, mask_ + 1);
+    buckets_ = many_.data();
+    mask_ = many_.size() - 1;
+    for (const bucket& each : filled) {
       if (static_cast<std::uint32_t>(each.tag) != generation_) continue;
-      auto at = static_cast<std::size_t>(each.tag >> shift_);
-      while (buckets_[at].key) at = (at + 1) & mask_;
-      buckets_[at] = each;
+      auto at = static_cast<std::size_t>(each.tag >> 32);
+      while (buckets_[at & mask_].key) ++at;
+      buckets_[at & mask_] = each;
     }
   }
 
-  std::vector<bucket> buckets_;
+  std::array<bucket, 16> few_{};
+  std::vector<bucket> many_;
+  bucket* buckets_ = few_.data();
   arena memory_;
-  std::uint64_t seed_ = 0;
-  std::size_t mask_ = 0;
-  std::size_t room_ = 0;
-  unsigned shift_ = 0;
+  std::uint64_t seed_ = word_for(this) * golden_ratio;  // so that a shader cannot choose constants that all collide
+  std::size_t mask_ = few_.size() - 1;
+  std::size_t size_ = 0;
   std::uint32_t generation_ = 1;
+};
+
+// The same where a few keys are looked up again and again, none of which starts with another. A weak hash
+// remembers their entries.
+class hot_word_map : word_map {
+ public:
+  using word_map::bytes;
+
+  SHLOWER_INLINE entry find_or_add(std::span<const std::uint64_t> key, std::size_t count) {
+    const std::size_t size = key.size();
+    std::uint64_t*& recent =
+        recent_[((key[0] * golden_ratio + key[size / 2]) * golden_ratio + key[size - 1]) * golden_ratio >> 56];
+    if (!recent) return search(key, count, recent);
+    for (std::size_t i = 0; i != size; ++i) {
+      if (recent[i] != key[i]) return search(key, count, recent);
+    }
+    return {recent + size, false};
+  }
+
+ private:
+  SHLOWER_NOINLINE entry search(std::span<const std::uint64_t> key, std::size_t count, std::uint64_t*& recent) {
+    const entry found = word_map::find_or_add(key, count);
+    recent = found.words - key.size();
+    return found;
+  }
+
+  std::array<std::uint64_t*, 256> recent_{};
 };
 
 }  // namespace shlower::detail
@@ -4767,6 +5149,7 @@ class word_map {
 // A tape has a frame of words. The first are the operands of the instruction being replayed; the rest
 // are literals and the steps' results. A number takes one word, and a host's value as many as it needs.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -4792,14 +5175,16 @@ enum class step_kind : std::uint8_t {
   end,
 
   // On numbers. These emit nothing.
-  add_numbers,
-  multiply_numbers,
-  fold,    // any other op
-  answer,  // of the stage numbered `c`, to the question in `a` about `b`
+  multiply_add,  // in 32 bits
+  fold,          // any other op
+  answer,        // of the stage numbered `c`, to the question in `a` about `b`
 
-  hoist,     // runs the `prologue` in `data`, unless this function has its results
-  look_up,   // skips two steps if their result is visible; the key is the `a` slots in `data`
-  remember,  // `a` is a `visibility`
+  at_entry,     // runs the steps in `data` there
+  hoist,        // likewise for the `prologue` in `data`, unless this function has its results
+  look_up,      // skips two steps if their result is visible; the key is the `a` slots in `data`
+  look_up_one,  // the same, where only `c` varies; `b` and the next slot have the last entry, and its `c`
+  remember,     // `a` is a `visibility`
+  forget,       // the entries that the prologue in `data`, or else `b`, has from another function
 
   constant,
   alu1,
@@ -4858,8 +5243,11 @@ struct prologue {
   const step* steps;
   std::span<const std::uint32_t> inputs;
   std::span<const std::uint32_t> outputs;
-  bool is_kept;
-  std::uint64_t function = 0;  // without inputs: the one whose results are in the frame
+
+  // The inputs and outputs of recent runs in this function, each in a row that its inputs choose.
+  static constexpr std::size_t rows = 16;
+  std::uint64_t* recent;
+  std::uint32_t filled_rows = 0;
 };
 
 // A tape holds only where its stages answer as they did when it was recorded.
@@ -4876,10 +5264,14 @@ struct premise {
 struct shape;
 
 struct tape {
+  static constexpr std::uint32_t least_operand_words = 4;  // so that most are copied without a loop
+
   shape* owner = nullptr;
   tape* next = nullptr;    // of the same shape
   std::uint64_t mode = 0;  // which stages took part
   std::span<const premise> premises{};
+  const step* setup = nullptr;  // what no operand leads to
+  std::uint64_t function = 0;   // the last one that has run it
   const step* steps = nullptr;
   std::uint64_t* frame = nullptr;
   std::uint32_t operand_words = 0;
@@ -5037,6 +5429,7 @@ SHLOWER_INLINE inline tape* find_tape(const shape& wanted, std::uint64_t mode, c
 #include <cstdint>
 #include <span>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace shlower::detail {
@@ -5064,13 +5457,14 @@ class player {
   }
 
   // The operands are in the tape's frame.
-  SHLOWER_INLINE void replace(const instruction_t<Host>& old, scope where, const tape& with) {
-    if (where.function != here_.function) begin_function(where.function);
-    here_ = where;
+  SHLOWER_INLINE void replace(const instruction_t<Host>& old, const scope& where, tape& with) {
+    if (where.function != function_) begin_function(where.function);
+    here_ = &where;
     instruction_ = &old;
     host_.insert_before(old);
-    play(with.steps, with.frame);
-    if (offers<Host>(capability::overwriting) && std::exchange(is_overwritten_, false)) return;
+    if (with.function != memory_.function_count) set_up(with);
+    play_here(with.steps, with.frame);
+    if (offers<Host>(capability::overwriting) && is_overwritten_) return void(is_overwritten_ = false);
     with.yields_value ? void(host_.replace(old, from_words<handle>(with.frame + with.result)))
                       : void(host_.remove(old));
   }
@@ -5078,7 +5472,7 @@ class player {
   // For host steps.
   Host& host() const { return host_; }
   const instruction_t<Host>& instruction() const { return *instruction_; }
-  bool note_overwritten(bool is_so) { return is_overwritten_ = is_so; }
+  void note_overwritten() { is_overwritten_ = true; }
 
   // An op has at most two paths, so they take turns.
   std::vector<path_step<handle>>& spare_path() {
@@ -5091,41 +5485,57 @@ class player {
   void begin_function(std::uint32_t number) {
     memory_.values.clear();
     ++memory_.function_count;
-    here_.function = number;
+    function_ = number;
   }
 
-  SHLOWER_NOINLINE void play(const step* next, std::uint64_t* frame) {
+  SHLOWER_NOINLINE void set_up(tape& next) {
+    next.function = memory_.function_count;
+    play(next.setup, next.frame);
+  }
+
+  // For the steps that run once in a function.
+  SHLOWER_NOINLINE void play(const step* next, std::uint64_t* frame) { play_here(next, frame); }
+
+  SHLOWER_INLINE void play_here(const step* next, std::uint64_t* frame) {
     const auto in = [&](std::uint32_t at) SHLOWER_INLINE { return from_words<handle>(frame + at); };
     std::uint64_t* entry = nullptr;  // between `look_up` and `remember`
     for (;; ++next) {
       const step& s = *next;
-      std::uint64_t* result = frame + s.result;
+      const auto result = [&]() SHLOWER_INLINE { return frame + s.result; };
       switch (s.kind) {
         case step_kind::end: return;
-        case step_kind::add_numbers: *result = (frame[s.a] + frame[s.b]) & UINT32_MAX; break;
-        case step_kind::multiply_numbers: *result = (frame[s.a] * frame[s.b]) & UINT32_MAX; break;
+        case step_kind::multiply_add: *result() = (frame[s.a] * frame[s.b] + frame[s.c]) & UINT32_MAX; break;
         case step_kind::answer:
-          *result = stages_[s.c].answer(frame[s.a], static_cast<std::uint32_t>(frame[s.b]));
+          *result() = stages_[s.c].answer(frame[s.a], static_cast<std::uint32_t>(frame[s.b]));
           break;
         case step_kind::hoist: hoist(*static_cast<prologue*>(const_cast<void*>(s.data)), frame); break;
         case step_kind::look_up:
-          entry = look_up(s, frame);
-          if (!entry) next += 2;
+          entry = find_entry(s, frame);
+          if (reuse(entry, result())) next += 2;
           break;
-        case step_kind::remember: remember(static_cast<visibility>(s.a), entry, result); break;
-        case step_kind::constant: put_words<handle>(result, host_.constant(s.to, frame[s.a])); break;
-        case step_kind::alu1: put_words(result, arithmetic(s, std::array{in(s.a)})); break;
-        case step_kind::alu2: put_words(result, arithmetic(s, std::array{in(s.a), in(s.b)})); break;
-        case step_kind::alu3: put_words(result, arithmetic(s, std::array{in(s.a), in(s.b), in(s.c)})); break;
+        case step_kind::look_up_one:
+          if (frame[s.b] == 0 || frame[s.b + 1] != frame[s.c]) {
+            frame[s.b] = word_for(find_entry(s, frame));
+            frame[s.b + 1] = frame[s.c];
+          }
+          entry = pointer_in<std::uint64_t>(frame[s.b]);
+          if (reuse(entry, result())) next += 2;
+          break;
+        case step_kind::remember: remember(static_cast<visibility>(s.a), entry, result()); break;
+        case step_kind::constant: put_words<handle>(result(), host_.constant(s.to, frame[s.a])); break;
+        case step_kind::alu1: put_words(result(), arithmetic(s, std::array{in(s.a)})); break;
+        case step_kind::alu2: put_words(result(), arithmetic(s, std::array{in(s.a), in(s.b)})); break;
+        case step_kind::alu3: put_words(result(), arithmetic(s, std::array{in(s.a), in(s.b), in(s.c)})); break;
         case step_kind::add_constant: {
           const std::uint64_t bits = frame[s.b];
           const type of = s.op == alu_op::offset_address ? u32 : s.to;
-          put_words(result, bits == 0 ? in(s.a) : arithmetic(s, std::array{in(s.a), handle(host_.constant(of, bits))}));
+          put_words(result(),
+                    bits == 0 ? in(s.a) : arithmetic(s, std::array{in(s.a), handle(host_.constant(of, bits))}));
           break;
         }
         case step_kind::lane:
           if constexpr (emits<Host, extract_lane<handle>>)
-            put_words<handle>(result, host_.emit(extract_lane<handle>{in(s.a), s.b, s.to}));
+            put_words<handle>(result(), host_.emit(extract_lane<handle>{in(s.a), s.b, s.to}));
           break;
         case step_kind::host: static_cast<const host_step*>(s.data)->run(this, s, frame); break;
         default: play_rare(s, frame);
@@ -5142,6 +5552,11 @@ class player {
     [[maybe_unused]] const auto node = [&] { return pointer_in<const layout>(frame[s.b]); };
     switch (s.kind) {
       case step_kind::fold: frame[s.result] = fold(s.op, s.to, frame[s.a], frame[s.b], frame[s.c]); return;
+      case step_kind::forget:
+        if (s.data) static_cast<prologue*>(const_cast<void*>(s.data))->filled_rows = 0;
+        if (!s.data) frame[s.b] = 0;
+        return;
+      case step_kind::at_entry: return play_at_entry(static_cast<const step*>(s.data), frame);
       case step_kind::copy: return give(in(s.a));
       case step_kind::freeze:
         if constexpr (offers<Host>(capability::poison)) give(host_.freeze(in(s.a)));
@@ -5200,46 +5615,50 @@ class player {
     for (std::size_t i = 0; i < values.size(); ++i) put_words(row + i * value_words, values[i]);
   }
 
-  // An entry is the interval of scopes that see a value, and the value. Returns null if it is visible here.
-  SHLOWER_INLINE std::uint64_t* look_up(const step& s, std::uint64_t* frame) {
+  // An entry is the interval of scopes that see a value, and the value.
+  SHLOWER_INLINE bool reuse(const std::uint64_t* entry, std::uint64_t* result) const {
+    if (static_cast<std::uint32_t>(entry[0]) > here_->enter || entry[0] >> 32 < here_->leave) return false;
+    std::copy_n(entry + 1, value_words, result);
+    return true;
+  }
+
+  SHLOWER_NOINLINE std::uint64_t* find_entry(const step& s, std::uint64_t* frame) {
     const auto* key = static_cast<const std::uint32_t*>(s.data);
     const auto [entry, is_new] = memory_.values.find_or_add(
-        s.a, [&](std::size_t i) SHLOWER_INLINE { return frame[key[i]]; }, 1 + value_words);
+        s.a, [=](std::size_t i) SHLOWER_INLINE { return frame[key[i]]; }, 1 + value_words);
     if (is_new) entry[0] = UINT32_MAX;
-    if (static_cast<std::uint32_t>(entry[0]) > here_.enter || entry[0] >> 32 < here_.leave) return entry;
-    std::copy_n(entry + 1, value_words, frame + s.result);
-    return nullptr;
+    return entry;
   }
 
   SHLOWER_INLINE void remember(visibility reach, std::uint64_t* entry, const std::uint64_t* made) const {
     if (reach == visibility::nowhere) return;
-    const scope where = reach == visibility::scope ? here_ : scope{};
+    const scope where = reach == visibility::scope ? *here_ : scope{};
     entry[0] = std::uint64_t{where.leave} << 32 | where.enter;  // NOLINT(clang-analyzer-core.NullDereference)
     std::copy_n(made, value_words, entry + 1);
   }
 
-  SHLOWER_INLINE void hoist([[maybe_unused]] prologue& wanted, [[maybe_unused]] std::uint64_t* frame) {
-    if constexpr (offers<Host>(capability::entry_cursor)) {
-      if (wanted.inputs.empty() || !wanted.is_kept) {
-        if (std::exchange(wanted.function, memory_.function_count) != memory_.function_count)
-          play_at_entry(wanted, frame);
-        return;
-      }
-      // The tape's address comes last, where a step's key has its kind, and has bit 7 of no such word.
-      const std::size_t count = wanted.inputs.size();
-      const auto [entry, is_new] = memory_.values.find_or_add(
-          count + 1,
-          [&](std::size_t i)
-              SHLOWER_INLINE { return i < count ? frame[wanted.inputs[i]] : word_for(&wanted) << 8 | 0x80; },
-          wanted.outputs.size());
-      if (is_new) play_at_entry(wanted, frame);
-      for (std::size_t i = 0; i < wanted.outputs.size(); ++i)
-        is_new ? entry[i] = frame[wanted.outputs[i]] : frame[wanted.outputs[i]] = entry[i];
+  // Running a prologue again emits nothing new, so this only saves time.
+  SHLOWER_INLINE void hoist(prologue& wanted, std::uint64_t* frame) {
+    const std::uint64_t mixed = frame[wanted.inputs.front()] * 7 + (frame[wanted.inputs.back()] >> 4);
+    const auto row = static_cast<std::size_t>(mixed % prologue::rows);
+    std::uint64_t* words = wanted.recent + row * (wanted.inputs.size() + wanted.outputs.size());
+    if ((wanted.filled_rows >> row & 1) == 0) return hoist_anew(wanted, frame, row, words);
+    const std::uint64_t* next = words;
+    for (const std::uint32_t at : wanted.inputs) {
+      if (frame[at] != *next++) return hoist_anew(wanted, frame, row, words);
     }
+    for (const std::uint32_t at : wanted.outputs) frame[at] = *next++;
   }
 
-  SHLOWER_NOINLINE void play_at_entry(const prologue& wanted, std::uint64_t* frame) {
-    host_.at_entry([&] { play(wanted.steps, frame); });
+  SHLOWER_NOINLINE void hoist_anew(prologue& wanted, std::uint64_t* frame, std::size_t row, std::uint64_t* words) {
+    play_at_entry(wanted.steps, frame);
+    wanted.filled_rows |= 1U << row;
+    for (const std::uint32_t at : wanted.inputs) *words++ = frame[at];
+    for (const std::uint32_t at : wanted.outputs) *words++ = frame[at];
+  }
+
+  void play_at_entry([[maybe_unused]] const step* steps, [[maybe_unused]] std::uint64_t* frame) {
+    if constexpr (offers<Host>(capability::entry_cursor)) host_.at_entry([&] { play(steps, frame); });
   }
 
   // A routine is defined where a shader first calls it, once for each type of handle.
@@ -5257,6 +5676,7 @@ class player {
       const std::span<handle> parameters = gather(site.operands, frame);
       host_.begin_function(site.types, parameters, result);
       scatter(parameters, body.frame);
+      play(body.setup, body.frame);
       play(body.steps, body.frame);
       put_words<handle>(function, host_.end_function(from_words<handle>(body.frame + body.result)));
     }
@@ -5267,7 +5687,8 @@ class player {
   player_memory<Host>& memory_;
   const stage_ref* stages_;
   const instruction_t<Host>* instruction_ = nullptr;
-  scope here_;
+  const scope* here_ = nullptr;
+  std::uint32_t function_ = 0;
   bool is_overwritten_ = false;
   std::vector<std::uint64_t> name_;
 };
@@ -5336,7 +5757,7 @@ struct supported_op {
 // All that a lowerer keeps for one type of host. It holds no handle of any shader that is read again.
 struct tape_store {
   arena memory;
-  word_map shapes;
+  hot_word_map shapes;
   word_map routines;
   word_map models;                     // of ALU steps
   std::vector<supported_op> supports;  // what the host has said
@@ -5352,12 +5773,12 @@ class recorder : public builder {
 
   // For an emitter. It begins a step, names what the step uses, and then adds it.
   virtual arena& memory() = 0;
-  virtual std::size_t begin_step() = 0;
+  virtual std::uint32_t begin_step() = 0;
   virtual slot use(const value& operand) = 0;
   virtual slot use_number(const value& constant) = 0;
   virtual slot use_layout(const layout* node) = 0;
   virtual void use_attribute(std::uint64_t bits) = 0;
-  virtual value add_step(std::size_t begun, host_step& op, std::optional<type> result) = 0;
+  virtual value add_step(std::uint32_t begun, host_step& op, std::optional<type> result) = 0;
 
  protected:
   using builder::builder;
@@ -5369,55 +5790,91 @@ SHLOWER_FUNCTION std::unique_ptr<recorder> make_recorder(const host_table& host,
 }  // namespace detail
 }  // namespace shlower
 
-// ---- shlower/engine/split_operands.hpp
-// Sorts an op's operands: a value or a hole goes to the list of operands, and a literal to the key.
+// ---- shlower/util/pod_list.hpp
+// A list of plain structs that starts with room of its own, so that a short one allocates nothing.
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
-#include <optional>
+#include <new>
 #include <span>
 #include <type_traits>
-#include <vector>
+#include <utility>
 
 namespace shlower::detail {
 
-// Whoever writes has made room before.
-class word_list {
- public:
-  SHLOWER_INLINE void push(std::uint64_t word) { *end_++ = word; }
-  SHLOWER_INLINE std::size_t skip(std::size_t count = 1) {
-    return static_cast<std::size_t>((end_ += count) - words_.get()) - count;
-  }
-  SHLOWER_INLINE std::uint64_t& operator[](std::size_t index) const { return words_[index]; }
-  SHLOWER_INLINE std::size_t size() const { return static_cast<std::size_t>(end_ - words_.get()); }
-  SHLOWER_INLINE void truncate(std::size_t size) { end_ = words_.get() + size; }
+template <class T, std::size_t Room = 24>
+class pod_list {
+  static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= sizeof(std::uint64_t));
 
-  SHLOWER_INLINE void reserve_more(std::size_t count) {
-    if (count > static_cast<std::size_t>(limit_ - end_)) grow(count);
+ public:
+  pod_list() {}  // NOLINT(modernize-use-equals-default): that would let `{}` zero the room
+  pod_list(const pod_list&) = delete;
+  pod_list& operator=(const pod_list&) = delete;
+  ~pod_list() = default;
+
+  SHLOWER_INLINE std::uint32_t size() const { return static_cast<std::uint32_t>(end_ - first_); }
+  SHLOWER_INLINE bool empty() const { return end_ == first_; }
+  SHLOWER_INLINE T& operator[](std::size_t index) const { return first_[index]; }
+  SHLOWER_INLINE T& back() const { return end_[-1]; }
+  SHLOWER_INLINE std::span<const T> all() const { return {first_, end_}; }
+  std::size_t bytes() const { return sizeof(T) * static_cast<std::size_t>(limit_ - first_); }
+
+  SHLOWER_INLINE void clear() { end_ = first_; }
+  SHLOWER_INLINE void truncate(std::size_t count) { end_ = first_ + count; }
+
+  SHLOWER_INLINE const T& push(T item) {
+    reserve_more(1);
+    return *new (end_++) T(item);
   }
-  std::size_t bytes() const { return sizeof(std::uint64_t) * static_cast<std::size_t>(limit_ - words_.get()); }
+
+  // For those who have made room. What `append` gives is not initialized.
+  SHLOWER_INLINE void reserve_more(std::size_t count) {
+    if (count > static_cast<std::size_t>(limit_ - end_)) [[unlikely]]
+      grow(count);
+  }
+  SHLOWER_INLINE T* append(std::size_t count) { return std::exchange(end_, end_ + count); }
+  SHLOWER_INLINE void put(T item) { *end_++ = item; }
 
  private:
   SHLOWER_NOINLINE void grow(std::size_t count) {
     const std::size_t used = size();
-    decltype(words_) more(new std::uint64_t[2 * used + 2 * count]);
-    std::copy_n(words_.get(), used, more.get());
-    words_ = std::move(more);
-    end_ = words_.get() + used;
-    limit_ = end_ + used + 2 * count;
+    const std::size_t room = 2 * (used + count);
+    decltype(more_) larger(new std::uint64_t[(room * sizeof(T) + 7) / 8]);
+    std::memcpy(larger.get(), first_, used * sizeof(T));
+    more_ = std::move(larger);
+    first_ = reinterpret_cast<T*>(more_.get());
+    end_ = first_ + used;
+    limit_ = first_ + room;
   }
 
-  std::unique_ptr<std::uint64_t[]> words_;  // NOLINT(modernize-avoid-c-arrays)
-  std::uint64_t* end_ = nullptr;
-  std::uint64_t* limit_ = nullptr;
+  T* first_ = reinterpret_cast<T*>(room_);
+  T* end_ = first_;
+  T* limit_ = first_ + Room;
+  std::unique_ptr<std::uint64_t[]> more_;        // NOLINT(modernize-avoid-c-arrays)
+  alignas(T) std::byte room_[Room * sizeof(T)];  // NOLINT(modernize-avoid-c-arrays)
 };
 
+}  // namespace shlower::detail
+
+// ---- shlower/engine/split_operands.hpp
+// Sorts an op's operands: a value or a hole goes to the list of operands, and a literal to the key.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <type_traits>
+
+namespace shlower::detail {
+
 struct split_state {
-  word_list key;
-  word_list operands;  // of every instruction so far
-  std::size_t value_words = 1;
+  pod_list<std::uint64_t, 256> key;
+  pod_list<std::uint64_t, 256> operands;  // of every instruction so far
   bool makes_holes = false;
   std::uint32_t residue_mask = 0;  // these bits of a constant offset steer the rules, and so are part of the shape
   std::uint64_t serial = 0;
@@ -5426,24 +5883,27 @@ struct split_state {
   builder* b = nullptr;
   arena* memory = nullptr;
   std::size_t first_operand = 0;
-  std::vector<derived_operand> derived;
-  std::vector<known_sum> sums;
-  std::vector<layout_operand> layouts;
+  pod_list<derived_operand, 4> derived;
+  pod_list<known_sum, 4> sums;
+  pod_list<layout_operand, 4> layouts;
 
-  // Enough for the rest of an op, and for a list of that many items in it.
-  SHLOWER_INLINE void reserve(std::size_t items) {
-    key.reserve_more(8 * items + 96);
-    operands.reserve_more((4 * items + 32) * value_words);
+  // Enough for a list of that many items, and for the rest of an op with two short paths. The key starts with that.
+  static constexpr std::size_t short_list = 8;
+  SHLOWER_INLINE void reserve(std::size_t items, std::size_t value_words) {
+    key.reserve_more(12 * items + 256);
+    operands.reserve_more(operand_room(items, value_words));
+  }
+  static constexpr std::size_t operand_room(std::size_t items, std::size_t value_words) {
+    return (4 * (items + 2 * short_list) + 32) * value_words;
   }
 
   // A constant offset's code has its residue, and says how large the rest is. That is a hole, unless the code is 0.
-  static constexpr unsigned code_bits = 9;
-  static constexpr std::array<std::uint8_t, 5> hole_widths{0, 0, 8, 24, 30};
+  static constexpr unsigned code_bits = 8;
+  static constexpr std::array<std::uint8_t, 4> hole_widths{0, 0, 24, 30};
 
   SHLOWER_INLINE std::uint32_t code_of(std::uint64_t bytes) const {
     if (!makes_holes || bytes >> 30 != 0) return 0;
-    const std::uint32_t size =
-        1U + (bytes > residue_mask ? 1 : 0) + (bytes >> 8 != 0 ? 1 : 0) + (bytes >> 24 != 0 ? 1 : 0);
+    const std::uint32_t size = bytes <= residue_mask ? 1 : (bytes >> 24 == 0 ? 2 : 3);
     return size << 6 | (static_cast<std::uint32_t>(bytes) & residue_mask);
   }
   static std::uint32_t residue_in(std::uint32_t code) { return code & 63; }
@@ -5459,6 +5919,8 @@ struct operand_splitter {
 
   Host& host;
   split_state& state;
+
+  SHLOWER_INLINE void reserve(std::size_t items) const { state.reserve(items, words_in<handle>); }
 
   // Only a constant that steers is worth a tape of its own. Without holes, there is one for each instruction anyway.
   SHLOWER_INLINE operand<handle> look(handle given, type of, bool steers) const {
@@ -5480,35 +5942,34 @@ struct operand_splitter {
   SHLOWER_INLINE target add(const operand<handle>& seen, type of) const {
     if (!seen.value) return add_literal(seen.bits, of);
     if (!seen.lane) return add_value(*seen.value, of);
-    state.key.push(*seen.lane);
+    state.key.put(*seen.lane);
     const target vector = add_value(*seen.value, of.with_lanes(max_lanes));
     const target lane = add_derived(of);
-    if constexpr (Models) state.derived.push_back({lane, vector, *seen.lane, {}});
+    if constexpr (Models) state.derived.push({lane, vector, *seen.lane, {}});
     return lane;
   }
 
   SHLOWER_INLINE target add_value(handle given, type of) const {
     if constexpr (offers<Host>(capability::overwriting)) host.retain(given);
-    const std::size_t at = state.operands.skip(words_in<handle>);
-    put_words(&state.operands[at], given);
-    return in_slot(at, of, value_form::slot);
+    put_words(state.operands.append(words_in<handle>), given);
+    return in_slot(state.operands.size() - words_in<handle>, of, value_form::slot);
   }
 
   // Room for an operand that the tape computes first.
   SHLOWER_INLINE target add_derived(type of) const {
-    for (std::size_t i = 0; i < words_in<handle>; ++i) state.operands.push(0);
+    for (std::size_t i = 0; i < words_in<handle>; ++i) state.operands.put(0);
     return in_slot(state.operands.size() - words_in<handle>, of, value_form::slot);
   }
 
   SHLOWER_INLINE target add_literal(std::uint64_t bits, [[maybe_unused]] type of) const {
-    state.key.push(bits);
+    state.key.put(bits);
     if constexpr (Models) return state.b->constant(of, bits);
     return {};
   }
 
   SHLOWER_INLINE target add_number(std::uint32_t bits) const {
     if (!state.makes_holes) return add_literal(bits, u32);
-    state.operands.push(bits);
+    state.operands.put(bits);
     return in_slot(state.operands.size() - 1, u32, value_form::hole);
   }
 
@@ -5516,7 +5977,7 @@ struct operand_splitter {
   SHLOWER_INLINE target add_constant(std::uint64_t bytes, std::uint32_t code, type of) const {
     if (code == 0) return add_literal(bytes, of);
     const unsigned size = code >> 6;
-    if (size > 1) state.operands.push(bytes & ~std::uint64_t{state.residue_mask});
+    if (size > 1) state.operands.put(bytes & ~std::uint64_t{state.residue_mask});
     if constexpr (Models) {
       if (size == 1) return state.b->constant(of, 0);
       return bounded(in_slot(state.operands.size() - 1, u32, value_form::hole), state.residue_mask + 1,
@@ -5534,7 +5995,7 @@ struct operand_splitter {
                  : std::nullopt;
     }
     if (flat) return state.b->constant(u32, *flat);
-    state.derived.push_back({result, last, 0, outer});
+    state.derived.push({result, last, 0, outer});
     return result;
   }
 
@@ -5667,37 +6128,51 @@ struct host_step_for : host_step {
   slot more_alignment;  // to add to that of an offset
   [[no_unique_address]] Model model;
 
-  template <bool IsLast>
-  static void replay(void* erased, const step& next, std::uint64_t* frame) {
-    auto& owner = *static_cast<player<Host>*>(erased);
-    const auto& self = static_cast<const host_step_for&>(*static_cast<const host_step*>(next.data));
+  static const host_step_for& in(const step& next) {
+    return static_cast<const host_step_for&>(*static_cast<const host_step*>(next.data));
+  }
+
+  SHLOWER_INLINE Op read(player<Host>& owner, const std::uint64_t* frame) const {
     slot_reader<Host> reader{{}, owner, frame};
-    Op made = self.op.convert(reader);
-    if constexpr (has_aligned_offset<Op>) made.align = made.align + reader.take(field::number(self.more_alignment));
-    if constexpr (IsLast) {
-      if (owner.note_overwritten(owner.host().overwrite(owner.instruction(), self.model, made))) return;
-      return replay<false>(erased, next, frame);
-    } else {
-      const auto emit = [&]() SHLOWER_INLINE {
-        if constexpr (prepares<Host, Op>) {
-          return owner.host().stamp(self.model, made);
-        } else {
-          return owner.host().emit(made);
-        }
-      };
-      if constexpr (yields_value<Op>) {
-        put_words<value_t<Host>>(frame + next.result, emit());
+    Op made = op.convert(reader);
+    if constexpr (has_aligned_offset<Op>) made.align = made.align + reader.take(field::number(more_alignment));
+    return made;
+  }
+
+  SHLOWER_NOINLINE static void emit(void* erased, const step& next, std::uint64_t* frame) {
+    auto& owner = *static_cast<player<Host>*>(erased);
+    const auto emitted = [&]() SHLOWER_INLINE {
+      if constexpr (prepares<Host, Op>) {
+        return owner.host().stamp(in(next).model, in(next).read(owner, frame));
       } else {
-        emit();
+        return owner.host().emit(in(next).read(owner, frame));
       }
+    };
+    if constexpr (yields_value<Op>) {
+      put_words<value_t<Host>>(frame + next.result, emitted());
+    } else {
+      emitted();
     }
+  }
+
+  static void emit_last(void* erased, const step& next, std::uint64_t* frame) {
+    if constexpr (prepares<Host, Op> && offers<Host>(capability::overwriting)) {
+      auto& owner = *static_cast<player<Host>*>(erased);
+      if (owner.host().can_overwrite(owner.instruction(), in(next).model)) return overwrite(owner, next, frame);
+    }
+    emit(erased, next, frame);
+  }
+
+  SHLOWER_NOINLINE static void overwrite(player<Host>& owner, const step& next, const std::uint64_t* frame) {
+    owner.note_overwritten();
+    owner.host().overwrite(owner.instruction(), in(next).model, in(next).read(owner, frame));
   }
 };
 
 template <class Host, class Op>
 value record_emit(recorder& out, [[maybe_unused]] void* host, const void* erased) {
   const auto& op = *static_cast<const rebind_t<Op, value>*>(erased);
-  const std::size_t begun = out.begin_step();
+  const std::uint32_t begun = out.begin_step();
   slot_writer writer(out);
   writer.put(op_traits<Op>::number, 8);
   rebind_t<Op, slot> recorded = op.convert(writer);
@@ -5716,9 +6191,7 @@ value record_emit(recorder& out, [[maybe_unused]] void* host, const void* erased
     }
   }();
   using made = host_step_for<Host, Op, std::remove_const_t<decltype(model)>>;
-  constexpr bool overwrites = prepares<Host, Op> && offers<Host>(capability::overwriting);
-  host_step& kept = out.memory().keep(
-      made{{made::template replay<false>, made::template replay<overwrites>}, recorded, more_alignment, model});
+  host_step& kept = out.memory().keep(made{{made::emit, made::emit_last}, recorded, more_alignment, model});
   return out.add_step(begun, kept, yields_value<Op> ? std::optional(result_type(op)) : std::nullopt);
 }
 
@@ -5854,207 +6327,6 @@ class report {
 
 }  // namespace shlower::detail
 
-// ---- shlower/data/image_descriptor.hpp
-// Image and sampler descriptors. One preset says where each field lies, both to `lower_images` and
-// to the functions that a driver fills descriptors with.
-
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <cstddef>
-#include <cstdint>
-#include <optional>
-
-namespace shlower {
-
-using image_descriptor = descriptor<12>;
-using sampler_descriptor = descriptor<8>;
-
-// No texel buffer is this long, so hardware that checks elements rejects it.
-inline constexpr std::uint32_t rejected_element = 0xFFFFFFFF;
-
-inline constexpr std::uint32_t plain_texel_alignment = 16;
-
-// clang-format off
-enum class image_field : std::uint8_t {
-  width, height, depth, first_layer, row_pitch, slice_pitch, first_element, levels, samples, row_alignment_shift,
-  swizzle, format_kind, format_widths, format_offsets, address_low, address_high, bytes
-};
-// clang-format on
-inline constexpr std::size_t image_field_count = 17;
-
-constexpr image_field operator+(image_field first, unsigned distance) {
-  return static_cast<image_field>(static_cast<unsigned>(first) + distance);
-}
-
-// A field that a preset lacks is taken to be as in `image_view{}` or `sampler_state{}`.
-struct image_preset {
-  std::array<bit_field, image_field_count> image;  // in the order of the enumerators
-  std::array<bit_field, sampler_field_count> sampler;
-  // Words 0 to 3 are the hardware's typed-buffer descriptor, and it rejects `rejected_element`.
-  bool hardware_checks = false;
-
-  constexpr bit_field operator[](image_field field) const { return image[static_cast<std::size_t>(field)]; }
-  constexpr bit_field operator[](sampler_field field) const { return sampler[static_cast<std::size_t>(field)]; }
-};
-
-// clang-format off
-// AMD CDNA, as Mesa's drivers fill it: eight words for an image, and four for a sampler.
-inline constexpr image_preset cdna_images{
-    {{{4, 0, 16}, {4, 16, 16}, {5, 0, 16}, {5, 16, 16}, {6, 0, 32}, {7, 0, 32}}},
-    {{{2, 20, 1}, {2, 20, 1}}},
-    true};
-
-// Holds any view and any sampler.
-inline constexpr image_preset portable_images{
-    {{{4, 0, 32}, {5, 0, 16}, {5, 16, 16}, {}, {6, 0, 32}, {7, 0, 32}, {8, 0, 32}, {9, 0, 8}, {9, 8, 8}, {9, 16, 4},
-      {9, 20, 12}, {0, 0, 32}, {1, 0, 32}, {10, 0, 32}, {2, 0, 32}, {3, 0, 32}, {11, 0, 32}}},
-    {{{0, 0, 1}, {0, 1, 1}, {0, 2, 1}, {0, 3, 3}, {0, 6, 3}, {0, 9, 3}, {0, 12, 3}, {0, 15, 2}, {0, 17, 1}, {0, 18, 1},
-      {0, 19, 13}, {1, 0, 32}, {2, 0, 32}, {3, 0, 32}, {4, 0, 32}, {5, 0, 32}, {6, 0, 32}, {7, 0, 32}}}};
-// clang-format on
-
-constexpr bool is_format(image_field field) {
-  return field >= image_field::format_kind && field <= image_field::format_offsets;
-}
-
-constexpr std::optional<std::uint32_t> known_bits(const known_image& known, image_field field) {
-  if (field == image_field::levels) return known.levels;
-  if (field == image_field::swizzle && known.swizzle) return known.swizzle->bits();
-  if (!is_format(field) || !is_given(known.format)) return std::nullopt;
-  return known.format->words()[static_cast<std::size_t>(field) - static_cast<std::size_t>(image_field::format_kind)];
-}
-
-inline constexpr auto default_image_fields = [] {
-  std::array<std::uint32_t, image_field_count> bits{};
-  for (unsigned i = 0; i < bits.size(); ++i)
-    bits[i] = known_bits({rgba32f, swizzle{}, 1}, image_field{} + i)
-                  .value_or(image_field{} + i == image_field::samples ? 1 : 0);
-  return bits;
-}();
-
-constexpr std::uint32_t default_bits(image_field field) {
-  return default_image_fields[static_cast<std::size_t>(field)];
-}
-
-constexpr std::optional<std::uint32_t> known_bits(const known_sampler& known, sampler_field field) {
-  return known.bits(field);
-}
-constexpr std::uint32_t default_bits(sampler_field field) { return sampler_state{}.bits(field); }
-
-namespace detail {
-
-struct view_extent {
-  std::uint64_t row_pitch = 0;
-  std::uint64_t slice_pitch = 0;
-  std::uint64_t end = 0;  // the element after its last
-  std::string_view error{};
-};
-
-constexpr view_extent measure(const image_view& view, const image_layout& own) {
-  const level_layout least = own.level(0);
-  const std::uint64_t row = view.row_pitch != 0 ? view.row_pitch : least.row_pitch;
-  const std::uint64_t rows = least.slice_pitch / least.row_pitch;
-  const bool is_one_plane = view.levels == 1 && view.samples == 1;
-  std::uint64_t used = is_one_plane ? row * (rows - 1) + least.row_pitch : row * rows * view.samples;
-  if (view.levels > 1 && !view.is_3d) used = own.layer_pitch();
-  const std::uint64_t slice = view.slice_pitch != 0 ? view.slice_pitch : std::max(used, row * rows);
-
-  if (row < least.row_pitch || slice < used) return {.error = "a pitch is smaller than what it spans"};
-  if (view.levels > 1 && (row != least.row_pitch || (view.is_3d && slice != least.slice_pitch))) {
-    return {.error = "a view of several levels needs the pitches that image_layout gives"};
-  }
-  if (((row | slice | view.first_element) & low_bits(2 * view.format->block_shift())) != 0) {
-    return {.error = "a pitch or the first element is not a whole number of blocks"};
-  }
-  const std::uint64_t start = view.first_element + slice * view.first_layer;
-  return {row, slice, start + (view.levels > 1 && view.is_3d ? own.layer_pitch() : slice * (view.depth - 1) + used)};
-}
-
-}  // namespace detail
-
-// `known` is what the shader was lowered with. A view that contradicts it is refused.
-constexpr image_descriptor make_image_descriptor(const image_view& view, const image_preset& preset = portable_images,
-                                                 const known_image& known = {}) {
-  const image_layout own{
-      view.format, view.width,   view.height,       view.is_3d ? view.depth : 1, view.is_3d ? 1 : view.depth,
-      view.levels, view.samples, view.row_alignment};
-  if (!own.error().empty()) return {.error = own.error()};
-  const detail::view_extent extent = detail::measure(view, own);
-  if (!extent.error.empty()) return {.error = extent.error};
-  const std::uint64_t bytes = view.address != 0 ? round_up(view.format->bytes_of(extent.end), 4) : 0;
-  if (std::max({extent.end, extent.row_pitch, extent.slice_pitch, bytes}) >= UINT32_MAX) {
-    return {.error = "the image is too large for a 32-bit index or offset"};
-  }
-  if (view.address % plain_texel_alignment != 0) return {.error = "the texels' address is not a multiple of 16"};
-  if (view.format->is_compressed() && view.address == 0) return {.error = "a compressed image needs plain memory"};
-
-  const std::uint32_t own_layer = preset[image_field::first_layer].exists() ? view.first_layer : 0;
-  const std::array<std::uint32_t, 3> format = view.format->words();
-  const std::array<std::uint64_t, image_field_count> values{
-      view.width,
-      view.height,
-      view.depth,
-      own_layer,
-      extent.row_pitch,
-      extent.slice_pitch,
-      view.first_element + extent.slice_pitch * (view.first_layer - own_layer),
-      view.levels,
-      view.samples,
-      view.levels > 1 ? static_cast<unsigned>(std::countr_zero(own.aligned_texels())) : 0U,
-      view.swizzle.bits(),
-      format[0],
-      format[1],
-      format[2],
-      view.address & UINT32_MAX,
-      view.address >> 32,
-      bytes};
-
-  image_descriptor entry;
-  if (preset.hardware_checks) std::ranges::copy(view.typed_buffer, entry.words.begin());
-  for (unsigned index = 0; index < values.size(); ++index) {
-    const image_field field = image_field{} + index;
-    const auto value = static_cast<std::uint32_t>(values[index]);
-    const std::optional<std::uint32_t> fixed = known_bits(known, field);
-    if (fixed && fixed != value) return {.error = "the shader was lowered for another format, swizzle or level count"};
-    if (preset[field].exists()) {
-      if (!preset[field].holds(value)) return {.error = "a size or the first layer is too large for its field"};
-      preset[field].write(entry.words, value);
-    } else if (!fixed && !is_format(field) && value != default_bits(field)) {
-      return {.error = "this preset holds only one level and one sample, with no swizzle, first element or address"};
-    }
-  }
-  return entry;
-}
-
-// `known` is what the shader was lowered with. A state that contradicts it is refused.
-constexpr sampler_descriptor make_sampler_descriptor(const sampler_state& state,
-                                                     const image_preset& preset = portable_images,
-                                                     const known_sampler& known = {}) {
-  if (state.problem()) return {.error = state.problem()};
-  sampler_descriptor entry;
-  for (unsigned index = 0; index < sampler_field_count; ++index) {
-    preset.sampler[index].write(entry.words, state.bits(sampler_field{} + index));
-  }
-  // With one level and one filter, the choice of level changes nothing.
-  const bool ignores_levels = !preset[image_field::levels].exists() && state.magnify == state.minify;
-  for (unsigned index = 0; index < sampler_field_count; ++index) {
-    const sampler_field field = sampler_field{} + index;
-    if (known.fixed.contains(field)) {
-      if (known.bits(field) != state.bits(field)) return {.error = "the shader was lowered for another sampler state"};
-      continue;
-    }
-    const bool is_level =
-        field == sampler_field::mip_filter || (field >= sampler_field::lod_bias && field <= sampler_field::max_lod);
-    const std::uint32_t seen = preset[field].exists() ? preset[field].read(entry.words) : default_bits(field);
-    if (seen != state.bits(field) && !(is_level && ignores_levels)) {
-      return {.error = "this preset holds only one filter for both directions; fix the rest at compile time"};
-    }
-  }
-  return entry;
-}
-
-}  // namespace shlower
-
 // ---- shlower/engine/path_splitter.hpp
 // Keys a path by where it leads, not by how it gets there. Its constant steps become one hole, so all
 // members of one type share a tape, in any block of any shader. The rules see an equal path of casts.
@@ -6064,7 +6336,6 @@ constexpr sampler_descriptor make_sampler_descriptor(const sampler_state& state,
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <vector>
 
 namespace shlower::detail {
 
@@ -6090,27 +6361,27 @@ class layout_nodes {
   }
 
   // All but `host_type` goes to the key, and each node to the operands.
-  void split(split_state& state) const {
-    state.reserve(node_limit + member_limit / 8);
+  void split(split_state& state, std::size_t value_words) const {
+    state.reserve(node_limit, value_words);
     for (const layout* node : std::span(nodes_).first(count_)) {
       const auto& [kind, of, count, stride, element, members, alignment, depth, size, vectors, loop_vectors, host_type,
                    host_length] = *node;
-      state.key.push(std::uint64_t{count} << 32 | type_word(of) << 8 | static_cast<unsigned>(kind) << 1 |
-                     (host_length ? 1U : 0U));
-      state.key.push(std::uint64_t{stride} << 32 | alignment);
-      state.key.push(std::uint64_t{depth} << 32 | members.size() << 8 | index_of(element));
-      for (const std::uint64_t each : {size, vectors, loop_vectors}) state.key.push(each);
+      state.key.put(std::uint64_t{count} << 32 | type_word(of) << 8 | static_cast<unsigned>(kind) << 1 |
+                    (host_length ? 1U : 0U));
+      state.key.put(std::uint64_t{stride} << 32 | alignment);
+      state.key.put(std::uint64_t{depth} << 32 | members.size() << 8 | index_of(element));
+      for (const std::uint64_t each : {size, vectors, loop_vectors}) state.key.put(each);
       for (const auto& [content, offset, flags] : members)
-        state.key.push(std::uint64_t{offset} << 32 | static_cast<unsigned>(flags) << 8 | index_of(content));
-      state.operands.push(word_for(node));
+        state.key.put(std::uint64_t{offset} << 32 | static_cast<unsigned>(flags) << 8 | index_of(content));
+      state.operands.put(word_for(node));
     }
   }
 
   // Follows `split`.
   const layout* copy(split_state& state) const {
-    std::vector<layout> all;
-    for (const layout* node : std::span(nodes_).first(count_)) all.push_back(*node);
-    const std::span<layout> copies = state.memory->copy(all);
+    pod_list<layout, node_limit> all;
+    for (const layout* node : std::span(nodes_).first(count_)) all.push(*node);
+    const std::span<layout> copies = state.memory->copy(all.all());
     auto original = static_cast<std::uint32_t>(state.operands.size() - state.first_operand - count_);
     for (layout& node : copies) {
       const std::span<member_layout> members = state.memory->copy(node.members);
@@ -6118,7 +6389,7 @@ class layout_nodes {
       node.members = members;
       if (node.element) node.element = &copies[index_of(node.element)];
       node.host_type = 0;
-      state.layouts.push_back({&node, original++});
+      state.layouts.push({&node, original++});
     }
     return copies.data();
   }
@@ -6146,37 +6417,42 @@ class path_splitter {
   using target = typename operands::target;
 
  public:
-  explicit path_splitter(operands out) : out_(out) {}
-
   // Returns false, having written nothing, for a path that does not fit its layout or has an extreme constant.
   template <class V>
-  SHLOWER_NOINLINE bool flatten(const reference<V>& place, reference<target>& made) {
+  SHLOWER_NOINLINE static bool flatten(operands out, const reference<V>& place, reference<target>* made) {
+    return path_splitter(out).split(place, made);
+  }
+
+ private:
+  explicit path_splitter(operands out) : out_(out) {}
+
+  template <class V>
+  SHLOWER_INLINE bool split(const reference<V>& place, [[maybe_unused]] reference<target>* made) {
     split_state& state = out_.state;
     if (!state.makes_holes) return false;
-    state.reserve(place.path.size());
-    const std::array before{state.key.size(), state.operands.size(), Models ? state.derived.size() : 0,
-                            Models ? state.sums.size() : 0};
+    if (place.path.size() > split_state::short_list) out_.reserve(place.path.size());
+    const std::array<std::size_t, 4> before{state.key.size(), state.operands.size(), Models ? state.derived.size() : 0,
+                                            Models ? state.sums.size() : 0};
     if (!follow(place)) {
       state.key.truncate(before[0]);
       state.operands.truncate(before[1]);
       if constexpr (Models) {
-        state.derived.resize(before[2]);
-        state.sums.resize(before[3]);
+        state.derived.truncate(before[2]);
+        state.sums.truncate(before[3]);
       }
       return false;
     }
     add_constant();
     const layout* leaf = add_leaf();
     if constexpr (Models) {
-      steps_.push_back({.cast = strided(0, leaf)});
-      made.root = leaf;
-      made.path = state.memory->copy(steps_);
-      made.access.flags |= flags_;
+      steps_.push({.cast = strided(0, leaf)});
+      made->root = leaf;
+      made->path = state.memory->copy(steps_.all());
+      made->access.flags |= flags_;
     }
     return true;
   }
 
- private:
   // The low bits of a word say what it is.
   static constexpr std::uint64_t constant_word = 1;
   static constexpr std::uint64_t index_word = 2;
@@ -6204,32 +6480,34 @@ class path_splitter {
         node_ = member.content;
         continue;
       }
-      const type of = i32.with_bits(step.index_bits);
-      const auto index = step.index ? out_.look(*step.index, of, true) : operand<value_t<Host>>::literal(0);
-      if (index.value) {
-        add_index(step, index, std::exchange(wants_range, false), place.kind == resource_kind::ssbo);
-      } else if (!add_elements(sign_extended(index.bits, of.bits) + sign_extended(step.constant, 32),
-                               step.is_signed())) {
-        return false;
+      std::uint64_t count = sign_extended(step.constant, 32);
+      if (step.index) {
+        const auto index = out_.look(*step.index, i32.with_bits(step.index_bits), true);
+        if (index.value) add_index(step, index, std::exchange(wants_range, false), place.kind == resource_kind::ssbo);
+        count = index.value ? 0 : count + sign_extended(index.bits, step.index_bits);
       }
+      if (!add_elements(count, step.is_signed())) return false;
       if (!is_lane_) node_ = node_->element;
     }
     return true;
   }
 
   SHLOWER_INLINE bool add_elements(std::uint64_t count, bool is_signed) {
-    const std::uint64_t size = is_signed ? std::min(count, 0 - count) : count;
     constant_ += count * node_->stride;
+    if (count <= UINT8_MAX) return true;
+    const std::uint64_t size = is_signed ? std::min(count, 0 - count) : count;
     return size < 1U << 31 && size * node_->stride < std::uint64_t{1} << 40;
   }
 
-  SHLOWER_INLINE void add_constant() {
+  SHLOWER_INLINE void add_constant(std::uint32_t reach = 0) {
     const std::uint32_t code = out_.state.code_of(constant_);
-    out_.state.key.push(static_cast<std::uint64_t>(flags_) << 32 | code << 3 | constant_word);
+    out_.state.key.put(std::uint64_t{reach} << 32 | static_cast<std::uint32_t>(flags_) << 16 | code << 3 |
+                       constant_word);
     const target bytes = out_.add_constant(constant_, code, u64);
     if constexpr (Models) {
-      steps_.push_back({0, bytes, bytes.type().bits, strided(1)});
-      steps_.push_back({.constant = split_state::residue_in(code), .cast = strided(1)});
+      if (bytes.literal() != 0U) steps_.push({0, bytes, bytes.type().bits, strided(1)});
+      if (const std::uint32_t residue = split_state::residue_in(code))
+        steps_.push({.constant = residue, .cast = strided(1)});
     }
     constant_ = 0;
   }
@@ -6238,33 +6516,31 @@ class path_splitter {
   SHLOWER_INLINE void add_index(const path_step<V>& step, const operand<value_t<Host>>& index, bool has_range,
                                 bool may_split) {
     split_state& state = out_.state;
-    if (has_range) add_constant();
+    const std::uint32_t reach = has_range ? node_->reach() : UINT32_MAX;
+    if (has_range) add_constant(reach);
     std::optional<sum<value_t<Host>>> parts;
     if constexpr (offers<Host>(capability::sums)) {
       if (may_split && step.index_bits == 32 && !index.lane) parts = out_.host.as_sum(*index.value);
     }
-    state.key.push(std::uint64_t{node_->stride} << 32 | unsigned{step.index_bits} << 16 | (parts ? 1U << 8 : 0) |
-                   (step.constant != 0 ? 1U << 7 : 0) | (has_range ? 1U << 6 : 0) | (step.is_signed() ? 1U << 5 : 0) |
-                   operands::form_of(index) << 3 | index_word);
-    if (step.constant != 0) state.key.push(step.constant);
-    const std::uint32_t reach = has_range ? node_->reach() : UINT32_MAX;
-    if (has_range) state.key.push(reach);
+    state.key.put(std::uint64_t{node_->stride} << 32 | unsigned{step.index_bits} << 16 | (parts ? 1U << 8 : 0) |
+                  (step.constant != 0 ? 1U << 7 : 0) | (has_range ? 1U << 6 : 0) | (step.is_signed() ? 1U << 5 : 0) |
+                  operands::form_of(index) << 3 | index_word);
+    if (step.constant != 0) state.key.put(step.constant);
     const target whole = out_.add(index, i32.with_bits(step.index_bits));
     if (parts) {
       const target rest = out_.add_value(parts->value, u32);
       const target added = out_.add_number(parts->constant);
-      if constexpr (Models) state.sums.push_back({whole.parts().payload, {rest, added}});
+      if constexpr (Models) state.sums.push({whole.parts().payload, {rest, added}});
     }
     if constexpr (Models)
-      steps_.push_back(
-          {step.constant, whole, step.index_bits, strided(node_->stride, nullptr, reach), !step.is_signed()});
+      steps_.push({step.constant, whole, step.index_bits, strided(node_->stride, nullptr, reach), !step.is_signed()});
   }
 
   SHLOWER_INLINE const layout* add_leaf() {
     if (node_->kind != layout_kind::vector) return add_aggregate(out_.state, *node_);
     const type of = is_lane_ ? node_->type.scalar() : node_->type;
     const std::uint32_t stride = of.lanes == 1 ? of.scalar_bytes() : node_->stride;
-    out_.state.key.push(std::uint64_t{stride} << 32 | type_word(of) << 3 | vector_word);
+    out_.state.key.put(std::uint64_t{stride} << 32 | type_word(of) << 3 | vector_word);
     if constexpr (!Models) return nullptr;
     layout& copy = out_.state.memory->keep(vector_layout(of, packing::scalar));
     copy.stride = stride;
@@ -6274,11 +6550,11 @@ class path_splitter {
   SHLOWER_NOINLINE static const layout* add_aggregate(split_state& state, const layout& whole) {
     layout_nodes nodes;
     if (nodes.collect(whole)) {
-      state.key.push(aggregate_word);
-      nodes.split(state);
+      state.key.put(aggregate_word);
+      nodes.split(state, words_in<value_t<Host>>);
       return Models ? nodes.copy(state) : nullptr;
     }
-    for (const std::uint64_t each : {large_aggregate_word, word_for(&whole), state.serial}) state.key.push(each);
+    for (const std::uint64_t each : {large_aggregate_word, word_for(&whole), state.serial}) state.key.put(each);
     return &whole;
   }
 
@@ -6295,7 +6571,7 @@ class path_splitter {
   std::uint64_t constant_ = 0;
   qualifiers flags_ = qualifiers::none;
   bool is_lane_ = false;
-  [[no_unique_address]] std::conditional_t<Models, std::vector<path_step<value>>, nothing> steps_;
+  [[no_unique_address]] std::conditional_t<Models, pod_list<path_step<value>, 8>, nothing> steps_;
 };
 
 }  // namespace shlower::detail
@@ -6325,13 +6601,27 @@ class splitter {
   using target = typename operands::target;
 
   // A word of attributes comes before the words that it explains, so no two shapes have one key.
-  SHLOWER_INLINE splitter(Host& host, split_state& state) : out_{host, state}, word_(state.key.skip()) {}
+  SHLOWER_INLINE splitter(Host& host, split_state& state) : out_{host, state}, word_(reserve_word(state)) {}
   splitter(const splitter&) = delete;
   splitter& operator=(const splitter&) = delete;
   SHLOWER_INLINE ~splitter() { out_.state.key[word_] = bits_; }
 
+  SHLOWER_INLINE void begin(std::size_t op_number) { put(static_cast<std::uint32_t>(op_number), 6); }
+  static_assert(vocabulary::size <= 64);
+
   SHLOWER_INLINE void plain(const auto& given) {
-    for_each_attribute(given, [&](std::uint32_t bits, unsigned count) SHLOWER_INLINE { put(bits, count); });
+    for_each_attribute(given, [&](std::uint32_t bits, unsigned count) SHLOWER_INLINE {
+      // Most numbers are small, and a short key is quick to find. All ones say that the number has a word of its own.
+      const unsigned kept = count == 8 ? 4 : (count == 16 || count == 32 ? 8 : count);
+      const auto escape = static_cast<std::uint32_t>(low_bits(kept));
+      const bool is_large = kept != count && bits >= escape;
+      make_room(kept);
+      if (is_large) [[unlikely]] {
+        out_.state.key.put(bits);
+        bits = escape;
+      }
+      put(bits, kept);
+    });
   }
 
   // What is only sometimes there has words of its own, so that the compiler knows where all else goes.
@@ -6381,8 +6671,8 @@ class splitter {
 
   // A layout that is not copied can be used only as long as its shader.
   const layout* take(const field::layout_ref<const layout*>& node) {
-    out_.state.key.push(word_for(node.given));
-    out_.state.key.push(out_.state.serial);
+    out_.state.key.put(word_for(node.given));
+    out_.state.key.put(out_.state.serial);
     return node.given;
   }
 
@@ -6406,7 +6696,8 @@ class splitter {
     plain(access);
     plain(align);
     reference<target> made{kind, take(buffer), root, {}, access, align};
-    if (!path_splitter<Host, Models>{out_}.flatten(place, made)) made.path = split_raw(out_, root, path);
+    if (!path_splitter<Host, Models>::flatten(out_, place, Models ? &made : nullptr))
+      made.path = split_raw(out_, root, path);
     return made;
   }
 
@@ -6417,9 +6708,9 @@ class splitter {
   }
 
   std::span<const std::uint64_t> take(std::span<const std::uint64_t> words) {
-    out_.state.reserve(words.size());
-    out_.state.key.push(words.size());
-    for (const std::uint64_t each : words) out_.state.key.push(each);
+    out_.reserve(words.size());
+    out_.state.key.put(words.size());
+    for (const std::uint64_t each : words) out_.state.key.put(each);
     return Models ? out_.state.memory->copy(words) : words;
   }
 
@@ -6429,25 +6720,32 @@ class splitter {
   }
   SHLOWER_INLINE const known_sampler* take(const known_sampler* known) {
     plain(known != nullptr);
-    plain(known && known->state.problem());
+    if (known) out_.state.key.put(word_for(known->state.problem()));
     return known ? split_known<sampler_field, sampler_field_count>(out_.state, *known) : nullptr;
   }
 
  private:
+  SHLOWER_INLINE static std::size_t reserve_word(split_state& state) {
+    return static_cast<std::size_t>(state.key.append(1) - &state.key[0]);
+  }
+
+  SHLOWER_INLINE void make_room(unsigned count) {
+    if (used_ + count <= 64) return;
+    out_.state.key[word_] = bits_;
+    word_ = reserve_word(out_.state);
+    bits_ = used_ = 0;
+  }
+
   SHLOWER_INLINE void put(std::uint32_t bits, unsigned count) {
-    if (used_ + count > 64) {
-      out_.state.key[word_] = bits_;
-      word_ = out_.state.key.skip();
-      bits_ = used_ = 0;
-    }
+    make_room(count);
     bits_ |= std::uint64_t{bits} << used_;
     used_ += count;
   }
 
   template <template <class> class Item, class V>
   SHLOWER_NOINLINE static std::span<const Item<target>> split_list(operands out, std::span<const Item<V>> items) {
-    out.state.reserve(items.size());
-    out.state.key.push(items.size());
+    out.reserve(items.size());
+    out.state.key.put(items.size());
     std::vector<Item<target>> made;
     for (const Item<V>& each : items) {
       splitter inner(out.host, out.state);
@@ -6461,7 +6759,7 @@ class splitter {
   template <class V>
   SHLOWER_NOINLINE static std::span<const path_step<target>> split_raw(operands out, const layout* root,
                                                                        std::span<const path_step<V>> path) {
-    out.state.key.push(0);  // no flat path starts with this
+    out.state.key.put(0);  // no flat path starts with this
     splitter inner(out.host, out.state);
     inner.take(field::node(root));
     return inner.take(path);
@@ -6471,7 +6769,7 @@ class splitter {
   SHLOWER_NOINLINE static const Known* split_known(split_state& state, Known known) {
     for (unsigned index = 0; index < Count; ++index) {
       const std::optional<std::uint32_t> bits = known_bits(known, Field{} + index);
-      state.key.push(bits ? std::uint64_t{*bits} + 1 : 0);
+      state.key.put(bits ? std::uint64_t{*bits} + 1 : 0);
     }
     if constexpr (!Models) return nullptr;
     if constexpr (requires { known.format; })
@@ -6495,6 +6793,7 @@ class splitter {
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <optional>
 #include <string>
@@ -6513,17 +6812,18 @@ namespace detail {
 // An instruction to rewrite. With the operands, these are the list of ops that an analysis can work on.
 template <class Host>
 struct task {
+  SHLOWER_INLINE explicit task(instruction_t<Host> old) : instruction(old) {}
+
   instruction_t<Host> instruction;
-  tape* plays;
+  tape* plays = nullptr;
   scope where;
-  std::uint32_t position;
+  std::uint32_t position = 0;
 };
 
 // What one run leaves to the next: the tapes, and memory to work in.
 template <class Host>
 struct kept_state {
   explicit kept_state(const pipeline_facts& facts) : b(make_recorder(host_table_of<Host>, facts, store)) {
-    split.value_words = words_in<value_t<Host>>;
     split.residue_mask = std::clamp(std::bit_floor(facts.buffer_alignment), 16U, 64U) - 1;
     split.b = b.get();
     split.memory = &store.memory;
@@ -6575,9 +6875,6 @@ class lowering {
 
     result done;
     done.changed = declare();
-    // The shader has changed, so a rule that is recorded again must not refuse.
-    const auto ignore = [](const refusal& /*why*/) {};
-    state.refuse = ignore;
     state.is_replaying = true;
     state.serial = ++split_.serial;
     state.trace = trace ? &trace : nullptr;
@@ -6621,7 +6918,7 @@ class lowering {
 
   void decode_all() {
     kept_.tasks.clear();
-    split_.operands.truncate(0);
+    split_.operands.clear();
     std::uint32_t position = 0;
     host_.for_each_instruction([&](instruction_t<Host> instruction) SHLOWER_INLINE {
       host_.decode(instruction, [&]<class Op>(const Op& op) SHLOWER_INLINE {
@@ -6645,27 +6942,35 @@ class lowering {
   template <class Op>
   SHLOWER_INLINE void take(const Op& op, const instruction_t<Host>& instruction, std::uint32_t position) {
     const std::size_t first = split_.operands.size();
-    split_.key.truncate(0);
-    split_.reserve(0);
+    split_.key.clear();
+    split_.operands.reserve_more(split_state::operand_room(0, words_in<value_t<Host>>));
     {
       splitter_for<Op, false> to(host_, split_);
-      to.plain(static_cast<std::uint8_t>(op_traits<Op>::number));
+      to.begin(op_traits<Op>::number);
       op.convert(to);
     }
-    const auto [entry, is_new] = find_shape();
-    if (is_new) *entry = word_for(&model(op, first));
-    add_task(*pointer_in<shape>(*entry), instruction, position, first);
+    if (std::uint64_t* unknown = add_known_task(instruction, position, first)) [[unlikely]] {
+      add_new_task(model(op, first, unknown), instruction, position, first);
+    }
   }
 
-  SHLOWER_NOINLINE word_map::entry find_shape() {
-    const std::uint64_t* key = &split_.key[0];
-    return kept_.store.shapes.find_or_add(
-        split_.key.size(), [key](std::size_t i) SHLOWER_INLINE { return key[i]; }, 1);
+  // If the key's shape is new, gives the place for it instead.
+  SHLOWER_NOINLINE std::uint64_t* add_known_task(instruction_t<Host> instruction, std::uint32_t position,
+                                                 std::size_t first) {
+    const auto [entry, is_new] = kept_.store.shapes.find_or_add(split_.key.all(), words_in<shape>);
+    if (is_new) [[unlikely]]
+      return entry;
+    add_task(*std::launder(reinterpret_cast<shape*>(entry)), instruction, position, first);
+    return nullptr;
+  }
+  SHLOWER_NOINLINE void add_new_task(shape& found, instruction_t<Host> instruction, std::uint32_t position,
+                                     std::size_t first) {
+    add_task(found, instruction, position, first);
   }
 
   template <class Op>
-  SHLOWER_NOINLINE shape& model(const Op& op, std::size_t first) {
-    split_.key.truncate(0);
+  SHLOWER_NOINLINE shape& model(const Op& op, std::size_t first, void* place) {
+    split_.key.clear();
     split_.operands.truncate(split_.first_operand = first);
     split_.derived.clear();
     split_.sums.clear();
@@ -6673,33 +6978,40 @@ class lowering {
     arena& memory = kept_.store.memory;
     splitter_for<Op, true> to(host_, split_);
     const op_ref made = op_ref::to(memory.keep(op.convert(to)));
-    shape& found = memory.keep(
-        shape{nullptr, made, memory.copy(split_.derived), memory.copy(split_.sums), memory.copy(split_.layouts)});
+    shape& found = *new (place) shape{nullptr, made, memory.copy(split_.derived.all()), memory.copy(split_.sums.all()),
+                                      memory.copy(split_.layouts.all())};
     found.unkept = {.owner = &found,
                     .operand_words = static_cast<std::uint32_t>(split_.operands.size() - first),
                     .involved = UINT32_MAX};
     return found;
   }
 
-  SHLOWER_NOINLINE void add_task(shape& found, const instruction_t<Host>& instruction, std::uint32_t position,
-                                 std::size_t first) {
+  SHLOWER_INLINE void add_task(shape& found, const instruction_t<Host>& instruction, std::uint32_t position,
+                               std::size_t first) {
     tape& plays = tape_for(found, instruction, position, &split_.operands[first]);
     if (plays.ran == 0) return split_.operands.truncate(first);
     ran_ |= plays.ran;
     room_ += static_cast<std::int64_t>(growth_per_instruction) - plays.growth;
-    scope where{.function = position};
-    if constexpr (offers<Host>(capability::scopes)) where = host_.scope_of(instruction);
-    kept_.tasks.push_back({instruction, &plays, where, position});
+    task<Host>& added = kept_.tasks.emplace_back(instruction);
+    added.plays = &plays;
+    added.position = position;
+    if constexpr (offers<Host>(capability::scopes)) {
+      added.where = host_.scope_of(instruction);
+    } else {
+      added.where = {.function = position};
+    }
   }
 
   SHLOWER_INLINE tape& tape_for(shape& found, const instruction_t<Host>& instruction, std::uint32_t position,
                                 const std::uint64_t* operands) {
     tape* known = find_tape(found, run_->mode, refs_.data(), operands);
-    return known ? *known : record(found, {instruction, position}, operands);
+    return known ? *known : record(found, instruction, position, operands);
   }
 
   // Of a tape that cannot be kept, only its effects on the run are.
-  SHLOWER_NOINLINE tape& record(shape& found, const site<Host>& at, const std::uint64_t* operands) {
+  SHLOWER_NOINLINE tape& record(shape& found, instruction_t<Host> instruction, std::uint32_t position,
+                                const std::uint64_t* operands) {
+    const site<Host> at{instruction, position};
     problems_.move_to(&at);
     tape& made = kept_.b->record(*run_, found, operands);
     problems_.move_to(nullptr);
@@ -6724,7 +7036,8 @@ class lowering {
     problems_.move_to(nullptr);
 
     // Tapes that a stage had a hand in are looked up again if it has withdrawn or narrowed.
-    const std::uint64_t changed = std::exchange(run_->mode, take_roll()) ^ run_->mode;
+    const std::uint64_t before = std::exchange(run_->mode, take_roll());
+    const std::uint64_t changed = before ^ run_->mode;
     if (changed == 0 || !run_->keeps_tapes || !problems_.empty()) return;
     const std::uint64_t* operands = &split_.operands[0];
     for (task<Host>& each : kept_.tasks) {
@@ -6769,37 +7082,29 @@ class lowering {
     return changed;
   }
 
-  std::size_t replay() {
+  SHLOWER_NOINLINE std::size_t replay() {
     player<Host> out(host_, kept_.replay, refs_.data());
     const bool keeps_tapes = run_->keeps_tapes;
-    std::size_t rewritten = 0;
+    std::size_t untouched = 0;
+    for (std::uint32_t i = 0; i < tape::least_operand_words; ++i) split_.operands.push(0);
     const std::uint64_t* operands = &split_.operands[0];
     for (const task<Host>& each : kept_.tasks) {
-      const tape& plays = *each.plays;
-      if (!plays.is_kept || !keeps_tapes) {
-        rewritten += record_and_replay(out, each, operands);
-      } else if (plays.ran != 0) {
-        for (std::uint32_t i = 0; i < plays.operand_words; ++i) plays.frame[i] = operands[i];
-        out.replace(each.instruction, each.where, plays);
-        ++rewritten;
-      }
+      tape& plays = each.plays->is_kept && keeps_tapes ? *each.plays : record_again(each, operands);
+      std::memcpy(plays.frame, operands, tape::least_operand_words * sizeof(*operands));
+      for (std::uint32_t i = tape::least_operand_words; i < plays.operand_words; ++i) plays.frame[i] = operands[i];
       operands += plays.operand_words;
+      plays.ran != 0 ? out.replace(each.instruction, each.where, plays) : void(++untouched);
+      if (!plays.is_kept) kept_.b->release();
     }
-    return rewritten;
+    return kept_.tasks.size() - untouched;
   }
 
-  SHLOWER_NOINLINE std::size_t record_and_replay(player<Host>& out, const task<Host>& each,
-                                                 const std::uint64_t* operands) {
+  SHLOWER_NOINLINE tape& record_again(const task<Host>& each, const std::uint64_t* operands) {
     const std::string text = run_->trace ? describe(host_, {each.instruction, each.position}) : "";
     run_->instruction = text;
     shape& wanted = *each.plays->owner;
-    const tape* known = run_->keeps_tapes ? find_tape(wanted, run_->mode, refs_.data(), operands) : nullptr;
-    const tape& made = known ? *known : kept_.b->record(*run_, wanted, operands);
-    std::copy_n(operands, made.operand_words, made.frame);
-    const bool is_wanted = made.ran != 0;
-    if (is_wanted) out.replace(each.instruction, each.where, made);
-    if (!made.is_kept) kept_.b->release();
-    return is_wanted ? 1 : 0;
+    tape* known = run_->keeps_tapes ? find_tape(wanted, run_->mode, refs_.data(), operands) : nullptr;
+    return known ? *known : kept_.b->record(*run_, wanted, operands);
   }
 
   // A host that has worked on a copy can still refuse.
@@ -7477,135 +7782,6 @@ class lower_demote {
 }  // namespace shlower
 
 
-// ---- shlower/passes/buffers/table_entries.hpp
-// The room that each kind of resource takes in the descriptor table.
-
-#include <cstddef>
-#include <cstdint>
-
-namespace shlower {
-
-constexpr std::uint32_t table_entry_bytes(resource_kind kind) {
-  switch (kind) {
-    case resource_kind::ssbo: return buffer_descriptor::bytes;
-    case resource_kind::image: return image_descriptor::bytes;
-    case resource_kind::sampler: return sampler_descriptor::bytes;
-    default: return 0;
-  }
-}
-
-// What an array takes up in the table. A count of 0 is a heap.
-constexpr std::uint64_t table_bytes(resource_kind kind, std::uint32_t count) {
-  return count == 0 ? heap_descriptor::bytes : std::uint64_t{count} * table_entry_bytes(kind);
-}
-
-// A slot is a row of the table. Beyond those, each heap has `heap_capacity` of its own.
-constexpr std::uint32_t first_slot_of_heap(std::size_t number) {
-  return static_cast<std::uint32_t>(number + 1) * heap_capacity;
-}
-
-}  // namespace shlower
-
-// ---- shlower/util/flat_map.hpp
-// A hash map from a few words to a value, which allocates only to grow and is cleared in one step.
-// It never drops an entry by itself, so what it finds does not depend on how keys happen to hash.
-
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <cstddef>
-#include <cstdint>
-#include <tuple>
-#include <utility>
-#include <vector>
-
-namespace shlower::detail {
-
-template <std::size_t KeyWords, class Value>
-class flat_map {
- public:
-  using key = std::array<std::uint64_t, KeyWords>;
-
-  const Value* find(const key& wanted) const {
-    if (slots_.empty()) return nullptr;
-    const slot& found = slots_[position(wanted)];
-    return found.generation == generation_ ? &found.value : nullptr;
-  }
-
-  void assign(const key& name, const Value& value) {
-    if (is_full()) reserve(std::max<std::size_t>(16, 2 * size_));
-    slot& found = slots_[position(name)];
-    size_ += found.generation != generation_ ? 1 : 0;
-    for (std::size_t i = 0; i < KeyWords; ++i) found.name[i] = name[i];
-    found.value = value;
-    found.generation = generation_;
-  }
-
-  bool is_full() const { return 2 * size_ >= slots_.size(); }
-
-  void reserve(std::size_t count) {
-    if (2 * count > slots_.size()) rebuild(count, [](const Value& /*each*/) { return true; });
-  }
-
-  // Leaves room for as many again.
-  void keep_only(auto&& is_wanted) {
-    const auto is_kept = [&](const slot& each) { return each.generation == generation_ && is_wanted(each.value); };
-    rebuild(std::max<std::size_t>(32, 2 * static_cast<std::size_t>(std::ranges::count_if(slots_, is_kept))), is_wanted);
-  }
-
-  void clear() {
-    ++generation_;
-    size_ = 0;
-  }
-
- private:
-  static constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
-
-  struct slot {
-    key name;
-    Value value;
-    std::uint32_t generation;
-  };
-
-  std::size_t position(const key& wanted) const {
-    std::uint64_t hash = 0;
-    std::apply([&](auto... word) { ((hash = std::rotl(hash, 19) + (word ^ seed_)), ...); }, wanted);
-    hash = (hash ^ hash >> 32) * golden_ratio;
-    const std::size_t mask = slots_.size() - 1;
-    for (auto at = static_cast<std::size_t>(hash >> 32);; ++at) {
-      const slot& candidate = slots_[at & mask];
-      if (candidate.generation != generation_ || same(candidate.name, wanted)) return at & mask;
-    }
-  }
-
-  // Word by word: memcmp is a call, and wider loads would wait for the stores that made the key.
-  static bool same(const key& a, const key& b) {
-    return [&]<std::size_t... I>(std::index_sequence<I...>) { return ((a[I] == b[I]) && ...); }
-    (std::make_index_sequence<KeyWords>{});
-  }
-
-  void rebuild(std::size_t room, auto&& is_wanted) {
-    slots_.swap(spare_);
-    slots_.assign(std::max(std::bit_ceil(2 * room), spare_.size()), slot{});
-    seed_ = reinterpret_cast<std::uintptr_t>(slots_.data()) * golden_ratio;
-    size_ = 0;
-    for (const slot& entry : spare_) {
-      if (entry.generation != generation_ || !is_wanted(entry.value)) continue;
-      slots_[position(entry.name)] = entry;
-      ++size_;
-    }
-    if (spare_.size() < slots_.size()) spare_ = std::vector<slot>();
-  }
-
-  std::vector<slot> slots_;
-  std::vector<slot> spare_;  // so that making room again and again allocates nothing
-  std::uint64_t seed_ = 0;   // from an address, so that a shader cannot choose constants that all collide
-  std::size_t size_ = 0;
-  std::uint32_t generation_ = 1;
-};
-
-}  // namespace shlower::detail
-
 // ---- shlower/passes/lower_descriptors.hpp
 // Serves the descriptor reads of earlier passes from one UBO, the table.
 //
@@ -8077,9 +8253,8 @@ class uniform_block {
     std::size_t next = 0;
     for_each_scalar(*uniform.content, offset, [&](type scalar, std::uint32_t at) {
       const std::uint64_t bits = next < uniform.initial.size() ? uniform.initial[next++] : 0;
-      for (std::uint32_t byte = 0; byte < scalar.scalar_bytes() && (at + byte) / 4 < initial_.size(); ++byte) {
+      for (std::uint32_t byte = 0; byte < scalar.scalar_bytes() && (at + byte) / 4 < initial_.size(); ++byte)
         initial_[(at + byte) / 4] |= static_cast<std::uint32_t>(bits >> 8 * byte & 0xFF) << 8 * ((at + byte) % 4);
-      }
     });
   }
 
@@ -8246,11 +8421,14 @@ lower_uniforms::stage lower_uniforms::start(planner<Host>& plan) const {
 #ifdef SHLOWER_DEFINES_FUNCTIONS
 
 // ---- shlower/engine/tape_writer.hpp
-// Collects the steps and the frame of one tape. It decides nothing about what is emitted.
+// Collects the steps and the frame of one tape, and sorts the steps by how often they have to run. It decides
+// nothing about what is emitted.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -8259,32 +8437,23 @@ namespace shlower::detail {
 
 class tape_writer {
  public:
-  explicit tape_writer(std::uint32_t value_words) : value_words_(value_words) {
-    frame_.reserve(64);
-    body_.reserve(16);
-    prologue_.reserve(32);
-  }
+  explicit tape_writer(std::uint32_t value_words) : value_words_(value_words) {}
 
   tape head;
-  std::vector<premise> premises;
+  pod_list<premise> premises;
   reuse region = reuse::none;  // how far the steps that are added now are reused
   bool is_routine = false;
 
   // A tape this long is not worth its memory: a shader with many of them may yet be refused.
   static constexpr std::uint32_t growth_limit = 1024;
 
-  // The rest of the recording only looks for refusals.
-  void discard() {
-    head.is_kept = false;
-    for (std::vector<step>* steps : {&numbers_, &prologue_, &body_}) steps->clear();
-    is_discarded_ = true;
-  }
-
   void begin(const tape& started, const std::uint64_t* operands) {
     head = started;
-    frame_.clear();
-    for (std::uint32_t i = 0; i < head.operand_words; ++i) frame_.push_back({operands[i], role::hole});
-    for (std::vector<step>* steps : {&numbers_, &prologue_, &body_}) steps->clear();
+    bits_.clear();
+    roles_.clear();
+    for (std::uint32_t i = 0; i < head.operand_words; ++i) new_word(operands[i], role::hole);
+    while (!is_routine && bits_.size() < tape::least_operand_words) new_word(0, role::hole);
+    clear_steps();
     inputs_.clear();
     outputs_.clear();
     premises.clear();
@@ -8292,27 +8461,30 @@ class tape_writer {
     is_discarded_ = false;
   }
 
+  // The rest of the recording only looks for refusals.
+  void discard() {
+    head.is_kept = false;
+    clear_steps();
+    is_discarded_ = true;
+  }
+
   // Slots.
 
-  std::uint32_t new_number(std::uint64_t bits) {
-    frame_.push_back({bits, role::plain});
-    return static_cast<std::uint32_t>(frame_.size() - 1);
-  }
+  std::uint32_t new_number(std::uint64_t bits) { return new_word(bits, role::fixed); }
   std::uint32_t new_value() {
     if (is_discarded_) return 0;
-    for (std::uint32_t i = 0; i < value_words_; ++i)
-      frame_.push_back({0, region == reuse::function ? role::hoisted : role::plain});
-    return static_cast<std::uint32_t>(frame_.size()) - value_words_;
+    for (std::uint32_t i = 0; i < value_words_; ++i) new_word(0, role::local);
+    return bits_.size() - value_words_;
   }
   // For the instruction that is being recorded.
-  std::uint64_t bits_in(std::uint32_t at) const { return frame_[at].bits; }
+  std::uint64_t bits_in(std::uint32_t at) const { return bits_[at]; }
 
   // Steps. What one uses is also its key, should it be reused. Operands may add steps of their own meanwhile.
 
-  std::size_t begin_step() const { return uses_.size(); }
-  std::uint32_t use_number(std::uint32_t at) { return uses_.emplace_back(at); }
+  std::uint32_t begin_step() const { return uses_.size(); }
+  std::uint32_t use_number(std::uint32_t at) { return uses_.push(at); }
   std::uint32_t use_value(std::uint32_t at) {
-    for (std::uint32_t i = 0; i < value_words_; ++i) uses_.push_back(at + i);
+    for (std::uint32_t i = 0; i < value_words_; ++i) uses_.push(at + i);
     return at;
   }
   void use_attribute(std::uint64_t bits) {
@@ -8320,30 +8492,24 @@ class tape_writer {
   }
 
   // With a `reach`, replay first looks for an equal step whose result is visible.
-  void add(std::size_t begun, const step& made, arena& memory, std::optional<visibility> reach = {}) {
-    if (is_discarded_) return uses_.resize(begun);
-    std::vector<step>& steps = region == reuse::function ? prologue_ : body_;
-    note_uses(begun);
-    if (reach) {
-      use_number(new_number(std::uint64_t{type_word(made.to)} << 40 | std::uint64_t{type_word(made.from)} << 16 |
-                            static_cast<unsigned>(made.op) << 8 | static_cast<unsigned>(made.kind) << 1 |
-                            (region == reuse::function ? 1U : 0U)));
-      const auto key = memory.copy(std::span<const std::uint32_t>(uses_).subspan(begun));
-      steps.push_back(
-          {step_kind::look_up, {}, {}, {}, made.result, static_cast<std::uint32_t>(key.size()), 0, 0, key.data()});
-    }
-    steps.push_back(made);
-    if (reach) steps.push_back({step_kind::remember, {}, {}, {}, made.result, static_cast<std::uint32_t>(*reach)});
-    uses_.resize(begun);
+  void add(std::uint32_t begun, const step& made, arena& memory, std::optional<visibility> reach = {}) {
+    if (is_discarded_) return uses_.truncate(begun);
+    const bool varies = note_uses(begun);
+    const bool is_hoisted = region == reuse::function;
+    pod_list<step>& steps = is_hoisted ? (varies ? prologue_ : fixed_prologue_) : body_;
+    if (is_hoisted) std::fill_n(&roles_[made.result], value_words_, varies ? role::hoisted : role::fixed);
+    if (reach) steps.push(look_up(begun, made, memory));
+    steps.push(made);
+    if (reach) steps.push({step_kind::remember, {}, {}, {}, made.result, static_cast<std::uint32_t>(*reach)});
+    uses_.truncate(begun);
   }
 
-  // A step on numbers, which gives `bits` this time. One that no operand leads to is the same throughout a run.
+  // A step on numbers, which gives `bits` this time.
   std::uint32_t add_number(step made, std::uint64_t bits) {
-    const auto varies = [&](std::uint32_t at) { return frame_[at].is != role::plain; };
-    const bool is_hole = varies(made.a) || varies(made.b) || (made.op == alu_op::select && varies(made.c));
-    frame_.push_back({bits, is_hole ? role::hole : role::plain});
-    made.result = static_cast<std::uint32_t>(frame_.size() - 1);
-    if (!is_discarded_) numbers_.push_back(made);
+    const auto varies = [&](std::uint32_t at) { return roles_[at] != role::fixed; };
+    const bool is_hole = varies(made.a) || varies(made.b) || (made.kind != step_kind::answer && varies(made.c));
+    made.result = new_word(bits, is_hole ? role::hole : role::fixed);
+    if (!is_discarded_) (is_hole ? numbers_ : setup_).push(made);
     return made.result;
   }
 
@@ -8358,46 +8524,86 @@ class tape_writer {
       auto* last = static_cast<host_step*>(const_cast<void*>(body_.back().data));
       last->run = last->run_last;
     }
+    if (!fixed_prologue_.empty()) setup_.push({.kind = step_kind::at_entry, .data = joined(memory, fixed_prologue_)});
     if (!prologue_.empty()) {
-      prologue_.emplace_back();
-      const prologue hoisted{memory.copy(prologue_).data(), memory.copy(inputs_), memory.copy(outputs_), head.is_kept};
-      numbers_.push_back({.kind = step_kind::hoist, .data = &memory.keep(hoisted)});
+      const prologue* kept =
+          &memory.keep(prologue{joined(memory, prologue_), memory.copy(inputs_.all()), memory.copy(outputs_.all()),
+                                memory.words(prologue::rows * (inputs_.size() + outputs_.size()))});
+      setup_.push({.kind = step_kind::forget, .data = kept});
+      numbers_.push({.kind = step_kind::hoist, .data = kept});
     }
-    numbers_.insert(numbers_.end(), body_.begin(), body_.end());
-    numbers_.emplace_back();
-    head.steps = memory.copy(numbers_).data();
-    head.premises = memory.copy(premises);
-    head.frame = memory.words(frame_.size());
-    for (std::size_t i = 0; i < frame_.size(); ++i) head.frame[i] = frame_[i].bits;
+    head.setup = joined(memory, setup_);
+    head.steps = joined(memory, numbers_, body_.all());
+    head.premises = memory.copy(premises.all());
+    head.frame = memory.copy(bits_.all()).data();
     return memory.keep(head);
   }
 
  private:
-  enum class role : std::uint8_t { plain, hole, prologue_input, hoisted, prologue_output };
+  // A word that is `fixed` is the same throughout a function.
+  enum class role : std::uint8_t { fixed, local, hole, prologue_input, hoisted, prologue_output };
 
-  struct word {
-    std::uint64_t bits;
-    role is;
-  };
+  std::uint32_t new_word(std::uint64_t bits, role is) {
+    bits_.push(bits);
+    roles_.push(is);
+    return bits_.size() - 1;
+  }
 
-  void note_uses(std::size_t begun) {
+  void clear_steps() {
+    for (pod_list<step>* steps : {&setup_, &fixed_prologue_, &numbers_, &prologue_, &body_}) steps->clear();
+  }
+
+  // Notes what passes into and out of the prologue. Returns whether any word is not fixed.
+  bool note_uses(std::uint32_t begun) {
     const bool is_hoisted = region == reuse::function;
-    for (const std::uint32_t at : std::span(uses_).subspan(begun)) {
-      if (frame_[at].is != (is_hoisted ? role::hole : role::hoisted)) continue;
-      frame_[at].is = is_hoisted ? role::prologue_input : role::prologue_output;
-      (is_hoisted ? inputs_ : outputs_).push_back(at);
+    bool varies = false;
+    for (const std::uint32_t at : uses_.all().subspan(begun)) {
+      varies = varies || roles_[at] != role::fixed;
+      if (roles_[at] != (is_hoisted ? role::hole : role::hoisted)) continue;
+      roles_[at] = is_hoisted ? role::prologue_input : role::prologue_output;
+      (is_hoisted ? inputs_ : outputs_).push(at);
     }
+    return varies;
+  }
+
+  step look_up(std::uint32_t begun, const step& made, arena& memory) {
+    const bool is_hoisted = region == reuse::function;
+    const std::span<const std::uint32_t> used = uses_.all().subspan(begun);
+    auto* key = reinterpret_cast<std::uint32_t*>(memory.words(used.size() / 2 + 1));
+    key[0] = new_number(std::uint64_t{type_word(made.to)} << 40 | std::uint64_t{type_word(made.from)} << 16 |
+                        static_cast<unsigned>(made.op) << 8 | static_cast<unsigned>(made.kind) << 1 |
+                        (is_hoisted ? 1U : 0U));
+    std::ranges::copy(used, key + 1);
+    step found{step_kind::look_up, {}, {}, {}, made.result, static_cast<std::uint32_t>(used.size() + 1), 0, 0, key};
+    const auto varies = [&](std::uint32_t at) { return roles_[at] != role::fixed; };
+    if (is_hoisted || std::ranges::count_if(used, varies) != 1) return found;
+    found.kind = step_kind::look_up_one;
+    found.c = *std::ranges::find_if(used, varies);
+    found.b = new_number(0);
+    new_number(0);
+    setup_.push({.kind = step_kind::forget, .b = found.b});
+    return found;
+  }
+
+  static const step* joined(arena& memory, const pod_list<step>& first, std::span<const step> second = {}) {
+    auto* all = reinterpret_cast<step*>(memory.words((first.size() + second.size() + 1) * words_in<step>));
+    new (std::uninitialized_copy(second.begin(), second.end(),
+                                 std::uninitialized_copy(first.all().begin(), first.all().end(), all))) step();
+    return all;
   }
 
   std::uint32_t value_words_;
   bool is_discarded_ = false;
-  std::vector<word> frame_;
-  std::vector<step> numbers_;
-  std::vector<step> prologue_;
-  std::vector<step> body_;
-  std::vector<std::uint32_t> uses_;
-  std::vector<std::uint32_t> inputs_;
-  std::vector<std::uint32_t> outputs_;
+  pod_list<std::uint64_t, 64> bits_;
+  pod_list<role, 64> roles_;
+  pod_list<step> setup_;           // once in a function: numbers,
+  pod_list<step> fixed_prologue_;  // and then code
+  pod_list<step> numbers_;         // for each instruction
+  pod_list<step> prologue_;        // once in a function for each of the numbers that it takes
+  pod_list<step> body_;
+  pod_list<std::uint32_t> uses_;
+  pod_list<std::uint32_t> inputs_;
+  pod_list<std::uint32_t> outputs_;
 };
 
 }  // namespace shlower::detail
@@ -8484,18 +8690,18 @@ class value_recorder : public recorder {
     if (const auto parts = as_sum(operand)) {
       const value rest = frozen(share((*parts)[0]));
       const value whole = rest + unshare((*parts)[1]);
-      sums_.push_back({whole.parts().payload, {rest, (*parts)[1]}});
+      sums_.push({whole.parts().payload, {rest, (*parts)[1]}});
       return whole;
     }
     return reused({freeze_tag, operand.type(), std::span(&operand, 1)}, operand.parts().reach, [&] {
-      const std::size_t begun = begin_step();
+      const std::uint32_t begun = begin_step();
       return add(begun, {.kind = step_kind::freeze, .to = operand.type(), .a = use_value(operand)});
     });
   }
 
   std::optional<std::array<value, 2>> as_sum(const value& index) final {
     if (index.parts().form != value_form::slot || out_->is_routine) return std::nullopt;
-    for (const known_sum& each : sums_) {
+    for (const known_sum& each : sums_.all()) {
       if (each.whole == index.parts().payload && each.parts[0].parts().payload != each.whole) return each.parts;
     }
     return std::nullopt;
@@ -8504,7 +8710,7 @@ class value_recorder : public recorder {
   value vector(unsigned lanes, function_ref<value(unsigned)> make_lane) final {
     if (lanes == 1) return make_lane(0);
     const std::size_t first = loose_lanes_.size();
-    loose_lanes_.resize(first + lanes + 1);
+    for (unsigned i = 0; i <= lanes; ++i) loose_lanes_.push({});
     for (unsigned i = 0; i < lanes; ++i) {
       const value made = make_lane(i);
       loose_lanes_[first + i] = made;
@@ -8519,13 +8725,13 @@ class value_recorder : public recorder {
     if (whole.type().lanes == 1 || whole.is_constant()) return retyped(whole, scalar);
     if (whole.parts().form == value_form::lanes) return retyped(loose_lanes_[slot_in(whole) + index], scalar);
     require(host_.extracts_lanes, "extract_lane");
-    const std::size_t begun = begin_step();
+    const std::uint32_t begun = begin_step();
     use_attribute(index);
     return add(begun, {.kind = step_kind::lane, .to = scalar, .a = use_value(whole), .b = index});
   }
 
   value aggregate(const layout& node, function_ref<value(std::uint32_t)> make_part) final {
-    const std::size_t begun = begin_step();
+    const std::uint32_t begun = begin_step();
     const std::span parts(static_cast<std::uint32_t*>(scratch(sizeof(std::uint32_t) * node.count)), node.count);
     for (std::uint32_t i = 0; i < node.count; ++i) parts[i] = use_value(make_part(i));
     require(host_.composes_aggregates, "compose_aggregate");
@@ -8540,7 +8746,7 @@ class value_recorder : public recorder {
     const layout& content = *node.part(index).content;
     require(host_.extracts_parts, "extract_part");
     if (content.kind != layout_kind::vector) ++out_->head.growth;
-    const std::size_t begun = begin_step();
+    const std::uint32_t begun = begin_step();
     use_attribute(index);
     return add(begun, {.kind = step_kind::part,
                        .to = content.type,
@@ -8552,7 +8758,7 @@ class value_recorder : public recorder {
   void* scratch(std::size_t bytes) final { return scratch_.words((bytes + 7) / 8); }
   arena& memory() final { return store_.memory; }
 
-  std::size_t begin_step() final { return out_->begin_step(); }
+  std::uint32_t begin_step() final { return out_->begin_step(); }
   slot use(const value& operand) final { return slot{use_value(operand)}; }
   slot use_number(const value& known) final { return slot{out_->use_number(number_slot(known))}; }
   void use_attribute(std::uint64_t bits) final { out_->use_attribute(bits); }
@@ -8564,7 +8770,7 @@ class value_recorder : public recorder {
     return slot{out_->use_number(is_operand ? found->original : out_->new_number(word_for(node)))};
   }
 
-  value add_step(std::size_t begun, host_step& op, std::optional<type> result) final {
+  value add_step(std::uint32_t begun, host_step& op, std::optional<type> result) final {
     if (++out_->head.growth > tape_writer::growth_limit && !run_->is_replaying && !out_->is_routine) out_->discard();
     if (result) return add(begun, {.kind = step_kind::host, .to = *result, .data = &op});
     add_statement(begun, {.kind = step_kind::host, .data = &op});
@@ -8602,7 +8808,8 @@ class value_recorder : public recorder {
     values_.clear();
     loose_lanes_.clear();
     scratch_.rewind({});
-    sums_.assign(wanted.sums.begin(), wanted.sums.end());
+    sums_.clear();
+    for (const known_sum& each : wanted.sums) sums_.push(each);
     layouts_ = wanted.layouts;
     branches_.assign(1, branch_count_ = 0);
   }
@@ -8628,7 +8835,7 @@ class value_recorder : public recorder {
     return operand.is_constant() ? materialize_constant(operand) : materialize_lanes(operand);
   }
 
-  value add(std::size_t begun, step made) {
+  value add(std::uint32_t begun, step made) {
     made.result = out_->new_value();
     std::optional<visibility> reach;
     if (out_->region == reuse::function) {
@@ -8642,7 +8849,7 @@ class value_recorder : public recorder {
   }
 
   // A step with no result to reuse. Whatever follows it stays where it is, too.
-  void add_statement(std::size_t begun, const step& made) {
+  void add_statement(std::uint32_t begun, const step& made) {
     out_->region = reuse::none;
     out_->add(begun, made, memory());
   }
@@ -8668,10 +8875,7 @@ class value_recorder : public recorder {
   // A step on numbers is visible in all of its tape.
   value reused_number(const value_key& key, function_ref<value()> make) {
     const auto [entry, is_new] = find(key);
-    if (is_new || entry[0] != branches_.front()) {
-      entry[0] = branches_.front();
-      put_words(entry + 1, make());
-    }
+    if (is_new) put_words(entry + 1, make());
     return from_words<value>(entry + 1);
   }
 
@@ -8691,14 +8895,15 @@ class value_recorder : public recorder {
   }
 
   word_map::entry find(const value_key& key) {
-    std::array<std::uint64_t, 4> words{key.tag | std::uint64_t{type_word(key.of)} << 10};
+    // A routine has keys of its own, or what its caller emits would depend on whether it was recorded before.
+    std::array<std::uint64_t, 5> words{key.tag | std::uint64_t{type_word(key.of)} << 10, branches_.front()};
     for (std::size_t i = 0; i < key.operands.size(); ++i) {
       const value_parts& parts = key.operands[i].parts();
       // A constant's width matters to a conversion.
       words[0] |= (static_cast<std::uint64_t>(parts.form) << 7 | parts.type.bits) << (34 + 9 * i);
-      words[i + 1] = parts.payload;
+      words[i + 2] = parts.payload;
     }
-    return values_.find_or_add(words, 1 + words_in<value>);
+    return values_.find_or_add(std::span(words).first(2 + key.operands.size()), 1 + words_in<value>);
   }
 
   value repeated(const value& operand, unsigned count) {
@@ -8709,12 +8914,14 @@ class value_recorder : public recorder {
 
   value fold_holes(alu_op op, type to, const std::array<value, 3>& in) {
     value made = reused_number({static_cast<unsigned>(op), to, in}, [&] {
-      const bool is_word = to.bits == 32 && (op == alu_op::iadd || op == alu_op::imul);
-      const step_kind on_words = op == alu_op::iadd ? step_kind::add_numbers : step_kind::multiply_numbers;
-      step folding{is_word ? on_words : step_kind::fold, op, to, {}, 0, number_slot(in[0]), number_slot(in[1])};
+      step folding{step_kind::fold, op, to, {}, 0, number_slot(in[0]), number_slot(in[1])};
       folding.c = op == alu_op::select ? number_slot(in[2]) : folding.b;
       const std::uint64_t bits =
           fold(op, to, out_->bits_in(folding.a), out_->bits_in(folding.b), out_->bits_in(folding.c));
+      if (to.bits == 32 && (op == alu_op::iadd || op == alu_op::imul)) {
+        folding.kind = step_kind::multiply_add;
+        (op == alu_op::iadd ? folding.b : folding.c) = out_->new_number(op == alu_op::iadd ? 1 : 0);
+      }
       return hole_in(out_->add_number(folding, bits), to);
     });
     for (const value& each : in) made = with_reach(made, each);
@@ -8731,7 +8938,7 @@ class value_recorder : public recorder {
     reuse least = reuse::function;
     for (const value& each : operands) least = std::min(least, each.parts().reach);
     return reused({static_cast<unsigned>(op), to, operands}, least, [&] {
-      const std::size_t begun = begin_step();
+      const std::uint32_t begun = begin_step();
       step made{static_cast<step_kind>(static_cast<unsigned>(step_kind::alu1) + operands.size() - 1), op, to, first};
       made.data = model_of(made);
       made.a = use_value(operands[0]);
@@ -8774,7 +8981,7 @@ class value_recorder : public recorder {
     if (of.lanes > 1 && !has(capability::vector_alu))
       return materialize(vector(of.lanes, [&](unsigned i) { return lane(known, i); }));
     return slot_in(reused({constant_tag, of, std::span(&known, 1)}, known.parts().reach, [&] {
-      const std::size_t begun = begin_step();
+      const std::uint32_t begun = begin_step();
       return add(begun, {.kind = step_kind::constant, .to = of, .a = out_->use_number(number_slot(known))});
     }));
   }
@@ -8784,7 +8991,7 @@ class value_recorder : public recorder {
     const std::size_t memo = slot_in(whole) + lanes;
     if (!loose_lanes_[memo].literal()) return slot_in(loose_lanes_[memo]);
 
-    const std::size_t begun = begin_step();
+    const std::uint32_t begun = begin_step();
     std::array<std::uint32_t, max_lanes> parts{};
     for (unsigned i = 0; i < lanes; ++i) parts[i] = use_value(lane(whole, i));
     require(host_.composes_vectors, "compose_vector");
@@ -8800,8 +9007,8 @@ class value_recorder : public recorder {
   word_map values_;
   arena scratch_;
   arena models_;
-  std::vector<value> loose_lanes_;
-  std::vector<known_sum> sums_;
+  pod_list<value> loose_lanes_;
+  pod_list<known_sum, 4> sums_;
   std::span<const layout_operand> layouts_;
   std::vector<std::uint32_t> branches_;  // the open ones, after one that stands for the whole tape
   std::uint32_t branch_count_ = 0;
@@ -8870,7 +9077,7 @@ class pipeline final : public value_recorder {
     if (!can_call) return body();
     std::vector<type> types;
     std::vector<std::uint32_t> arguments;
-    const std::size_t begun = begin_step();
+    const std::uint32_t begun = begin_step();
     for (const value* each : operands) {
       types.push_back(each->type());
       arguments.push_back(use_value(*each));
@@ -8952,7 +9159,7 @@ class pipeline final : public value_recorder {
   }
 
   void add_premise(const premise& found) {
-    if (std::ranges::find(out_->premises, found) == out_->premises.end()) out_->premises.push_back(found);
+    if (std::ranges::count(out_->premises.all(), found) == 0) out_->premises.push(found);
   }
 
   value read_once(const resource<value>& source, std::uint32_t field, type of, function_ref<value()> make) override {
@@ -8969,7 +9176,7 @@ class pipeline final : public value_recorder {
              u32);
     }
     out_->region = reuse::none;
-    const std::size_t begun = begin_step();
+    const std::uint32_t begun = begin_step();
     add_statement(begun, {.kind = step_kind::begin_if, .a = use_value(condition)});
     step merge{step_kind::phi};
     const auto side = [&](function_ref<value()> make, std::uint32_t& result, step_kind closing) {
@@ -9000,7 +9207,7 @@ class pipeline final : public value_recorder {
       for (const value& each : state) slots.push_back(use_value(each));
       return &memory().keep(signature{memory().copy(types), memory().copy(slots)});
     };
-    const std::size_t begun = begin_step();
+    const std::uint32_t begun = begin_step();
     step opening{.kind = step_kind::begin_loop, .data = carry()};
     for (std::size_t i = 0; i < state.size(); ++i) state[i] = in_slot(out_->new_value(), types[i]);
     opening.result = slot_in(state[0]);
@@ -9019,8 +9226,8 @@ class pipeline final : public value_recorder {
     tape_writer inner(host_.value_words);
     tape_writer* outer = std::exchange(out_, &inner);
     std::vector<std::uint32_t> hidden = hide_values();
-    inner.begin({.owner = &routine, .mode = run_->mode, .is_kept = true}, nullptr);
     inner.is_routine = true;
+    inner.begin({.owner = &routine, .mode = run_->mode, .is_kept = true}, nullptr);
     std::vector<value> arguments;
     for (value* each : operands)
       arguments.push_back(std::exchange(*each, share(in_slot(inner.new_value(), each->type()))));
@@ -9044,7 +9251,7 @@ class pipeline final : public value_recorder {
       flat.add_index(wanted.from, 1);
       made = flat.evaluate_shared(*this);
     }
-    const std::size_t begun = begin_step();
+    const std::uint32_t begun = begin_step();
     add_statement(begun, {.kind = step_kind::copy, .result = slot_in(wanted.result), .a = use_value(made)});
   }
 
@@ -9115,6 +9322,14 @@ Op without_overflow(builder& b, Op op) {
   op.offset = op.offset.saturated(b, op.type.bytes(), std::min(known.bytes(), row_bytes));
   if constexpr (requires { op.align; }) op.align = {std::min(known.bytes(), row_bytes)};
   return op;
+}
+
+// Stores part of a word. Another invocation may be writing the rest, so only the bits of the mask may change.
+inline void store_bits(const value& mask, const value& bits, const value& shift, qualifiers flags,
+                       function_ref<void(const atomic_update<value>&, memory_access)> update_word) {
+  const memory_access access{.flags = flags, .scope = memory_scope::queue_family, .order = ordering::relaxed};
+  update_word({atomic_op::bit_and, (mask << shift) ^ UINT32_MAX}, access);
+  update_word({atomic_op::bit_or, bits << shift}, access);
 }
 
 class access_fitter {
@@ -9271,7 +9486,6 @@ class access_fitter {
     });
   }
 
-  // Another invocation may be writing the rest of the word, so only our own bits may change.
   template <class Op>
   void store_narrow(const Op& op) {
     for (unsigned first = 0; first < op.type.lanes;) {
@@ -9288,20 +9502,19 @@ class access_fitter {
       if (mask == UINT32_MAX) {
         emit(at.op);
       } else if (mask != 0) {
-        update(at.op, atomic_op::bit_and, b_.constant(u32, UINT32_MAX) - (b_.constant(u32, mask) << at.shift));
-        update(at.op, atomic_op::bit_or, bits << at.shift);
+        store_bits(b_.constant(u32, mask), bits, at.shift, op.access.flags,
+                   [&](const atomic_update<value>& change, memory_access access) { update(at.op, change, access); });
       }
     }
   }
 
   template <class Op>
-  void update(const Op& word, atomic_op op, const value& data) {
-    memory_access access{.flags = word.access.flags, .scope = memory_scope::queue_family, .order = ordering::relaxed};
+  void update(const Op& word, const atomic_update<value>& change, memory_access access) {
     if constexpr (by_address<Op>) {
-      emit(atomic_global<value>{word.address, {op, data}, u32, access});
+      emit(atomic_global<value>{word.address, change, u32, access});
     } else {
       if (word.kind == resource_kind::workgroup) access.scope = memory_scope::workgroup;
-      emit(atomic_ssbo<value>{word.buffer, word.offset, {op, data}, u32, access, word.kind});
+      emit(atomic_ssbo<value>{word.buffer, word.offset, change, u32, access, word.kind});
     }
   }
 
@@ -9475,10 +9688,8 @@ inline bool is_well_typed(const arithmetic<value>& op) {
 }  // namespace detail
 
 SHLOWER_FUNCTION value lower_alu::rewrite(builder& b, const arithmetic<value>& op) {
-  if (!detail::is_well_typed(op)) {
-    return b.refuse({error_code::invalid_access, "the operands or the result do not fit the op", "validate the shader"},
-                    op.type);
-  }
+  if (!detail::is_well_typed(op))
+    return b.refuse(invalid_access("the operands or the result do not fit the op"), op.type);
   const value& x = op.first;
   const value y = op.second.value_or(x);
   constexpr signedness is_signed = signedness::is_signed;
@@ -9600,7 +9811,7 @@ SHLOWER_FUNCTION void lower_demote::rewrite(builder& b, const other_store<value>
 
 SHLOWER_FUNCTION value lower_demote::rewrite(builder& b, const other_atomic<value>& atomic) {
   return b.branch(
-      is_live(b), [&] { return b.emit(atomic); }, [&] { return atomic.expected.value_or(b.constant(atomic.type, 0)); });
+      is_live(b), [&] { return b.emit(atomic); }, atomic.expected.value_or(b.constant(atomic.type, 0)));
 }
 
 }  // namespace shlower
@@ -9609,7 +9820,6 @@ SHLOWER_FUNCTION value lower_demote::rewrite(builder& b, const other_atomic<valu
 // Loads descriptor words from the table, or from the heaps that it leads to. Where an entry lies is
 // known only after planning, so every offset here is a hole.
 
-#include <cstdint>
 #include <optional>
 
 namespace shlower::detail {
@@ -9935,8 +10145,6 @@ class checked_resource {
 // ---- shlower/passes/formats/format_view.hpp
 // A row of the format table as the shader sees it. If the format is known, all of it folds.
 
-#include <array>
-
 namespace shlower::detail {
 
 inline value field_of(const value& word, bit_field field) {
@@ -9944,12 +10152,18 @@ inline value field_of(const value& word, bit_field field) {
   return field.shift + field.bits == 32 ? shifted : shifted & low_bits(field.bits);
 }
 
-// `word_at(source, i)` gives one of `texel_format::words`, and is called only for those that are needed.
+// One that the texel lacks is 0, or 1 for alpha.
+inline value channel_of(const value& texel, unsigned i) {
+  return i < texel.type().lanes ? lane(texel, i) : like(texel, i == 3 ? 1 : 0);
+}
+
+// `source->format_word(i)` gives one of `texel_format::words`, and is called only for those that are needed.
 class format_view {
  public:
-  using reader = value (*)(const void* source, unsigned word);
-
-  format_view(const void* source, reader word_at) : source_(source), word_at_(word_at) {}
+  template <class Source>
+  explicit format_view(const Source* source)
+      : source_(source),
+        word_at_([](const void* self, unsigned i) { return static_cast<const Source*>(self)->format_word(i); }) {}
 
   value is(texel_encoding encoding) const {
     return equal(read(format_field::encoding), static_cast<unsigned>(encoding));
@@ -9969,9 +10183,8 @@ class format_view {
   // A texel of type `of`: `channel(i)` where the format has one, and else 0, or 1 for alpha.
   value filled(builder& b, type of, function_ref<value(unsigned)> channel) const {
     return b.vector(of.lanes, [&](unsigned i) {
-      if (i == 0) return channel(0U);
-      return either(
-          has(i), [&] { return channel(i); }, [&] { return number(b, of.scalar(), i == 3 ? 1 : 0); });
+      return i == 0 ? channel(0U)
+                    : replaced(number(b, of.scalar(), i == 3 ? 1 : 0), has(i), [&] { return channel(i); });
     });
   }
 
@@ -9979,7 +10192,7 @@ class format_view {
   value read(bit_field field) const { return field_of(word_at_(source_, field.word), field); }
 
   const void* source_;
-  reader word_at_;
+  value (*word_at_)(const void* source, unsigned word);
 };
 
 }  // namespace shlower::detail
@@ -9988,7 +10201,6 @@ class format_view {
 // An image's or a sampler's descriptor as the shader sees it. A field that is known, or that the
 // preset lacks, is a constant, so the code for its other values is never emitted.
 
-#include <array>
 #include <optional>
 
 namespace shlower::detail {
@@ -10032,11 +10244,8 @@ class bound_image {
            shape_.dimension != image_dimension::rectangle && shape_.dimension != image_dimension::buffer;
   }
 
-  format_view format() const {
-    return {this, [](const void* self, unsigned word) {
-              return static_cast<const bound_image*>(self)->read(image_field::format_kind + word);
-            }};
-  }
+  format_view format() const { return format_view(this); }
+  value format_word(unsigned i) const { return read(image_field::format_kind + i); }
 
   // Reads what `access` needs, before any branch around it.
   void open() {
@@ -10165,7 +10374,6 @@ class bound_sampler {
 // ---- shlower/passes/images/addressing.hpp
 // Where a texel lies in its buffer. data/image_layout.hpp is the driver's half of this.
 
-#include <array>
 #include <optional>
 
 namespace shlower::detail {
@@ -10200,7 +10408,7 @@ class image_level {
     const auto skip_level = [&](const value& level, const value& element) { return element + texels_in(level); };
     builder& b = image_.builder();
     return b.choose(
-        is_later, [&] { return b.accumulate(*index_, level_limit - 1, first, skip_level); }, [&] { return first; });
+        is_later, [&] { return b.accumulate(*index_, level_limit - 1, first, skip_level); }, first);
   }
 
   // How far `texels` along one coordinate move the element.
@@ -10306,12 +10514,12 @@ namespace shlower::detail {
 
 // The sampler's colour, as a texel of the image's format would give it.
 inline value border_texel(const bound_image& image, const bound_sampler& sampler, type of) {
-  const auto format = image.format();
+  const format_view format = image.format();
   return format.filled(image.builder(), of, [&](unsigned channel) {
-    const auto bits = sampler.read(sampler_field::border_red + channel);
+    const value bits = sampler.read(sampler_field::border_red + channel);
     if (!of.is_float()) return of.kind == scalar_kind::sint ? sresize(bits, of) : uresize(bits, of);
-    const auto number = as_float(bits);
-    const auto is_signed = format.is(texel_encoding::snorm);
+    const value number = as_float(bits);
+    const value is_signed = format.is(texel_encoding::snorm);
     const auto clamped = [&] { return fclamp(number, select(is_signed, like(number, -1), 0), 1); };
     return fresize(replaced(number, is_signed | format.is_unsigned_normalized(), clamped), of);
   });
@@ -10327,9 +10535,8 @@ inline value compared(const value& op, const value& reference, const value& dept
     return equal(op & static_cast<unsigned>(bits), static_cast<unsigned>(bits));
   };
   const auto unless_equal = [&] {
-    return either(
-        passes(compare_op::equal), [&] { return op.builder().constant(boolean, 1); },
-        [&] { return !equal(reference, depth); });
+    return either(passes(compare_op::equal), op.builder().constant(boolean, 1),
+                  [&] { return !equal(reference, depth); });
   };
   const auto by_order = [&] {
     value any = and_then(passes(compare_op::less), [&] { return reference < depth; });
@@ -10341,21 +10548,17 @@ inline value compared(const value& op, const value& reference, const value& dept
 
 // One channel of the view. A scalar stands for a texel that has only red.
 inline value swizzled_channel(const bound_image& image, const value& texel, unsigned channel) {
-  const auto stored = [&](unsigned index) {
-    return index < texel.type().lanes ? lane(texel, index) : like(texel, index == 3 ? 1 : 0);
-  };
   const value source =
       (image.read(image_field::swizzle) >> swizzle::bits_each * channel) & low_bits(swizzle::bits_each);
   const auto is = [&](component wanted) { return equal(source, static_cast<unsigned>(wanted)); };
-  if (const auto known = source.literal(); known >= static_cast<unsigned>(component::red)) {
-    return stored(static_cast<unsigned>(*known) - static_cast<unsigned>(component::red));
-  }
+  if (const auto known = source.literal(); known >= static_cast<unsigned>(component::red))
+    return channel_of(texel, static_cast<unsigned>(*known) - static_cast<unsigned>(component::red));
   value found = either(
-      is(component::identity), [&] { return stored(channel); },
+      is(component::identity), [&] { return channel_of(texel, channel); },
       [&] { return select(is(component::one), like(texel, 1), 0); });
   for (unsigned index = 0; index < 4; ++index) {
-    found =
-        replaced(found, equal(source, static_cast<unsigned>(component::red) + index), [&] { return stored(index); });
+    found = replaced(found, equal(source, static_cast<unsigned>(component::red) + index),
+                     [&] { return channel_of(texel, index); });
   }
   return found;
 }
@@ -10376,8 +10579,6 @@ inline value swizzled(const bound_image& image, const value& texel, unsigned lan
 
 // ---- shlower/passes/images/cube.hpp
 // From a direction to a face of a cube, and from one face over its edge to the next.
-
-#include <array>
 
 namespace shlower::detail {
 
@@ -10481,10 +10682,9 @@ inline value clamped_index(const value& number, const value& size) {
 
 }  // namespace shlower::detail
 
-// ---- shlower/passes/images/level_choice.hpp
+// ---- shlower/passes/images/mip_selection.hpp
 // From a sample's operands to its level of detail, and from that to levels, a filter and taps.
 
-#include <algorithm>
 #include <bit>
 #include <optional>
 
@@ -10539,20 +10739,19 @@ inline level_needs needs_of(const bound_image& image, const bound_sampler& sampl
 
 inline value is_unnormalized(const bound_image& image, const bound_sampler& sampler) {
   const image_shape shape = image.shape();
-  if (shape.is_cube() || shape.dimension == image_dimension::rectangle) {
+  if (shape.is_cube() || shape.dimension == image_dimension::rectangle)
     return image.builder().constant(boolean, shape.is_cube() ? 0 : 1);
-  }
   return sampler.is_set(sampler_field::unnormalized);
 }
 
-class level_choice {
+class mip_selection {
  public:
   struct taps {
     value count;
     triple span;  // from the footprint's one end to the other
   };
 
-  level_choice(const bound_image& image, const bound_sampler& sampler, const sample_operands& in, level_needs needs)
+  mip_selection(const bound_image& image, const bound_sampler& sampler, const sample_operands& in, level_needs needs)
       : image_(image), sampler_(sampler), in_(in), needs_(needs) {
     std::optional<value> base = in.level;
     if (in.gradients[0][0]) base = from_gradients();
@@ -10573,10 +10772,8 @@ class level_choice {
 
   value is_linear() const {
     const value when_magnified = sampler_.is_set(sampler_field::magnify);
-    return needs_.filter ? either(
-                               detail_ > 0, [&] { return sampler_.is_set(sampler_field::minify); },
-                               [&] { return when_magnified; })
-                         : when_magnified;
+    if (!needs_.filter) return when_magnified;
+    return replaced(when_magnified, detail_ > 0, [&] { return sampler_.is_set(sampler_field::minify); });
   }
 
   value last_level() const { return usub_sat(image_.read(image_field::levels), 1); }
@@ -10584,8 +10781,7 @@ class level_choice {
   // A float. Only where the mip filter is linear can it have a fraction.
   value level(const value& blends_levels, const value& last) const {
     const value exact = fclamp(detail_, 0, u2f(last));
-    return either(
-        blends_levels, [&] { return exact; }, [&] { return ceil(exact + 0.5) - 1; });
+    return either(blends_levels, exact, [&] { return ceil(exact + 0.5) - 1; });
   }
 
  private:
@@ -10597,9 +10793,8 @@ class level_choice {
     const value unnormalized = is_unnormalized(image_, sampler_);
     std::optional<value> sum;
     for (unsigned axis = 0; axis < shape.texel_axes(); ++axis) {
-      const value texels = across[axis] * either(
-                                              unnormalized, [&] { return like(across[0], 1); },
-                                              [&] { return u2f(image_.read(image_field::width + axis)); });
+      const auto size = [&] { return u2f(image_.read(image_field::width + axis)); };
+      const value texels = across[axis] * either(unnormalized, like(across[0], 1), size);
       sum = sum ? ffma(texels, texels, *sum) : texels * texels;
     }
     return fclamp(sum.value_or(value()), 0x1p-100, 0x1p100);
@@ -10621,9 +10816,8 @@ class level_choice {
     taps& made = taps_.emplace(taps{more + 1, {}});
     const value has_several = made.count > 1;
     const value follows_x = along_y < along_x;
-    for (unsigned axis = 0; axis < image_.shape().axes(); ++axis) {
+    for (unsigned axis = 0; axis < image_.shape().axes(); ++axis)
       made.span[axis] = select(has_several, select(follows_x, gradients[0][axis], gradients[1][axis]), 0);
-    }
     return needs_.level || needs_.filter ? std::optional(flog2(longer / ratio)) : std::nullopt;
   }
 
@@ -10645,7 +10839,6 @@ class level_choice {
 // It is done in floats, so that no coordinate or offset is too large, and NaN acts as zero. But a target
 // may assume that floats are finite, so what keeps a texel inside the image is a last clamp on integers.
 
-#include <array>
 #include <optional>
 
 namespace shlower::detail {
@@ -10671,13 +10864,12 @@ class wrapped_axis {
         offset_(offset),
         last_texel_(usub_sat(size, 1)),
         last_(u2f(last_texel_)),
-        scale_(either(
-            unnormalized, [&] { return like(last_, 1); }, [&] { return u2f(size); })) {}
+        scale_(either(unnormalized, like(last_, 1), [&] { return u2f(size); })) {}
 
   wrapped_texel nearest(const value& coordinate) const {
     if (only_clamps() && !offset_) return clamped(coordinate * scale_);
     // Adding the offset first could round the position up into the next texel.
-    return wrapped(floor(tamed(coordinate) * scale_));
+    return wrapped(floor(range_reduced(coordinate) * scale_));
   }
 
   // With `ceil`, a texel of weight zero is never read. So an infinity in it cannot leak, and a minimum
@@ -10692,7 +10884,7 @@ class wrapped_axis {
 
   // For a gather, or a cube: `unwrapped` may be past the edge.
   neighbours unclamped(const value& coordinate, bool are_distinct) const {
-    const value position = from_centres(tamed(coordinate));
+    const value position = from_centres(range_reduced(coordinate));
     const value below = floor(position);
     return {{wrapped(below), wrapped(are_distinct ? below + 1 : ceil(position))}, position - below};
   }
@@ -10705,7 +10897,7 @@ class wrapped_axis {
   value from_centres(const value& coordinate) const { return ffma(coordinate, scale_, like(scale_, -0.5)); }
 
   // Taking whole periods off is exact, and leaves more bits for the weight.
-  value tamed(const value& coordinate) const {
+  value range_reduced(const value& coordinate) const {
     const value finite = fclamp(nan_to_zero(coordinate), -0x1p40, 0x1p40);
     return replaced(finite, and_then(repeats(), [&] { return !unnormalized_; }),
                     [&] { return finite - round_even(finite * 0.5) * 2; });
@@ -10749,7 +10941,6 @@ class wrapped_axis {
 // ---- shlower/passes/images/filtering.hpp
 // The texels around one place in one level, and what a filter or a gather makes of them.
 
-#include <array>
 #include <optional>
 
 namespace shlower::detail {
@@ -10769,8 +10960,7 @@ class reducer {
 
   // For a sum that starts with `texel` where `is_first`.
   value add(const value& total, const value& texel, const value& weight, const value& is_first) const {
-    const value extreme =
-        replaced(total, and_then(!is(reduction::weighted_average), [&] { return is_first; }), [&] { return texel; });
+    const value extreme = replaced(total, and_then(!is(reduction::weighted_average), is_first), texel);
     return join(extreme, texel, [&] { return ffma(texel, fresize(weight, texel.type()), total); });
   }
 
@@ -10861,9 +11051,8 @@ class footprint {
   bool crosses_edges() const { return is_seamless_.literal() != 0U; }
 
   wrapped_axis along(unsigned axis) const {
-    const value mode = either(
-        is_seamless_, [&] { return b_.constant(u32, static_cast<unsigned>(wrap::clamp_to_edge)); },
-        [&] { return source_.sampler.read(sampler_field::wrap_u + axis); });
+    const value mode = either(is_seamless_, b_.constant(u32, static_cast<unsigned>(wrap::clamp_to_edge)),
+                              [&] { return source_.sampler.read(sampler_field::wrap_u + axis); });
     return {mode, level_.size(axis), is_unnormalized(source_.image, source_.sampler), source_.in.offset[axis]};
   }
 
@@ -10909,12 +11098,11 @@ class footprint {
       const value last = u2f(usub_sat(level_.size(0), 1));
       const cube_texel next = over_the_edge(*face_, {x.unwrapped, y.unwrapped}, last);
       value moved = face_origin(next.face);
-      for (unsigned axis = 0; axis < 2; ++axis) {
+      for (unsigned axis = 0; axis < 2; ++axis)
         moved = moved + level_.distance(axis, clamped_index(next.at[axis], level_.size(axis)));
-      }
       return moved;
     };
-    element = b_.choose(past_x | past_y, on_next_face, [&] { return element; });
+    element = b_.choose(past_x | past_y, on_next_face, element);
     return past_x & past_y;
   }
 
@@ -10941,7 +11129,6 @@ class footprint {
 // ---- shlower/passes/images/sampling.hpp
 // One sample, gather or level query, from its operands to its result.
 
-#include <array>
 #include <optional>
 
 namespace shlower::detail {
@@ -10964,11 +11151,10 @@ class sampling {
 
   // `is_guarded` is whether an unbound image needs a check.
   value result(bool is_guarded, bool may_share) {
-    const auto once = [&](type of) { return run(of, is_guarded, may_share); };
-    if (!op_.offsets) return once(op_.type);
+    if (!op_.offsets) return run(op_.type, is_guarded, may_share);
     return b_.vector(op_.type.lanes, [&](unsigned i) {
       for (unsigned axis = 0; axis < 2; ++axis) in_.offset[axis] = number(b_, f32, (*op_.offsets)[i % 4][axis]);
-      return once(op_.type.scalar());
+      return run(op_.type.scalar(), is_guarded, may_share);
     });
   }
 
@@ -11017,10 +11203,9 @@ class sampling {
   }
 
   value run(type of, bool is_guarded, bool may_share) {
+    const auto computed = [&] { return compute(of); };
     const auto body = [&] {
-      if (!is_guarded) return compute(of);
-      return b_.choose(
-          image_.is_bound(), [&] { return compute(of); }, [&] { return b_.constant(of, 0); });
+      return is_guarded ? b_.choose(image_.is_bound(), computed, b_.constant(of, 0)) : computed();
     };
     if (!b_.can_call || !may_share || !is_long() || op_.kind == sample_kind::query_level) return body();
 
@@ -11047,10 +11232,10 @@ class sampling {
   }
 
   value queried(type of) const {
-    const level_choice choice(image_, sampler_, in_, needs_);
-    const value last = choice.last_level();
+    const mip_selection mips(image_, sampler_, in_, needs_);
+    const value last = mips.last_level();
     return b_.vector(of.lanes, [&](unsigned i) {
-      return fresize(i == 0 ? choice.level(blends_levels(), last) : choice.unclamped(), of);
+      return fresize(i == 0 ? mips.level(blends_levels(), last) : mips.unclamped(), of);
     });
   }
 
@@ -11081,16 +11266,16 @@ class sampling {
   value nothing_yet() const { return b_.constant(op_.type.with_lanes(in_.reference ? 1 : 4), 0); }
 
   value filtered(const texel_source& source) const {
-    const level_choice choice(image_, sampler_, in_, needs_);
-    const value is_linear = op_.type.is_float() ? choice.is_linear() : b_.constant(boolean, 0);
+    const mip_selection mips(image_, sampler_, in_, needs_);
+    const value is_linear = op_.type.is_float() ? mips.is_linear() : b_.constant(boolean, 0);
     const auto in_level = [&](const std::optional<value>& index) {
-      return filtered_level(source, index, is_linear, choice.anisotropy());
+      return filtered_level(source, index, is_linear, mips.anisotropy());
     };
     if (!needs_.level) return in_level({});
 
     const value blends = blends_levels();
-    const value last = choice.last_level();
-    const value exact = choice.level(blends, last);
+    const value last = mips.last_level();
+    const value exact = mips.level(blends, last);
     const value first = index_up_to(exact, last);
     if (blends.literal() == 0U) return in_level(first);
     const value fraction = exact - floor(exact);
@@ -11098,15 +11283,13 @@ class sampling {
     return b_.accumulate(count, 2, nothing_yet(), [&](const value& step, const value& total) {
       const value is_first = equal(step, 0);
       const value texel = in_level(umin(first + step, last));
-      return reducer(sampler_).add(total, texel,
-                                   either(
-                                       is_first, [&] { return 1.0 - fraction; }, [&] { return fraction; }),
-                                   is_first);
+      const value weight = replaced(fraction, is_first, [&] { return 1.0 - fraction; });
+      return reducer(sampler_).add(total, texel, weight, is_first);
     });
   }
 
   value filtered_level(const texel_source& source, const std::optional<value>& index, const value& is_linear,
-                       const std::optional<level_choice::taps>& taps) const {
+                       const std::optional<mip_selection::taps>& taps) const {
     image_level level(image_, index);
     const value origin = level.origin();
     const auto at = [&](const triple& position) {
@@ -11160,8 +11343,8 @@ inline bool accepts(const bound_image& image, const image_place<value>& place, t
   const bool is_texel = (texel.is_float() || texel.is_integer()) && texel.lanes <= 4;
   if (!is_texel || place.coordinate_type.lanes < coordinates || (shape.arrayed && shape.texel_axes() == 3) ||
       (shape.multisampled && shape.axes() != 2)) {
-    b.refuse({error_code::invalid_access, "the texel or the coordinates do not fit the image", "validate the shader",
-              resource_name{resource_kind::image, place.image.id}});
+    b.refuse(invalid_access("the texel or the coordinates do not fit the image",
+                            resource_name{resource_kind::image, place.image.id}));
   } else if ((shape.multisampled && !image.holds(image_field::samples)) ||
              (image.is_plain() && !image.holds(image_field::bytes))) {
     refuse_image(b, place.image, "the preset holds no multisampled image, and none in plain memory",
@@ -11182,8 +11365,8 @@ inline bool suits_shape(builder& b, const sample_image<value>& op) {
       op.detail.gradient_x.has_value() == op.detail.gradient_y.has_value()) {
     return true;
   }
-  b.refuse({error_code::invalid_access, "an image of this shape or type cannot be sampled in this way",
-            "validate the shader", resource_name{resource_kind::image, op.place.image.id}});
+  b.refuse(invalid_access("an image of this shape or type cannot be sampled in this way",
+                          resource_name{resource_kind::image, op.place.image.id}));
   return false;
 }
 
@@ -11206,9 +11389,9 @@ typename Op::result write_texel(bound_image image, const image_place<value>& pla
 
 inline value missing_texel(builder& b, const bound_image& image, type of) {
   if (of.lanes < 4) return b.constant(of, 0);
-  const auto lacks_alpha = and_then(!image.format().has(3), [&] { return image.is_bound(); });
+  const value lacks_alpha = and_then(!image.format().has(3), [&] { return image.is_bound(); });
   if (lacks_alpha.literal() == 0U) return b.constant(of, 0);
-  const auto alpha = select(lacks_alpha, number(b, of.scalar(), 1), 0);
+  const value alpha = select(lacks_alpha, number(b, of.scalar(), 1), 0);
   return b.vector(of.lanes, [&](unsigned i) { return i == 3 ? alpha : b.constant(of.scalar(), 0); });
 }
 
@@ -11219,7 +11402,7 @@ SHLOWER_FUNCTION detail::bound_image lower_images::stage::bind(builder& b, const
 }
 
 SHLOWER_FUNCTION value lower_images::stage::rewrite(builder& b, const load_image<value>& load) const {
-  auto image = bind(b, load.place);
+  detail::bound_image image = bind(b, load.place);
   if (!detail::accepts(image, load.place, load.type, detail::texel_coordinates(load.place.shape)))
     return b.constant(load.type, 0);
   // Only a sampled image can have a swizzle.
@@ -11240,8 +11423,7 @@ SHLOWER_FUNCTION value lower_images::stage::rewrite(builder& b, const load_image
   } else {
     const value outside = detail::missing_texel(b, image, loaded);
     texel = b.choose(
-        at.inside, [&] { return load_element(b.can_branch ? at.element : select(at.inside, at.element, 0)); },
-        [&] { return outside; });
+        at.inside, [&] { return load_element(b.can_branch ? at.element : select(at.inside, at.element, 0)); }, outside);
   }
   if (!may_swizzle) return texel;
   const value seen = detail::swizzled(image, texel, load.type.lanes);
@@ -11259,7 +11441,7 @@ SHLOWER_FUNCTION value lower_images::stage::rewrite(builder& b, const atomic_ima
 }
 
 SHLOWER_FUNCTION value lower_images::stage::rewrite(builder& b, const sample_image<value>& sample) const {
-  auto image = bind(b, sample.place);
+  detail::bound_image image = bind(b, sample.place);
   detail::bound_sampler sampler(b, preset, sample.sampler, sample.known, of_samplers_);
   const bool has_layer = sample.place.shape.arrayed && sample.kind != sample_kind::query_level;
   if (!detail::accepts(image, sample.place, sample.type,
@@ -11311,10 +11493,6 @@ SHLOWER_FUNCTION value lower_images::stage::rewrite(builder& b, const texels_res
 // ---- shlower/passes/buffers/location.hpp
 // Follows a path through a block's layout to a byte offset.
 
-#include <algorithm>
-#include <cstdint>
-#include <optional>
-
 namespace shlower::detail {
 
 // What is not a loop is unrolled, so it has to be bounded.
@@ -11352,18 +11530,16 @@ struct location {
   alignment align() const { return stronger(offset.align(), given); }
 
   void enter(std::uint32_t index) {
-    if (is_vector()) {
-      is_lane = true;
-      offset += std::uint64_t{index} * node->stride;
-    } else if (node->kind == layout_kind::structure) {
+    if (node->kind == layout_kind::structure) {
       const member_layout& member = node->members[index];
       offset += member.offset;
       access.flags |= member.flags;
       node = member.content;
-    } else {
-      offset += std::uint64_t{index} * node->stride;
-      node = node->element;
+      return;
     }
+    offset += std::uint64_t{index} * node->stride;
+    is_lane = is_vector();
+    if (!is_lane) node = node->element;
   }
 
   location part(std::uint32_t index) const {
@@ -11390,7 +11566,7 @@ struct location {
       }
       const bool is_member = node->kind == layout_kind::structure;
       if (is_lane || (is_member && (step.index || step.constant >= node->count))) {
-        b.refuse({error_code::invalid_access, "the path does not fit the block's type", "validate the shader", name()});
+        b.refuse(invalid_access("the path does not fit the block's type", name()));
         return false;
       }
       if (!is_member) {
@@ -11447,9 +11623,8 @@ struct filler {
   void fill(builder& b, const layout& node) {
     if (node.kind == layout_kind::vector)
       return b.emit(store_part<value>{{op.pointer, path, op.shape}, next(b, node.type), node.type});
-    if (op.scalars.empty() && b.can_loop && node.is_long_array()) {
+    if (op.scalars.empty() && b.can_loop && node.is_long_array())
       return b.loop(b.constant(u32, node.count), [&](const value& index) { descend(b, *node.element, {0, index}); });
-    }
     for (std::uint32_t i = 0; i < node.count; ++i) descend(b, *node.part(i).content, {i});
   }
 
@@ -11481,8 +11656,7 @@ SHLOWER_FUNCTION void lower_initializers::rewrite(builder& b, const initialize<v
   std::size_t scalars = 0;
   if (!op.scalars.empty()) for_each_scalar(*op.shape, 0, [&](type /*of*/, std::uint32_t /*offset*/) { ++scalars; });
   if (scalars != op.scalars.size()) {
-    b.refuse({error_code::invalid_access, "the initializer does not have one number for each scalar",
-              "validate the shader"});
+    b.refuse(invalid_access("the initializer does not have one number for each scalar"));
     return;
   }
   detail::filler{op, op.scalars}.fill(b, *op.shape);
@@ -11492,8 +11666,6 @@ SHLOWER_FUNCTION void lower_initializers::rewrite(builder& b, const initialize<v
 
 // ---- shlower/passes/buffers/merge.hpp
 // Finds neighbouring parts of one value that a single access can serve.
-
-#include <cstdint>
 
 namespace shlower::detail {
 
@@ -11539,9 +11711,6 @@ inline merged_run mergeable(builder& b, const location& whole, std::uint32_t fir
 // ---- shlower/passes/buffers/values.hpp
 // Loads and stores what lies at a location, vector by vector. Padding is never touched.
 
-#include <array>
-#include <cstdint>
-
 namespace shlower::detail {
 
 // A row-major column is not contiguous, so its lanes are accessed one at a time.
@@ -11555,9 +11724,8 @@ inline extent extent_of_lane(const location& column, unsigned index) {
 }
 
 inline value load_contiguous(builder& b, const location& at, type of, extent whole = {}) {
-  if (at.kind != resource_kind::ubo) {
+  if (at.kind != resource_kind::ubo)
     return b.emit(load_ssbo<value>{at.buffer, at.offset, of, at.align(), at.access, whole, at.kind});
-  }
   const immediate start = at.is_dynamic ? at.range_start : at.constant_offset();
   return b.emit(load_ubo<value>{at.buffer, at.offset, of, at.align(), at.access.with(qualifiers::reorderable), start,
                                 at.is_dynamic ? at.range_size : of.bytes()});
@@ -11644,7 +11812,7 @@ inline void store_value(builder& b, const location& at, const value& data) {
 // Returns false, having refused, if the location is read-only by its nature.
 inline bool is_writable(builder& b, const location& at) {
   if (at.kind == resource_kind::ssbo || at.kind == resource_kind::workgroup) return true;
-  b.refuse({error_code::invalid_access, "it cannot be written", "validate the shader", at.name()});
+  b.refuse(invalid_access("it cannot be written", at.name()));
   return false;
 }
 
@@ -11654,7 +11822,6 @@ inline bool is_writable(builder& b, const location& at) {
 // Copies vector by vector, so that the host needs no aggregate values and each side keeps its own
 // layout and qualifiers. A value with a long array in it is a copy too, to or from a temporary.
 
-#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -11664,58 +11831,56 @@ using maybe_location = std::optional<location>;
 
 class copier {
  public:
-  explicit copier(const copy_reference<value>& copy) : copy_(copy) {}
+  copier(builder& b, const copy_reference<value>& copy) : b_(b), copy_(copy) {}
 
   // A side without a location is reached through its pointer. At least one has a location.
-  void run(builder& b, const maybe_location& to, const maybe_location& from) {
+  void run(const maybe_location& to, const maybe_location& from) {
     const location& guide = to ? *to : *from;
     shape_ = guide.node;
-    if (to && !is_writable(b, *to)) return;
+    if (to && !is_writable(b_, *to)) return;
     if (!copy_.bytes) {
-      if (guide.holds_whole_value(b, b.can_loop)) copy(b, to, from);
+      if (guide.holds_whole_value(b_, b_.can_loop)) copy(to, from);
     } else if (shape_->kind != layout_kind::array || shape_->stride == 0 || (to && from && !same_shape(*to, *from))) {
-      b.refuse(
-          {error_code::invalid_access, "only arrays can be copied by length", "validate the shader", guide.name()});
-    } else if (guide.part(0).holds_whole_value(b, true)) {
-      copy_elements(b, to, from, uresize(at_most_a_word(*copy_.bytes), u32) / shape_->stride);
+      b_.refuse(invalid_access("only arrays can be copied by length", guide.name()));
+    } else if (guide.part(0).holds_whole_value(b_, true)) {
+      copy_elements(to, from, uresize(at_most_a_word(*copy_.bytes), u32) / shape_->stride);
     }
   }
 
  private:
   static value at_most_a_word(const value& bytes) { return bytes.type().bits > 32 ? umin(bytes, UINT32_MAX) : bytes; }
 
-  void copy(builder& b, const maybe_location& to, const maybe_location& from) {
+  void copy(const maybe_location& to, const maybe_location& from) {
     const location& guide = to ? *to : *from;
     if (to && from && !same_shape(*to, *from)) {
-      b.refuse({error_code::invalid_access, "the two sides of a copy have different types", "validate the shader",
-                guide.name()});
+      b_.refuse(invalid_access("the two sides of a copy have different types", guide.name()));
     } else if (guide.is_vector()) {
       const type of = guide.vector_type();
       const value data =
-          from ? load_vector(b, *from) : b.emit(load_part<value>{part(copy_.from), of, access(copy_.from)});
-      if (to) return store_vector(b, *to, data);
-      b.emit(store_part<value>{part(copy_.to), data, of, access(copy_.to)});
-    } else if (b.can_loop && guide.node->is_long_array()) {
+          from ? load_vector(b_, *from) : b_.emit(load_part<value>{part(copy_.from), of, access(copy_.from)});
+      if (to) return store_vector(b_, *to, data);
+      b_.emit(store_part<value>{part(copy_.to), data, of, access(copy_.to)});
+    } else if (b_.can_loop && guide.node->is_long_array()) {
       copy_elements(
-          b, to, from,
-          guide.node->host_length ? b.emit(read_host_length<value>{guide.node}) : b.constant(u32, guide.node->count));
+          to, from,
+          guide.node->host_length ? b_.emit(read_host_length<value>{guide.node}) : b_.constant(u32, guide.node->count));
     } else {
-      for (std::uint32_t i = 0; i < guide.node->count; ++i) descend(b, to, from, {i});
+      for (std::uint32_t i = 0; i < guide.node->count; ++i) descend(to, from, {i});
     }
   }
 
-  void copy_elements(builder& b, const maybe_location& to, const maybe_location& from, const value& count) {
-    b.loop(count, [&](const value& index) { descend(b, to, from, {0, b.share(index)}); });
+  void copy_elements(const maybe_location& to, const maybe_location& from, const value& count) {
+    b_.loop(count, [&](const value& index) { descend(to, from, {0, b_.share(index)}); });
   }
 
-  void descend(builder& b, const maybe_location& to, const maybe_location& from, const path_step<value>& step) {
+  void descend(const maybe_location& to, const maybe_location& from, const path_step<value>& step) {
     const auto inner = [&](const maybe_location& at) -> maybe_location {
       if (!at) return std::nullopt;
       return step.index ? at->element(*step.index) : at->part(step.constant);
     };
     const maybe_location inner_to = inner(to);
     path_.push_back(step);
-    copy(b, inner_to, inner(from));
+    copy(inner_to, inner(from));
     path_.pop_back();
   }
 
@@ -11732,6 +11897,7 @@ class copier {
     return found;
   }
 
+  builder& b_;
   const copy_reference<value>& copy_;
   const layout* shape_ = nullptr;
   std::vector<path_step<value>> path_;
@@ -11744,7 +11910,7 @@ inline bool needs_temporary(builder& b, const location& at) {
 inline value load_whole(builder& b, const location& at) {
   if (!needs_temporary(b, at)) return at.holds_whole_value(b, false) ? load_value(b, at) : b.constant(u32, 0);
   const value temporary = b.emit(make_temporary<value>{at.node});
-  copier({{temporary}, {temporary}}).run(b, std::nullopt, at);
+  copier(b, {{temporary}, {temporary}}).run(std::nullopt, at);
   return b.emit(load_part<value>{{temporary, {}, at.node}, opaque});
 }
 
@@ -11755,7 +11921,7 @@ inline void store_whole(builder& b, const location& at, const value& data) {
   }
   const value temporary = b.emit(make_temporary<value>{at.node});
   b.emit(store_part<value>{{temporary, {}, at.node}, data, opaque});
-  copier({{temporary}, {temporary}}).run(b, at, std::nullopt);
+  copier(b, {{temporary}, {temporary}}).run(at, std::nullopt);
 }
 
 }  // namespace shlower::detail
@@ -11783,7 +11949,7 @@ SHLOWER_FUNCTION void lower_references::rewrite(builder& b, const copy_reference
   const auto locate = [&](detail::maybe_location& at, const std::optional<reference<value>>& place) {
     return !place || !takes(place->kind) || at.emplace(*place).follow(b, *place);
   };
-  if (locate(to, copy.to.place) && locate(from, copy.from.place)) detail::copier(copy).run(b, to, from);
+  if (locate(to, copy.to.place) && locate(from, copy.from.place)) detail::copier(b, copy).run(to, from);
 }
 
 SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const atomic_reference<value>& atomic) const {
@@ -11796,10 +11962,8 @@ SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const array_length<
   detail::location at(length.place);
   if (!at.follow(b, length.place)) return b.constant(u32, 0);
   const std::uint32_t stride = at.node->stride;
-  if (at.node->kind != layout_kind::array || stride == 0) {
-    return b.refuse(
-        {error_code::invalid_access, "only an array with a stride has a length", "validate the shader", at.name()});
-  }
+  if (at.node->kind != layout_kind::array || stride == 0)
+    return b.refuse(invalid_access("only an array with a stride has a length", at.name()));
   const std::uint32_t granule = std::min({4U, at.align().bytes(), alignment{4, stride % 4}.bytes()});
   const value size = at.kind == resource_kind::ssbo ? b.emit(ssbo_size<value>{at.buffer, granule, at.access})
                                                     : b.emit(ubo_size<value>{at.buffer});
@@ -11862,7 +12026,7 @@ class buffer_access {
  public:
   buffer_access(builder& b, const lower_ssbo& options, const resource<value>& named, const byte_offset& offset,
                 extent whole, std::uint32_t bytes)
-      : buffer_access(b, options) {
+      : buffer_access(b, options, offset, options.base_alignment) {
     const checked_resource buffer(b, named, options.checks());
     buffer_ = buffer.safe();
     if (!options.checks()) {
@@ -11877,31 +12041,26 @@ class buffer_access {
 
   buffer_access(builder& b, const lower_ssbo& options, const bounded_memory<value>& memory, const byte_offset& offset,
                 std::uint32_t bytes)
-      : buffer_access(b, options) {
+      : buffer_access(b, options, offset, std::min(options.base_alignment, plain_texel_alignment)) {
     base_ = memory.address;
     offset_ = b.frozen(offset.evaluate(b));
     // Without branches, a texel is also read as the formats that it does not have.
     if (options.checks() || !b.can_branch) fits_ = offset_ < usub_sat(memory.bytes, bytes - 1);
   }
 
-  // A buffer is always aligned for the scalars in it. A page is accessed at its start, whatever the offset.
-  alignment align(alignment given, const byte_offset& offset, type of, std::uint32_t of_base) const {
-    const alignment inside = stronger(given, offset.align()).capped(std::max(of_base, of.scalar_bytes()));
-    return uses_pages_ ? alignment{inside.bytes()} : inside;
-  }
-
-  value load(type of, alignment aligned, memory_access access) const {
-    const auto load_from = [&](const value& at) { return b_.emit(load_global<value>{at, of, aligned, access}); };
+  value load(type of, memory_access access, alignment given = {}) const {
+    const auto load_from = [&](const value& at) {
+      return b_.emit(load_global<value>{at, of, align(given, of), access});
+    };
     if (uses_pages_) return load_from(address_or(page::zeros));
     return b_.branch(
-        fits_, [&] { return load_from(address()); }, [&] { return b_.constant(of, 0); });
+        fits_, [&] { return load_from(address()); }, b_.constant(of, 0));
   }
 
-  // Fills in the op's address.
-  void store(store_global<value> op) const {
+  void store(const value& data, type of, memory_access access, alignment given = {},
+             std::uint16_t mask = all_lanes) const {
     const auto store_to = [&](const value& at) {
-      op.address = at;
-      b_.emit(op);
+      b_.emit(store_global<value>{at, data, of, align(given, of), access, mask});
     };
     if (uses_pages_) return store_to(address_or(page::scratch));
     b_.when(fits_, [&] { store_to(address()); });
@@ -11911,14 +12070,22 @@ class buffer_access {
     const auto update_at = [&](const value& at) { return b_.emit(atomic_global<value>{at, change, of, access}); };
     if (uses_pages_) return select(fits_, update_at(address_or(page::scratch)), 0);
     return b_.branch(
-        fits_, [&] { return update_at(address()); }, [&] { return b_.constant(of, 0); });
+        fits_, [&] { return update_at(address()); }, b_.constant(of, 0));
   }
 
  private:
-  buffer_access(builder& b, const lower_ssbo& options)
+  buffer_access(builder& b, const lower_ssbo& options, const byte_offset& offset, std::uint32_t base_alignment)
       : b_(b),
         fits_(b.constant(boolean, 1)),
+        offset_align_(offset.align()),
+        base_alignment_(base_alignment),
         uses_pages_(options.bounds == bounds_check::select_page && b.can_emit(read_page_address<value>{page::zeros})) {}
+
+  // A buffer is always aligned for the scalars in it. A page is accessed at its start, whatever the offset.
+  alignment align(alignment given, type of) const {
+    const alignment inside = stronger(given, offset_align_).capped(std::max(base_alignment_, of.scalar_bytes()));
+    return uses_pages_ ? alignment{inside.bytes()} : inside;
+  }
 
   value address() const {
     return (base_.exists() ? base_ : b_.emit(read_ssbo_address<value>{buffer_, b_.facts().address_type()})) + offset_;
@@ -11933,6 +12100,8 @@ class buffer_access {
   value base_;  // in place of a buffer
   value offset_;
   value fits_;
+  alignment offset_align_;
+  std::uint32_t base_alignment_;
   bool uses_pages_;
 };
 
@@ -11940,19 +12109,14 @@ class buffer_access {
 
 SHLOWER_FUNCTION value lower_ssbo::rewrite(builder& b, const load_ssbo<value>& load) const {
   const detail::buffer_access at(b, *this, load.buffer, load.offset, load.whole, load.type.bytes());
-  return at.load(load.type, at.align(load.align, load.offset, load.type, base_alignment), load.access);
+  return at.load(load.type, load.access, load.align);
 }
 
 SHLOWER_FUNCTION void lower_ssbo::rewrite(builder& b, const store_ssbo<value>& store) const {
   const auto lanes = static_cast<std::uint32_t>(std::bit_width(store.write_mask & low_bits(store.type.lanes)));
   if (lanes == 0) return;
   const detail::buffer_access at(b, *this, store.buffer, store.offset, store.whole, lanes * store.type.scalar_bytes());
-  at.store({{},
-            store.data,
-            store.type,
-            at.align(store.align, store.offset, store.type, base_alignment),
-            store.access,
-            store.write_mask});
+  at.store(store.data, store.type, store.access, store.align, store.write_mask);
 }
 
 SHLOWER_FUNCTION value lower_ssbo::rewrite(builder& b, const atomic_ssbo<value>& atomic) const {
@@ -11961,18 +12125,12 @@ SHLOWER_FUNCTION value lower_ssbo::rewrite(builder& b, const atomic_ssbo<value>&
 }
 
 SHLOWER_FUNCTION value lower_ssbo::rewrite(builder& b, const load_bounded<value>& load) const {
-  const detail::buffer_access at(b, *this, load.buffer, load.offset, load.type.bytes());
-  return at.load(load.type, at.align({}, load.offset, load.type, std::min(base_alignment, plain_texel_alignment)),
-                 load.access);
+  return detail::buffer_access(b, *this, load.buffer, load.offset, load.type.bytes()).load(load.type, load.access);
 }
 
 SHLOWER_FUNCTION void lower_ssbo::rewrite(builder& b, const store_bounded<value>& store) const {
   const detail::buffer_access at(b, *this, store.buffer, store.offset, store.type.bytes());
-  at.store({{},
-            store.data,
-            store.type,
-            at.align({}, store.offset, store.type, std::min(base_alignment, plain_texel_alignment)),
-            store.access});
+  at.store(store.data, store.type, store.access);
 }
 
 SHLOWER_FUNCTION value lower_ssbo::rewrite(builder& b, const atomic_bounded<value>& atomic) const {
@@ -12008,8 +12166,6 @@ SHLOWER_FUNCTION value lower_ssbo::rewrite(builder& b, const tile_ssbo<value>& t
 // ---- shlower/passes/formats/channel_codec.hpp
 // One channel's bits to a number, and back. Widths are values, so that the same code serves a format
 // that is known and one that is read from a descriptor.
-
-#include <array>
 
 namespace shlower::detail {
 
@@ -12137,8 +12293,6 @@ inline value to_shared_exponent(const value& colour) {
 // ---- shlower/passes/formats/blocks.hpp
 // One texel of a block in BC1 to BC5. A block is one or two halves, each of two words.
 
-#include <array>
-
 namespace shlower::detail {
 
 using block_half = std::array<value, 2>;
@@ -12223,9 +12377,7 @@ inline value decode_block(builder& b, const format_view& format, const block_hal
           [&] { return block_ramp(first, texel, b.constant(boolean, 0)); });
     };
     return format.filled(b, f32.with_lanes(4), [&](unsigned i) {
-      if (i == 3)
-        return either(
-            is_bc1, [&] { return colour[3]; }, own_alpha);
+      if (i == 3) return either(is_bc1, colour[3], own_alpha);
       return replaced(colour[i], format.is(texel_encoding::srgb), [&] { return from_srgb(colour[i]); });
     });
   };
@@ -12237,8 +12389,6 @@ inline value decode_block(builder& b, const format_view& format, const block_hal
 // ---- shlower/passes/formats/texel_words.hpp
 // The memory of one texel or block. It is accessed in whole words, so the target needs no other type.
 
-#include <algorithm>
-#include <array>
 #include <optional>
 
 namespace shlower::detail {
@@ -12290,13 +12440,11 @@ class texel_words {
     b_.emit(store_bounded<value>{memory_, offset_of(bit), words, words.type(), access_});
   }
 
-  // Another invocation may be writing the rest of the word, so only these bits may change.
-  void store_bits(const value& bit, const value& mask, const value& bits) const {
+  void store_part(const value& bit, const value& mask, const value& bits) const {
     const byte_offset offset = offset_of(bit);
-    const value shift = shift_of(bit);
-    const memory_access access{.flags = access_.flags, .scope = memory_scope::queue_family, .order = ordering::relaxed};
-    b_.emit(atomic_bounded<value>{memory_, offset, {atomic_op::bit_and, (mask << shift) ^ UINT32_MAX}, u32, access});
-    b_.emit(atomic_bounded<value>{memory_, offset, {atomic_op::bit_or, bits << shift}, u32, access});
+    store_bits(mask, bits, shift_of(bit), access_.flags, [&](const atomic_update<value>& change, memory_access access) {
+      b_.emit(atomic_bounded<value>{memory_, offset, change, u32, access});
+    });
   }
 
  private:
@@ -12318,8 +12466,6 @@ class texel_words {
 
 // ---- shlower/passes/formats/decode.hpp
 // Reads one texel from plain memory, and converts it from its format.
-
-#include <array>
 
 namespace shlower::detail {
 
@@ -12377,38 +12523,32 @@ class texel_decoder {
     });
   }
 
-  value floats() const {
-    const auto by = [&](auto&& convert) {
-      return [this, convert] {
-        return each([&](unsigned i) { return fresize(convert(i, bits_[i], format_.width(i)), of_); });
-      };
-    };
-    const auto unorm =
-        by([](unsigned /*i*/, const value& bits, const value& width) { return from_unorm(bits, width); });
-    const auto snorm =
-        by([](unsigned /*i*/, const value& bits, const value& width) { return from_snorm(bits, width); });
-    const auto srgb = by([](unsigned i, const value& bits, const value& width) {
-      return i < 3 ? from_srgb(from_unorm(bits, width)) : from_unorm(bits, width);
-    });
-    const auto floating = by([](unsigned /*i*/, const value& bits, const value& width) {
+  value float_channel(texel_encoding encoding, unsigned i) const {
+    const value& bits = bits_[i];
+    const value width = format_.width(i);
+    if (encoding == texel_encoding::floating)
       return either(
           width < 32, [&] { return from_small_float(bits, width); }, [&] { return as_float(bits); });
-    });
-    const auto shared = by([this](unsigned /*i*/, const value& bits, const value& /*width*/) {
+    if (encoding == texel_encoding::snorm) return from_snorm(bits, width);
+    if (encoding == texel_encoding::shared_exponent) {
       const value step = shared_exponent_step(first_word_ >> shared_exponent_offset);
       return u2f(bits) * step;
-    });
-    const auto unless = [&](texel_encoding encoding, auto&& decode, auto&& other) {
-      return [this, encoding, decode, other] { return b_.choose(format_.is(encoding), decode, other); };
-    };
-    return unless(
-        texel_encoding::floating, floating,
-        unless(texel_encoding::srgb, srgb,
-               unless(texel_encoding::snorm, snorm, unless(texel_encoding::shared_exponent, shared, unorm))))();
+    }
+    return encoding == texel_encoding::srgb && i < 3 ? from_srgb(from_unorm(bits, width)) : from_unorm(bits, width);
+  }
+
+  // Tests for each encoding from `tried` on. The last one needs no test.
+  value floats(std::size_t tried = 0) const {
+    constexpr std::array order{texel_encoding::floating, texel_encoding::srgb, texel_encoding::snorm,
+                               texel_encoding::shared_exponent, texel_encoding::unorm};
+    const texel_encoding encoding = order[tried];
+    const auto decoded = [&] { return each([&](unsigned i) { return fresize(float_channel(encoding, i), of_); }); };
+    if (tried + 1 == order.size()) return decoded();
+    return b_.choose(format_.is(encoding), decoded, [&] { return floats(tried + 1); });
   }
 
   builder& b_;
-  const format_view& format_;
+  format_view format_;
   const bounded_memory<value>& memory_;
   memory_access access_;
   type of_;
@@ -12420,9 +12560,6 @@ class texel_decoder {
 
 // ---- shlower/passes/formats/encode.hpp
 // Converts one texel to its format, and writes it to plain memory. No neighbour changes.
-
-#include <algorithm>
-#include <array>
 
 namespace shlower::detail {
 
@@ -12441,11 +12578,6 @@ class texel_encoder {
   }
 
  private:
-  // One that the shader does not give is 0, or 1 for alpha.
-  static value channel(const value& texel, unsigned i) {
-    return i < texel.type().lanes ? lane(texel, i) : like(texel, i == 3 ? 1 : 0);
-  }
-
   void for_each_channel(function_ref<void(unsigned)> action) const {
     for (unsigned i = 0; i < 4; ++i) {
       if (format_.has(i).literal() != 0U) action(i);
@@ -12465,7 +12597,7 @@ class texel_encoder {
     return clamped_to_channel(whole, width, format_.is(texel_encoding::sint));
   }
 
-  value whole_word(const value& texel, unsigned i) const { return fitted(channel(texel, i), b_.constant(u32, 32)); }
+  value whole_word(const value& texel, unsigned i) const { return fitted(channel_of(texel, i), b_.constant(u32, 32)); }
 
   std::array<value, 2> pair_of(const value& number) const {
     if (number.type().bits == 64) {
@@ -12478,12 +12610,11 @@ class texel_encoder {
   }
 
   void store_wide(const value& texel) const {
-    if (const unsigned count = words_.word_count(); count != 0 && format_.width(0).literal() == 32U) {
+    if (const unsigned count = words_.word_count(); count != 0 && format_.width(0).literal() == 32U)
       return words_.store(b_.constant(u32, 0), b_.vector(count, [&](unsigned i) { return whole_word(texel, i); }));
-    }
     for_each_channel([&](unsigned i) {
       const auto as_pair = [&] {
-        const std::array<value, 2> pair = pair_of(channel(texel, i));
+        const std::array<value, 2> pair = pair_of(channel_of(texel, i));
         words_.store(format_.offset(i), pair[0]);
         words_.store(format_.offset(i) + 32, pair[1]);
       };
@@ -12497,27 +12628,24 @@ class texel_encoder {
 
   value narrow_bits(const value& texel, unsigned i) const {
     const value width = format_.width(i);
-    if (!texel.type().is_float()) return fitted(channel(texel, i), width);
-    const value number = fresize(channel(texel, i), f32);
+    if (!texel.type().is_float()) return fitted(channel_of(texel, i), width);
+    const value number = fresize(channel_of(texel, i), f32);
     const auto as_unorm = [&] {
       const value is_curved = i < 3 ? format_.is(texel_encoding::srgb) : b_.constant(boolean, 0);
-      return to_unorm(b_.choose(
-                          is_curved, [&] { return to_srgb(number); }, [&] { return number; }),
-                      width);
+      const auto curved = [&] { return to_srgb(number); };
+      return to_unorm(b_.choose(is_curved, curved, number), width);
     };
-    return b_.choose(
-        format_.is(texel_encoding::floating), [&] { return to_small_float(number, width); },
-        [&] {
-          return b_.choose(
-              format_.is(texel_encoding::snorm), [&] { return to_snorm(number, width); }, as_unorm);
-        });
+    const auto as_snorm = [&] { return to_snorm(number, width); };
+    const auto as_normalized = [&] { return b_.choose(format_.is(texel_encoding::snorm), as_snorm, as_unorm); };
+    const auto as_small_float = [&] { return to_small_float(number, width); };
+    return b_.choose(format_.is(texel_encoding::floating), as_small_float, as_normalized);
   }
 
   void store_narrow(const value& texel) const {
     const value is_shared =
         texel.type().is_float() ? format_.is(texel_encoding::shared_exponent) : b_.constant(boolean, 0);
     const auto as_shared = [&] {
-      const value colour = b_.vector(3, [&](unsigned i) { return fresize(channel(texel, i), f32); });
+      const value colour = b_.vector(3, [&](unsigned i) { return fresize(channel_of(texel, i), f32); });
       words_.store(b_.constant(u32, 0), to_shared_exponent(colour));
     };
     b_.branch(is_shared, as_shared, [&] {
@@ -12533,7 +12661,7 @@ class texel_encoder {
           equal(format_.bytes() & 3, 0), [&] { store_words(bits); },
           [&] {
             for_each_channel([&](unsigned i) {
-              b_.when(format_.has(i), [&] { words_.store_bits(format_.offset(i), masks[i], bits[i]); });
+              b_.when(format_.has(i), [&] { words_.store_part(format_.offset(i), masks[i], bits[i]); });
             });
           });
     });
@@ -12555,7 +12683,7 @@ class texel_encoder {
   }
 
   builder& b_;
-  const format_view& format_;
+  format_view format_;
   texel_words words_;
 };
 
@@ -12578,11 +12706,7 @@ struct texel_operands {
   explicit texel_operands(const Op<value>& op)
       : memory{op.buffer, op.plain->bytes}, element(op.element), format_words(op.plain->format) {}
 
-  format_view format() const {
-    return {this, [](const void* self, unsigned word) {
-              return static_cast<const texel_operands*>(self)->format_words[word];
-            }};
-  }
+  value format_word(unsigned i) const { return format_words[i]; }
 
   byte_offset scalar_offset(type of) const {
     byte_offset offset;
@@ -12612,8 +12736,7 @@ SHLOWER_FUNCTION value lower_texels::rewrite(builder& b, const load_texel<value>
   if (load.access.order != ordering::none)
     return b.emit(load_bounded<value>{in.memory, in.scalar_offset(load.type), load.type, load.access});
   return in.shared(b, load, load.type, [&] {
-    const auto format = in.format();
-    return detail::texel_decoder(b, format, in.memory, load.access, load.type).decode(in.element);
+    return detail::texel_decoder(b, detail::format_view(&in), in.memory, load.access, load.type).decode(in.element);
   });
 }
 
@@ -12623,8 +12746,7 @@ SHLOWER_FUNCTION void lower_texels::rewrite(builder& b, const store_texel<value>
   if (store.access.order != ordering::none)
     return b.emit(store_bounded<value>{in.memory, in.scalar_offset(store.type), store.data, store.type, store.access});
   in.shared(b, store, boolean, [&] {
-    const auto format = in.format();
-    detail::texel_encoder(b, format, in.memory, store.access, in.element).encode(*in.data);
+    detail::texel_encoder(b, detail::format_view(&in), in.memory, store.access, in.element).encode(*in.data);
     return b.constant(boolean, 1);
   });
 }
@@ -12653,14 +12775,12 @@ inline constexpr std::uint64_t base_question = 3;  // plus the bytes that a load
 // What steers the rules: the bits that the number may have, above its place in a row.
 constexpr std::uint32_t offset_class(std::uint32_t number, std::uint32_t unit, std::uint32_t places) {
   const auto shift = static_cast<unsigned>(std::countr_zero(unit));
-  const unsigned width = number >> (8 - shift) == 0 ? 8 - shift : (number >> (24 - shift) == 0 ? 24 - shift : 32);
+  const unsigned width = number >> (24 - shift) == 0 ? 24 - shift : 32;
   return width * places + (number & (row_bytes / unit - 1));
 }
 
-inline void refuse_mixed_copy(builder& b) {
-  b.refuse(
-      {error_code::unsupported_input, "a loose uniform is copied straight into a buffer", "load it, then store it"});
-}
+inline constexpr refusal mixed_copy{error_code::unsupported_input, "a loose uniform is copied straight into a buffer",
+                                    "load it, then store it"};
 
 inline maybe_location locate_uniform(builder& b, const reference<value>& place) {
   const std::uint32_t known = b.ask(place_question, place.buffer.id);
@@ -12737,13 +12857,12 @@ SHLOWER_FUNCTION value lower_uniforms::stage::rewrite(builder& b, const member_h
 }
 
 SHLOWER_FUNCTION void lower_uniforms::stage::rewrite(builder& b, const copy_reference<value>& copy) {
-  if (copy.to.place) return detail::refuse_mixed_copy(b);
-  if (const auto from = detail::locate_uniform(b, *copy.from.place)) detail::copier(copy).run(b, std::nullopt, from);
+  if (copy.to.place) return void(b.refuse(detail::mixed_copy));
+  if (const auto from = detail::locate_uniform(b, *copy.from.place)) detail::copier(b, copy).run(std::nullopt, from);
 }
 
 SHLOWER_FUNCTION value lower_uniforms::stage::rewrite(builder& b, const load_part<value>& load) {
-  detail::refuse_mixed_copy(b);
-  return b.constant(load.type, 0);
+  return b.refuse(detail::mixed_copy, load.type);
 }
 
 SHLOWER_FUNCTION value lower_uniforms::stage::rewrite(builder& b, const load_ubo<value>& load) {

@@ -54,7 +54,7 @@ TEST_CASE("a value is reused only where it is visible") {
   REQUIRE(run(s, {.ssbo = lower_ssbo{GENERATE(bounds_check::select_page, bounds_check::branch)}}) == no_problems);
   CHECK(s.count("imul") == 4);
   // Once in each function, at its entry.
-  for (const char* read : {"read_ssbo_address", "read_ssbo_size", "usub_sat"}) {
+  for (const char* read : {"read_ssbo_address", "read_ssbo_size", "udiv"}) {
     CHECK(s.count(read) == 2);
     CHECK(s.all(read).at(0).at_entry);
   }

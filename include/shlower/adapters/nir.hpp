@@ -43,16 +43,13 @@ struct shlower::ir_traits<shlower::nir::shader<Pages>> : private nir::detail::de
   scope scope_of(instruction /*being visited*/) const { return here_; }
   static void retain(value operand) { nir::detail::instruction_store::retain(operand.def()); }
 
-  void decode(instruction at, auto&& found) {
+  SHLOWER_INLINE void decode(instruction at, auto&& found) {
     if (at->type == nir_instr_type_tex) return images.decode(*nir_instr_as_tex(at), found);
     nir_intrinsic_instr& call = *nir_instr_as_intrinsic(at);
     nir::detail::image_decoder::is_image_op(call) ? images.decode(call, found) : buffers.decode(call, found);
   }
 
-  static std::optional<std::uint64_t> as_constant(value operand) {
-    return nir_scalar_is_const(operand.scalar()) ? std::optional(nir_scalar_as_uint(operand.scalar())) : std::nullopt;
-  }
-
+  SHLOWER_INLINE static std::optional<std::uint64_t> as_constant(value operand) { return operand.as_constant(); }
   static std::optional<sum<value>> as_sum(value operand) {
     const nir_scalar whole = operand.scalar();
     for (unsigned side = 0; side < 2 && nir_scalar_is_alu(whole) && nir_scalar_alu_op(whole) == nir_op_iadd; ++side) {

@@ -120,37 +120,51 @@ struct host_step_for : host_step {
   slot more_alignment;  // to add to that of an offset
   [[no_unique_address]] Model model;
 
-  template <bool IsLast>
-  static void replay(void* erased, const step& next, std::uint64_t* frame) {
-    auto& owner = *static_cast<player<Host>*>(erased);
-    const auto& self = static_cast<const host_step_for&>(*static_cast<const host_step*>(next.data));
+  static const host_step_for& in(const step& next) {
+    return static_cast<const host_step_for&>(*static_cast<const host_step*>(next.data));
+  }
+
+  SHLOWER_INLINE Op read(player<Host>& owner, const std::uint64_t* frame) const {
     slot_reader<Host> reader{{}, owner, frame};
-    Op made = self.op.convert(reader);
-    if constexpr (has_aligned_offset<Op>) made.align = made.align + reader.take(field::number(self.more_alignment));
-    if constexpr (IsLast) {
-      if (owner.note_overwritten(owner.host().overwrite(owner.instruction(), self.model, made))) return;
-      return replay<false>(erased, next, frame);
-    } else {
-      const auto emit = [&]() SHLOWER_INLINE {
-        if constexpr (prepares<Host, Op>) {
-          return owner.host().stamp(self.model, made);
-        } else {
-          return owner.host().emit(made);
-        }
-      };
-      if constexpr (yields_value<Op>) {
-        put_words<value_t<Host>>(frame + next.result, emit());
+    Op made = op.convert(reader);
+    if constexpr (has_aligned_offset<Op>) made.align = made.align + reader.take(field::number(more_alignment));
+    return made;
+  }
+
+  SHLOWER_NOINLINE static void emit(void* erased, const step& next, std::uint64_t* frame) {
+    auto& owner = *static_cast<player<Host>*>(erased);
+    const auto emitted = [&]() SHLOWER_INLINE {
+      if constexpr (prepares<Host, Op>) {
+        return owner.host().stamp(in(next).model, in(next).read(owner, frame));
       } else {
-        emit();
+        return owner.host().emit(in(next).read(owner, frame));
       }
+    };
+    if constexpr (yields_value<Op>) {
+      put_words<value_t<Host>>(frame + next.result, emitted());
+    } else {
+      emitted();
     }
+  }
+
+  static void emit_last(void* erased, const step& next, std::uint64_t* frame) {
+    if constexpr (prepares<Host, Op> && offers<Host>(capability::overwriting)) {
+      auto& owner = *static_cast<player<Host>*>(erased);
+      if (owner.host().can_overwrite(owner.instruction(), in(next).model)) return overwrite(owner, next, frame);
+    }
+    emit(erased, next, frame);
+  }
+
+  SHLOWER_NOINLINE static void overwrite(player<Host>& owner, const step& next, const std::uint64_t* frame) {
+    owner.note_overwritten();
+    owner.host().overwrite(owner.instruction(), in(next).model, in(next).read(owner, frame));
   }
 };
 
 template <class Host, class Op>
 value record_emit(recorder& out, [[maybe_unused]] void* host, const void* erased) {
   const auto& op = *static_cast<const rebind_t<Op, value>*>(erased);
-  const std::size_t begun = out.begin_step();
+  const std::uint32_t begun = out.begin_step();
   slot_writer writer(out);
   writer.put(op_traits<Op>::number, 8);
   rebind_t<Op, slot> recorded = op.convert(writer);
@@ -169,9 +183,7 @@ value record_emit(recorder& out, [[maybe_unused]] void* host, const void* erased
     }
   }();
   using made = host_step_for<Host, Op, std::remove_const_t<decltype(model)>>;
-  constexpr bool overwrites = prepares<Host, Op> && offers<Host>(capability::overwriting);
-  host_step& kept = out.memory().keep(
-      made{{made::template replay<false>, made::template replay<overwrites>}, recorded, more_alignment, model});
+  host_step& kept = out.memory().keep(made{{made::emit, made::emit_last}, recorded, more_alignment, model});
   return out.add_step(begun, kept, yields_value<Op> ? std::optional(result_type(op)) : std::nullopt);
 }
 

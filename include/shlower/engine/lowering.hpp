@@ -6,6 +6,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <optional>
 #include <string>
@@ -30,17 +31,18 @@ namespace detail {
 // An instruction to rewrite. With the operands, these are the list of ops that an analysis can work on.
 template <class Host>
 struct task {
+  SHLOWER_INLINE explicit task(instruction_t<Host> old) : instruction(old) {}
+
   instruction_t<Host> instruction;
-  tape* plays;
+  tape* plays = nullptr;
   scope where;
-  std::uint32_t position;
+  std::uint32_t position = 0;
 };
 
 // What one run leaves to the next: the tapes, and memory to work in.
 template <class Host>
 struct kept_state {
   explicit kept_state(const pipeline_facts& facts) : b(make_recorder(host_table_of<Host>, facts, store)) {
-    split.value_words = words_in<value_t<Host>>;
     split.residue_mask = std::clamp(std::bit_floor(facts.buffer_alignment), 16U, 64U) - 1;
     split.b = b.get();
     split.memory = &store.memory;
@@ -135,7 +137,7 @@ class lowering {
 
   void decode_all() {
     kept_.tasks.clear();
-    split_.operands.truncate(0);
+    split_.operands.clear();
     std::uint32_t position = 0;
     host_.for_each_instruction([&](instruction_t<Host> instruction) SHLOWER_INLINE {
       host_.decode(instruction, [&]<class Op>(const Op& op) SHLOWER_INLINE {
@@ -159,27 +161,35 @@ class lowering {
   template <class Op>
   SHLOWER_INLINE void take(const Op& op, const instruction_t<Host>& instruction, std::uint32_t position) {
     const std::size_t first = split_.operands.size();
-    split_.key.truncate(0);
-    split_.reserve(0);
+    split_.key.clear();
+    split_.operands.reserve_more(split_state::operand_room(0, words_in<value_t<Host>>));
     {
       splitter_for<Op, false> to(host_, split_);
-      to.plain(static_cast<std::uint8_t>(op_traits<Op>::number));
+      to.begin(op_traits<Op>::number);
       op.convert(to);
     }
-    const auto [entry, is_new] = find_shape();
-    if (is_new) *entry = word_for(&model(op, first));
-    add_task(*pointer_in<shape>(*entry), instruction, position, first);
+    if (std::uint64_t* unknown = add_known_task(instruction, position, first)) [[unlikely]] {
+      add_new_task(model(op, first, unknown), instruction, position, first);
+    }
   }
 
-  SHLOWER_NOINLINE word_map::entry find_shape() {
-    const std::uint64_t* key = &split_.key[0];
-    return kept_.store.shapes.find_or_add(
-        split_.key.size(), [key](std::size_t i) SHLOWER_INLINE { return key[i]; }, 1);
+  // If the key's shape is new, gives the place for it instead.
+  SHLOWER_NOINLINE std::uint64_t* add_known_task(instruction_t<Host> instruction, std::uint32_t position,
+                                                 std::size_t first) {
+    const auto [entry, is_new] = kept_.store.shapes.find_or_add(split_.key.all(), words_in<shape>);
+    if (is_new) [[unlikely]]
+      return entry;
+    add_task(*std::launder(reinterpret_cast<shape*>(entry)), instruction, position, first);
+    return nullptr;
+  }
+  SHLOWER_NOINLINE void add_new_task(shape& found, instruction_t<Host> instruction, std::uint32_t position,
+                                     std::size_t first) {
+    add_task(found, instruction, position, first);
   }
 
   template <class Op>
-  SHLOWER_NOINLINE shape& model(const Op& op, std::size_t first) {
-    split_.key.truncate(0);
+  SHLOWER_NOINLINE shape& model(const Op& op, std::size_t first, void* place) {
+    split_.key.clear();
     split_.operands.truncate(split_.first_operand = first);
     split_.derived.clear();
     split_.sums.clear();
@@ -187,33 +197,40 @@ class lowering {
     arena& memory = kept_.store.memory;
     splitter_for<Op, true> to(host_, split_);
     const op_ref made = op_ref::to(memory.keep(op.convert(to)));
-    shape& found = memory.keep(
-        shape{nullptr, made, memory.copy(split_.derived), memory.copy(split_.sums), memory.copy(split_.layouts)});
+    shape& found = *new (place) shape{nullptr, made, memory.copy(split_.derived.all()), memory.copy(split_.sums.all()),
+                                      memory.copy(split_.layouts.all())};
     found.unkept = {.owner = &found,
                     .operand_words = static_cast<std::uint32_t>(split_.operands.size() - first),
                     .involved = UINT32_MAX};
     return found;
   }
 
-  SHLOWER_NOINLINE void add_task(shape& found, const instruction_t<Host>& instruction, std::uint32_t position,
-                                 std::size_t first) {
+  SHLOWER_INLINE void add_task(shape& found, const instruction_t<Host>& instruction, std::uint32_t position,
+                               std::size_t first) {
     tape& plays = tape_for(found, instruction, position, &split_.operands[first]);
     if (plays.ran == 0) return split_.operands.truncate(first);
     ran_ |= plays.ran;
     room_ += static_cast<std::int64_t>(growth_per_instruction) - plays.growth;
-    scope where{.function = position};
-    if constexpr (offers<Host>(capability::scopes)) where = host_.scope_of(instruction);
-    kept_.tasks.push_back({instruction, &plays, where, position});
+    task<Host>& added = kept_.tasks.emplace_back(instruction);
+    added.plays = &plays;
+    added.position = position;
+    if constexpr (offers<Host>(capability::scopes)) {
+      added.where = host_.scope_of(instruction);
+    } else {
+      added.where = {.function = position};
+    }
   }
 
   SHLOWER_INLINE tape& tape_for(shape& found, const instruction_t<Host>& instruction, std::uint32_t position,
                                 const std::uint64_t* operands) {
     tape* known = find_tape(found, run_->mode, refs_.data(), operands);
-    return known ? *known : record(found, {instruction, position}, operands);
+    return known ? *known : record(found, instruction, position, operands);
   }
 
   // Of a tape that cannot be kept, only its effects on the run are.
-  SHLOWER_NOINLINE tape& record(shape& found, const site<Host>& at, const std::uint64_t* operands) {
+  SHLOWER_NOINLINE tape& record(shape& found, instruction_t<Host> instruction, std::uint32_t position,
+                                const std::uint64_t* operands) {
+    const site<Host> at{instruction, position};
     problems_.move_to(&at);
     tape& made = kept_.b->record(*run_, found, operands);
     problems_.move_to(nullptr);
@@ -284,37 +301,29 @@ class lowering {
     return changed;
   }
 
-  std::size_t replay() {
+  SHLOWER_NOINLINE std::size_t replay() {
     player<Host> out(host_, kept_.replay, refs_.data());
     const bool keeps_tapes = run_->keeps_tapes;
-    std::size_t rewritten = 0;
+    std::size_t untouched = 0;
+    for (std::uint32_t i = 0; i < tape::least_operand_words; ++i) split_.operands.push(0);
     const std::uint64_t* operands = &split_.operands[0];
     for (const task<Host>& each : kept_.tasks) {
-      const tape& plays = *each.plays;
-      if (!plays.is_kept || !keeps_tapes) {
-        rewritten += record_and_replay(out, each, operands);
-      } else if (plays.ran != 0) {
-        for (std::uint32_t i = 0; i < plays.operand_words; ++i) plays.frame[i] = operands[i];
-        out.replace(each.instruction, each.where, plays);
-        ++rewritten;
-      }
+      tape& plays = each.plays->is_kept && keeps_tapes ? *each.plays : record_again(each, operands);
+      std::memcpy(plays.frame, operands, tape::least_operand_words * sizeof(*operands));
+      for (std::uint32_t i = tape::least_operand_words; i < plays.operand_words; ++i) plays.frame[i] = operands[i];
       operands += plays.operand_words;
+      plays.ran != 0 ? out.replace(each.instruction, each.where, plays) : void(++untouched);
+      if (!plays.is_kept) kept_.b->release();
     }
-    return rewritten;
+    return kept_.tasks.size() - untouched;
   }
 
-  SHLOWER_NOINLINE std::size_t record_and_replay(player<Host>& out, const task<Host>& each,
-                                                 const std::uint64_t* operands) {
+  SHLOWER_NOINLINE tape& record_again(const task<Host>& each, const std::uint64_t* operands) {
     const std::string text = run_->trace ? describe(host_, {each.instruction, each.position}) : "";
     run_->instruction = text;
     shape& wanted = *each.plays->owner;
-    const tape* known = run_->keeps_tapes ? find_tape(wanted, run_->mode, refs_.data(), operands) : nullptr;
-    const tape& made = known ? *known : kept_.b->record(*run_, wanted, operands);
-    std::copy_n(operands, made.operand_words, made.frame);
-    const bool is_wanted = made.ran != 0;
-    if (is_wanted) out.replace(each.instruction, each.where, made);
-    if (!made.is_kept) kept_.b->release();
-    return is_wanted ? 1 : 0;
+    tape* known = run_->keeps_tapes ? find_tape(wanted, run_->mode, refs_.data(), operands) : nullptr;
+    return known ? *known : kept_.b->record(*run_, wanted, operands);
   }
 
   // A host that has worked on a copy can still refuse.

@@ -61,7 +61,7 @@ class pipeline final : public value_recorder {
     if (!can_call) return body();
     std::vector<type> types;
     std::vector<std::uint32_t> arguments;
-    const std::size_t begun = begin_step();
+    const std::uint32_t begun = begin_step();
     for (const value* each : operands) {
       types.push_back(each->type());
       arguments.push_back(use_value(*each));
@@ -143,7 +143,7 @@ class pipeline final : public value_recorder {
   }
 
   void add_premise(const premise& found) {
-    if (std::ranges::find(out_->premises, found) == out_->premises.end()) out_->premises.push_back(found);
+    if (std::ranges::count(out_->premises.all(), found) == 0) out_->premises.push(found);
   }
 
   value read_once(const resource<value>& source, std::uint32_t field, type of, function_ref<value()> make) override {
@@ -160,7 +160,7 @@ class pipeline final : public value_recorder {
              u32);
     }
     out_->region = reuse::none;
-    const std::size_t begun = begin_step();
+    const std::uint32_t begun = begin_step();
     add_statement(begun, {.kind = step_kind::begin_if, .a = use_value(condition)});
     step merge{step_kind::phi};
     const auto side = [&](function_ref<value()> make, std::uint32_t& result, step_kind closing) {
@@ -191,7 +191,7 @@ class pipeline final : public value_recorder {
       for (const value& each : state) slots.push_back(use_value(each));
       return &memory().keep(signature{memory().copy(types), memory().copy(slots)});
     };
-    const std::size_t begun = begin_step();
+    const std::uint32_t begun = begin_step();
     step opening{.kind = step_kind::begin_loop, .data = carry()};
     for (std::size_t i = 0; i < state.size(); ++i) state[i] = in_slot(out_->new_value(), types[i]);
     opening.result = slot_in(state[0]);
@@ -209,9 +209,9 @@ class pipeline final : public value_recorder {
   tape& define(shape& routine, const routine_operands<value>& operands, function_ref<value()> body) {
     tape_writer inner(host_.value_words);
     tape_writer* outer = std::exchange(out_, &inner);
-    visible_values hidden = hide_values();
-    inner.begin({.owner = &routine, .mode = run_->mode, .is_kept = true}, nullptr);
+    std::vector<std::uint32_t> hidden = hide_values();
     inner.is_routine = true;
+    inner.begin({.owner = &routine, .mode = run_->mode, .is_kept = true}, nullptr);
     std::vector<value> arguments;
     for (value* each : operands)
       arguments.push_back(std::exchange(*each, share(in_slot(inner.new_value(), each->type()))));
@@ -235,7 +235,7 @@ class pipeline final : public value_recorder {
       flat.add_index(wanted.from, 1);
       made = flat.evaluate_shared(*this);
     }
-    const std::size_t begun = begin_step();
+    const std::uint32_t begun = begin_step();
     add_statement(begun, {.kind = step_kind::copy, .result = slot_in(wanted.result), .a = use_value(made)});
   }
 

@@ -39,13 +39,14 @@ class player {
   }
 
   // The operands are in the tape's frame.
-  SHLOWER_INLINE void replace(const instruction_t<Host>& old, scope where, const tape& with) {
-    if (where.function != here_.function) begin_function(where.function);
-    here_ = where;
+  SHLOWER_INLINE void replace(const instruction_t<Host>& old, const scope& where, tape& with) {
+    if (where.function != function_) begin_function(where.function);
+    here_ = &where;
     instruction_ = &old;
     host_.insert_before(old);
-    play(with.steps, with.frame);
-    if (offers<Host>(capability::overwriting) && std::exchange(is_overwritten_, false)) return;
+    if (with.function != memory_.function_count) set_up(with);
+    play_here(with.steps, with.frame);
+    if (offers<Host>(capability::overwriting) && is_overwritten_) return void(is_overwritten_ = false);
     with.yields_value ? void(host_.replace(old, from_words<handle>(with.frame + with.result)))
                       : void(host_.remove(old));
   }
@@ -53,7 +54,7 @@ class player {
   // For host steps.
   Host& host() const { return host_; }
   const instruction_t<Host>& instruction() const { return *instruction_; }
-  bool note_overwritten(bool is_so) { return is_overwritten_ = is_so; }
+  void note_overwritten() { is_overwritten_ = true; }
 
   // An op has at most two paths, so they take turns.
   std::vector<path_step<handle>>& spare_path() {
@@ -66,41 +67,57 @@ class player {
   void begin_function(std::uint32_t number) {
     memory_.values.clear();
     ++memory_.function_count;
-    here_.function = number;
+    function_ = number;
   }
 
-  SHLOWER_NOINLINE void play(const step* next, std::uint64_t* frame) {
+  SHLOWER_NOINLINE void set_up(tape& next) {
+    next.function = memory_.function_count;
+    play(next.setup, next.frame);
+  }
+
+  // For the steps that run once in a function.
+  SHLOWER_NOINLINE void play(const step* next, std::uint64_t* frame) { play_here(next, frame); }
+
+  SHLOWER_INLINE void play_here(const step* next, std::uint64_t* frame) {
     const auto in = [&](std::uint32_t at) SHLOWER_INLINE { return from_words<handle>(frame + at); };
     std::uint64_t* entry = nullptr;  // between `look_up` and `remember`
     for (;; ++next) {
       const step& s = *next;
-      std::uint64_t* result = frame + s.result;
+      const auto result = [&]() SHLOWER_INLINE { return frame + s.result; };
       switch (s.kind) {
         case step_kind::end: return;
-        case step_kind::add_numbers: *result = (frame[s.a] + frame[s.b]) & UINT32_MAX; break;
-        case step_kind::multiply_numbers: *result = (frame[s.a] * frame[s.b]) & UINT32_MAX; break;
+        case step_kind::multiply_add: *result() = (frame[s.a] * frame[s.b] + frame[s.c]) & UINT32_MAX; break;
         case step_kind::answer:
-          *result = stages_[s.c].answer(frame[s.a], static_cast<std::uint32_t>(frame[s.b]));
+          *result() = stages_[s.c].answer(frame[s.a], static_cast<std::uint32_t>(frame[s.b]));
           break;
         case step_kind::hoist: hoist(*static_cast<prologue*>(const_cast<void*>(s.data)), frame); break;
         case step_kind::look_up:
-          entry = look_up(s, frame);
-          if (!entry) next += 2;
+          entry = find_entry(s, frame);
+          if (reuse(entry, result())) next += 2;
           break;
-        case step_kind::remember: remember(static_cast<visibility>(s.a), entry, result); break;
-        case step_kind::constant: put_words<handle>(result, host_.constant(s.to, frame[s.a])); break;
-        case step_kind::alu1: put_words(result, arithmetic(s, std::array{in(s.a)})); break;
-        case step_kind::alu2: put_words(result, arithmetic(s, std::array{in(s.a), in(s.b)})); break;
-        case step_kind::alu3: put_words(result, arithmetic(s, std::array{in(s.a), in(s.b), in(s.c)})); break;
+        case step_kind::look_up_one:
+          if (frame[s.b] == 0 || frame[s.b + 1] != frame[s.c]) {
+            frame[s.b] = word_for(find_entry(s, frame));
+            frame[s.b + 1] = frame[s.c];
+          }
+          entry = pointer_in<std::uint64_t>(frame[s.b]);
+          if (reuse(entry, result())) next += 2;
+          break;
+        case step_kind::remember: remember(static_cast<visibility>(s.a), entry, result()); break;
+        case step_kind::constant: put_words<handle>(result(), host_.constant(s.to, frame[s.a])); break;
+        case step_kind::alu1: put_words(result(), arithmetic(s, std::array{in(s.a)})); break;
+        case step_kind::alu2: put_words(result(), arithmetic(s, std::array{in(s.a), in(s.b)})); break;
+        case step_kind::alu3: put_words(result(), arithmetic(s, std::array{in(s.a), in(s.b), in(s.c)})); break;
         case step_kind::add_constant: {
           const std::uint64_t bits = frame[s.b];
           const type of = s.op == alu_op::offset_address ? u32 : s.to;
-          put_words(result, bits == 0 ? in(s.a) : arithmetic(s, std::array{in(s.a), handle(host_.constant(of, bits))}));
+          put_words(result(),
+                    bits == 0 ? in(s.a) : arithmetic(s, std::array{in(s.a), handle(host_.constant(of, bits))}));
           break;
         }
         case step_kind::lane:
           if constexpr (emits<Host, extract_lane<handle>>)
-            put_words<handle>(result, host_.emit(extract_lane<handle>{in(s.a), s.b, s.to}));
+            put_words<handle>(result(), host_.emit(extract_lane<handle>{in(s.a), s.b, s.to}));
           break;
         case step_kind::host: static_cast<const host_step*>(s.data)->run(this, s, frame); break;
         default: play_rare(s, frame);
@@ -117,6 +134,11 @@ class player {
     [[maybe_unused]] const auto node = [&] { return pointer_in<const layout>(frame[s.b]); };
     switch (s.kind) {
       case step_kind::fold: frame[s.result] = fold(s.op, s.to, frame[s.a], frame[s.b], frame[s.c]); return;
+      case step_kind::forget:
+        if (s.data) static_cast<prologue*>(const_cast<void*>(s.data))->filled_rows = 0;
+        if (!s.data) frame[s.b] = 0;
+        return;
+      case step_kind::at_entry: return play_at_entry(static_cast<const step*>(s.data), frame);
       case step_kind::copy: return give(in(s.a));
       case step_kind::freeze:
         if constexpr (offers<Host>(capability::poison)) give(host_.freeze(in(s.a)));
@@ -175,46 +197,50 @@ class player {
     for (std::size_t i = 0; i < values.size(); ++i) put_words(row + i * value_words, values[i]);
   }
 
-  // An entry is the interval of scopes that see a value, and the value. Returns null if it is visible here.
-  SHLOWER_INLINE std::uint64_t* look_up(const step& s, std::uint64_t* frame) {
+  // An entry is the interval of scopes that see a value, and the value.
+  SHLOWER_INLINE bool reuse(const std::uint64_t* entry, std::uint64_t* result) const {
+    if (static_cast<std::uint32_t>(entry[0]) > here_->enter || entry[0] >> 32 < here_->leave) return false;
+    std::copy_n(entry + 1, value_words, result);
+    return true;
+  }
+
+  SHLOWER_NOINLINE std::uint64_t* find_entry(const step& s, std::uint64_t* frame) {
     const auto* key = static_cast<const std::uint32_t*>(s.data);
     const auto [entry, is_new] = memory_.values.find_or_add(
-        s.a, [&](std::size_t i) SHLOWER_INLINE { return frame[key[i]]; }, 1 + value_words);
+        s.a, [=](std::size_t i) SHLOWER_INLINE { return frame[key[i]]; }, 1 + value_words);
     if (is_new) entry[0] = UINT32_MAX;
-    if (static_cast<std::uint32_t>(entry[0]) > here_.enter || entry[0] >> 32 < here_.leave) return entry;
-    std::copy_n(entry + 1, value_words, frame + s.result);
-    return nullptr;
+    return entry;
   }
 
   SHLOWER_INLINE void remember(visibility reach, std::uint64_t* entry, const std::uint64_t* made) const {
     if (reach == visibility::nowhere) return;
-    const scope where = reach == visibility::scope ? here_ : scope{};
+    const scope where = reach == visibility::scope ? *here_ : scope{};
     entry[0] = std::uint64_t{where.leave} << 32 | where.enter;  // NOLINT(clang-analyzer-core.NullDereference)
     std::copy_n(made, value_words, entry + 1);
   }
 
-  SHLOWER_INLINE void hoist([[maybe_unused]] prologue& wanted, [[maybe_unused]] std::uint64_t* frame) {
-    if constexpr (offers<Host>(capability::entry_cursor)) {
-      if (wanted.inputs.empty() || !wanted.is_kept) {
-        if (std::exchange(wanted.function, memory_.function_count) != memory_.function_count)
-          play_at_entry(wanted, frame);
-        return;
-      }
-      // The tape's address comes last, where a step's key has its kind, and has bit 7 of no such word.
-      const std::size_t count = wanted.inputs.size();
-      const auto [entry, is_new] = memory_.values.find_or_add(
-          count + 1,
-          [&](std::size_t i)
-              SHLOWER_INLINE { return i < count ? frame[wanted.inputs[i]] : word_for(&wanted) << 8 | 0x80; },
-          wanted.outputs.size());
-      if (is_new) play_at_entry(wanted, frame);
-      for (std::size_t i = 0; i < wanted.outputs.size(); ++i)
-        is_new ? entry[i] = frame[wanted.outputs[i]] : frame[wanted.outputs[i]] = entry[i];
+  // Running a prologue again emits nothing new, so this only saves time.
+  SHLOWER_INLINE void hoist(prologue& wanted, std::uint64_t* frame) {
+    const std::uint64_t mixed = frame[wanted.inputs.front()] * 7 + (frame[wanted.inputs.back()] >> 4);
+    const auto row = static_cast<std::size_t>(mixed % prologue::rows);
+    std::uint64_t* words = wanted.recent + row * (wanted.inputs.size() + wanted.outputs.size());
+    if ((wanted.filled_rows >> row & 1) == 0) return hoist_anew(wanted, frame, row, words);
+    const std::uint64_t* next = words;
+    for (const std::uint32_t at : wanted.inputs) {
+      if (frame[at] != *next++) return hoist_anew(wanted, frame, row, words);
     }
+    for (const std::uint32_t at : wanted.outputs) frame[at] = *next++;
   }
 
-  SHLOWER_NOINLINE void play_at_entry(const prologue& wanted, std::uint64_t* frame) {
-    host_.at_entry([&] { play(wanted.steps, frame); });
+  SHLOWER_NOINLINE void hoist_anew(prologue& wanted, std::uint64_t* frame, std::size_t row, std::uint64_t* words) {
+    play_at_entry(wanted.steps, frame);
+    wanted.filled_rows |= 1U << row;
+    for (const std::uint32_t at : wanted.inputs) *words++ = frame[at];
+    for (const std::uint32_t at : wanted.outputs) *words++ = frame[at];
+  }
+
+  void play_at_entry([[maybe_unused]] const step* steps, [[maybe_unused]] std::uint64_t* frame) {
+    if constexpr (offers<Host>(capability::entry_cursor)) host_.at_entry([&] { play(steps, frame); });
   }
 
   // A routine is defined where a shader first calls it, once for each type of handle.
@@ -232,6 +258,7 @@ class player {
       const std::span<handle> parameters = gather(site.operands, frame);
       host_.begin_function(site.types, parameters, result);
       scatter(parameters, body.frame);
+      play(body.setup, body.frame);
       play(body.steps, body.frame);
       put_words<handle>(function, host_.end_function(from_words<handle>(body.frame + body.result)));
     }
@@ -242,7 +269,8 @@ class player {
   player_memory<Host>& memory_;
   const stage_ref* stages_;
   const instruction_t<Host>* instruction_ = nullptr;
-  scope here_;
+  const scope* here_ = nullptr;
+  std::uint32_t function_ = 0;
   bool is_overwritten_ = false;
   std::vector<std::uint64_t> name_;
 };

@@ -64,7 +64,7 @@ struct supported_op {
 // All that a lowerer keeps for one type of host. It holds no handle of any shader that is read again.
 struct tape_store {
   arena memory;
-  word_map shapes;
+  hot_word_map shapes;
   word_map routines;
   word_map models;                     // of ALU steps
   std::vector<supported_op> supports;  // what the host has said
@@ -80,12 +80,12 @@ class recorder : public builder {
 
   // For an emitter. It begins a step, names what the step uses, and then adds it.
   virtual arena& memory() = 0;
-  virtual std::size_t begin_step() = 0;
+  virtual std::uint32_t begin_step() = 0;
   virtual slot use(const value& operand) = 0;
   virtual slot use_number(const value& constant) = 0;
   virtual slot use_layout(const layout* node) = 0;
   virtual void use_attribute(std::uint64_t bits) = 0;
-  virtual value add_step(std::size_t begun, host_step& op, std::optional<type> result) = 0;
+  virtual value add_step(std::uint32_t begun, host_step& op, std::optional<type> result) = 0;
 
  protected:
   using builder::builder;

@@ -2,54 +2,22 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <span>
 #include <type_traits>
-#include <vector>
 
 #include "shlower/engine/tape.hpp"
 #include "shlower/host/traits.hpp"
+#include "shlower/util/pod_list.hpp"
 
 namespace shlower::detail {
 
-// Whoever writes has made room before.
-class word_list {
- public:
-  SHLOWER_INLINE void push(std::uint64_t word) { *end_++ = word; }
-  SHLOWER_INLINE std::size_t skip(std::size_t count = 1) {
-    return static_cast<std::size_t>((end_ += count) - words_.get()) - count;
-  }
-  SHLOWER_INLINE std::uint64_t& operator[](std::size_t index) const { return words_[index]; }
-  SHLOWER_INLINE std::size_t size() const { return static_cast<std::size_t>(end_ - words_.get()); }
-  SHLOWER_INLINE void truncate(std::size_t size) { end_ = words_.get() + size; }
-
-  SHLOWER_INLINE void reserve_more(std::size_t count) {
-    if (count > static_cast<std::size_t>(limit_ - end_)) grow(count);
-  }
-  std::size_t bytes() const { return sizeof(std::uint64_t) * static_cast<std::size_t>(limit_ - words_.get()); }
-
- private:
-  SHLOWER_NOINLINE void grow(std::size_t count) {
-    const std::size_t used = size();
-    decltype(words_) more(new std::uint64_t[2 * used + 2 * count]);
-    std::copy_n(words_.get(), used, more.get());
-    words_ = std::move(more);
-    end_ = words_.get() + used;
-    limit_ = end_ + used + 2 * count;
-  }
-
-  std::unique_ptr<std::uint64_t[]> words_;  // NOLINT(modernize-avoid-c-arrays)
-  std::uint64_t* end_ = nullptr;
-  std::uint64_t* limit_ = nullptr;
-};
-
 struct split_state {
-  word_list key;
-  word_list operands;  // of every instruction so far
-  std::size_t value_words = 1;
+  pod_list<std::uint64_t, 256> key;
+  pod_list<std::uint64_t, 256> operands;  // of every instruction so far
   bool makes_holes = false;
   std::uint32_t residue_mask = 0;  // these bits of a constant offset steer the rules, and so are part of the shape
   std::uint64_t serial = 0;
@@ -58,24 +26,27 @@ struct split_state {
   builder* b = nullptr;
   arena* memory = nullptr;
   std::size_t first_operand = 0;
-  std::vector<derived_operand> derived;
-  std::vector<known_sum> sums;
-  std::vector<layout_operand> layouts;
+  pod_list<derived_operand, 4> derived;
+  pod_list<known_sum, 4> sums;
+  pod_list<layout_operand, 4> layouts;
 
-  // Enough for the rest of an op, and for a list of that many items in it.
-  SHLOWER_INLINE void reserve(std::size_t items) {
-    key.reserve_more(8 * items + 96);
-    operands.reserve_more((4 * items + 32) * value_words);
+  // Enough for a list of that many items, and for the rest of an op with two short paths. The key starts with that.
+  static constexpr std::size_t short_list = 8;
+  SHLOWER_INLINE void reserve(std::size_t items, std::size_t value_words) {
+    key.reserve_more(12 * items + 256);
+    operands.reserve_more(operand_room(items, value_words));
+  }
+  static constexpr std::size_t operand_room(std::size_t items, std::size_t value_words) {
+    return (4 * (items + 2 * short_list) + 32) * value_words;
   }
 
   // A constant offset's code has its residue, and says how large the rest is. That is a hole, unless the code is 0.
-  static constexpr unsigned code_bits = 9;
-  static constexpr std::array<std::uint8_t, 5> hole_widths{0, 0, 8, 24, 30};
+  static constexpr unsigned code_bits = 8;
+  static constexpr std::array<std::uint8_t, 4> hole_widths{0, 0, 24, 30};
 
   SHLOWER_INLINE std::uint32_t code_of(std::uint64_t bytes) const {
     if (!makes_holes || bytes >> 30 != 0) return 0;
-    const std::uint32_t size =
-        1U + (bytes > residue_mask ? 1 : 0) + (bytes >> 8 != 0 ? 1 : 0) + (bytes >> 24 != 0 ? 1 : 0);
+    const std::uint32_t size = bytes <= residue_mask ? 1 : (bytes >> 24 == 0 ? 2 : 3);
     return size << 6 | (static_cast<std::uint32_t>(bytes) & residue_mask);
   }
   static std::uint32_t residue_in(std::uint32_t code) { return code & 63; }
@@ -91,6 +62,8 @@ struct operand_splitter {
 
   Host& host;
   split_state& state;
+
+  SHLOWER_INLINE void reserve(std::size_t items) const { state.reserve(items, words_in<handle>); }
 
   // Only a constant that steers is worth a tape of its own. Without holes, there is one for each instruction anyway.
   SHLOWER_INLINE operand<handle> look(handle given, type of, bool steers) const {
@@ -112,35 +85,34 @@ struct operand_splitter {
   SHLOWER_INLINE target add(const operand<handle>& seen, type of) const {
     if (!seen.value) return add_literal(seen.bits, of);
     if (!seen.lane) return add_value(*seen.value, of);
-    state.key.push(*seen.lane);
+    state.key.put(*seen.lane);
     const target vector = add_value(*seen.value, of.with_lanes(max_lanes));
     const target lane = add_derived(of);
-    if constexpr (Models) state.derived.push_back({lane, vector, *seen.lane, {}});
+    if constexpr (Models) state.derived.push({lane, vector, *seen.lane, {}});
     return lane;
   }
 
   SHLOWER_INLINE target add_value(handle given, type of) const {
     if constexpr (offers<Host>(capability::overwriting)) host.retain(given);
-    const std::size_t at = state.operands.skip(words_in<handle>);
-    put_words(&state.operands[at], given);
-    return in_slot(at, of, value_form::slot);
+    put_words(state.operands.append(words_in<handle>), given);
+    return in_slot(state.operands.size() - words_in<handle>, of, value_form::slot);
   }
 
   // Room for an operand that the tape computes first.
   SHLOWER_INLINE target add_derived(type of) const {
-    for (std::size_t i = 0; i < words_in<handle>; ++i) state.operands.push(0);
+    for (std::size_t i = 0; i < words_in<handle>; ++i) state.operands.put(0);
     return in_slot(state.operands.size() - words_in<handle>, of, value_form::slot);
   }
 
   SHLOWER_INLINE target add_literal(std::uint64_t bits, [[maybe_unused]] type of) const {
-    state.key.push(bits);
+    state.key.put(bits);
     if constexpr (Models) return state.b->constant(of, bits);
     return {};
   }
 
   SHLOWER_INLINE target add_number(std::uint32_t bits) const {
     if (!state.makes_holes) return add_literal(bits, u32);
-    state.operands.push(bits);
+    state.operands.put(bits);
     return in_slot(state.operands.size() - 1, u32, value_form::hole);
   }
 
@@ -148,7 +120,7 @@ struct operand_splitter {
   SHLOWER_INLINE target add_constant(std::uint64_t bytes, std::uint32_t code, type of) const {
     if (code == 0) return add_literal(bytes, of);
     const unsigned size = code >> 6;
-    if (size > 1) state.operands.push(bytes & ~std::uint64_t{state.residue_mask});
+    if (size > 1) state.operands.put(bytes & ~std::uint64_t{state.residue_mask});
     if constexpr (Models) {
       if (size == 1) return state.b->constant(of, 0);
       return bounded(in_slot(state.operands.size() - 1, u32, value_form::hole), state.residue_mask + 1,
@@ -166,7 +138,7 @@ struct operand_splitter {
                  : std::nullopt;
     }
     if (flat) return state.b->constant(u32, *flat);
-    state.derived.push_back({result, last, 0, outer});
+    state.derived.push({result, last, 0, outer});
     return result;
   }
 

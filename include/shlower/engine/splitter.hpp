@@ -28,13 +28,27 @@ class splitter {
   using target = typename operands::target;
 
   // A word of attributes comes before the words that it explains, so no two shapes have one key.
-  SHLOWER_INLINE splitter(Host& host, split_state& state) : out_{host, state}, word_(state.key.skip()) {}
+  SHLOWER_INLINE splitter(Host& host, split_state& state) : out_{host, state}, word_(reserve_word(state)) {}
   splitter(const splitter&) = delete;
   splitter& operator=(const splitter&) = delete;
   SHLOWER_INLINE ~splitter() { out_.state.key[word_] = bits_; }
 
+  SHLOWER_INLINE void begin(std::size_t op_number) { put(static_cast<std::uint32_t>(op_number), 6); }
+  static_assert(vocabulary::size <= 64);
+
   SHLOWER_INLINE void plain(const auto& given) {
-    for_each_attribute(given, [&](std::uint32_t bits, unsigned count) SHLOWER_INLINE { put(bits, count); });
+    for_each_attribute(given, [&](std::uint32_t bits, unsigned count) SHLOWER_INLINE {
+      // Most numbers are small, and a short key is quick to find. All ones say that the number has a word of its own.
+      const unsigned kept = count == 8 ? 4 : (count == 16 || count == 32 ? 8 : count);
+      const auto escape = static_cast<std::uint32_t>(low_bits(kept));
+      const bool is_large = kept != count && bits >= escape;
+      make_room(kept);
+      if (is_large) [[unlikely]] {
+        out_.state.key.put(bits);
+        bits = escape;
+      }
+      put(bits, kept);
+    });
   }
 
   // What is only sometimes there has words of its own, so that the compiler knows where all else goes.
@@ -84,8 +98,8 @@ class splitter {
 
   // A layout that is not copied can be used only as long as its shader.
   const layout* take(const field::layout_ref<const layout*>& node) {
-    out_.state.key.push(word_for(node.given));
-    out_.state.key.push(out_.state.serial);
+    out_.state.key.put(word_for(node.given));
+    out_.state.key.put(out_.state.serial);
     return node.given;
   }
 
@@ -109,7 +123,8 @@ class splitter {
     plain(access);
     plain(align);
     reference<target> made{kind, take(buffer), root, {}, access, align};
-    if (!path_splitter<Host, Models>{out_}.flatten(place, made)) made.path = split_raw(out_, root, path);
+    if (!path_splitter<Host, Models>::flatten(out_, place, Models ? &made : nullptr))
+      made.path = split_raw(out_, root, path);
     return made;
   }
 
@@ -120,9 +135,9 @@ class splitter {
   }
 
   std::span<const std::uint64_t> take(std::span<const std::uint64_t> words) {
-    out_.state.reserve(words.size());
-    out_.state.key.push(words.size());
-    for (const std::uint64_t each : words) out_.state.key.push(each);
+    out_.reserve(words.size());
+    out_.state.key.put(words.size());
+    for (const std::uint64_t each : words) out_.state.key.put(each);
     return Models ? out_.state.memory->copy(words) : words;
   }
 
@@ -132,25 +147,32 @@ class splitter {
   }
   SHLOWER_INLINE const known_sampler* take(const known_sampler* known) {
     plain(known != nullptr);
-    if (known) out_.state.key.push(word_for(known->state.problem()));
+    if (known) out_.state.key.put(word_for(known->state.problem()));
     return known ? split_known<sampler_field, sampler_field_count>(out_.state, *known) : nullptr;
   }
 
  private:
+  SHLOWER_INLINE static std::size_t reserve_word(split_state& state) {
+    return static_cast<std::size_t>(state.key.append(1) - &state.key[0]);
+  }
+
+  SHLOWER_INLINE void make_room(unsigned count) {
+    if (used_ + count <= 64) return;
+    out_.state.key[word_] = bits_;
+    word_ = reserve_word(out_.state);
+    bits_ = used_ = 0;
+  }
+
   SHLOWER_INLINE void put(std::uint32_t bits, unsigned count) {
-    if (used_ + count > 64) {
-      out_.state.key[word_] = bits_;
-      word_ = out_.state.key.skip();
-      bits_ = used_ = 0;
-    }
+    make_room(count);
     bits_ |= std::uint64_t{bits} << used_;
     used_ += count;
   }
 
   template <template <class> class Item, class V>
   SHLOWER_NOINLINE static std::span<const Item<target>> split_list(operands out, std::span<const Item<V>> items) {
-    out.state.reserve(items.size());
-    out.state.key.push(items.size());
+    out.reserve(items.size());
+    out.state.key.put(items.size());
     std::vector<Item<target>> made;
     for (const Item<V>& each : items) {
       splitter inner(out.host, out.state);
@@ -164,7 +186,7 @@ class splitter {
   template <class V>
   SHLOWER_NOINLINE static std::span<const path_step<target>> split_raw(operands out, const layout* root,
                                                                        std::span<const path_step<V>> path) {
-    out.state.key.push(0);  // no flat path starts with this
+    out.state.key.put(0);  // no flat path starts with this
     splitter inner(out.host, out.state);
     inner.take(field::node(root));
     return inner.take(path);
@@ -174,7 +196,7 @@ class splitter {
   SHLOWER_NOINLINE static const Known* split_known(split_state& state, Known known) {
     for (unsigned index = 0; index < Count; ++index) {
       const std::optional<std::uint32_t> bits = known_bits(known, Field{} + index);
-      state.key.push(bits ? std::uint64_t{*bits} + 1 : 0);
+      state.key.put(bits ? std::uint64_t{*bits} + 1 : 0);
     }
     if constexpr (!Models) return nullptr;
     if constexpr (requires { known.format; })

@@ -4,6 +4,7 @@
 // are literals and the steps' results. A number takes one word, and a host's value as many as it needs.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -35,14 +36,16 @@ enum class step_kind : std::uint8_t {
   end,
 
   // On numbers. These emit nothing.
-  add_numbers,
-  multiply_numbers,
-  fold,    // any other op
-  answer,  // of the stage numbered `c`, to the question in `a` about `b`
+  multiply_add,  // in 32 bits
+  fold,          // any other op
+  answer,        // of the stage numbered `c`, to the question in `a` about `b`
 
-  hoist,     // runs the `prologue` in `data`, unless this function has its results
-  look_up,   // skips two steps if their result is visible; the key is the `a` slots in `data`
-  remember,  // `a` is a `visibility`
+  at_entry,     // runs the steps in `data` there
+  hoist,        // likewise for the `prologue` in `data`, unless this function has its results
+  look_up,      // skips two steps if their result is visible; the key is the `a` slots in `data`
+  look_up_one,  // the same, where only `c` varies; `b` and the next slot have the last entry, and its `c`
+  remember,     // `a` is a `visibility`
+  forget,       // the entries that the prologue in `data`, or else `b`, has from another function
 
   constant,
   alu1,
@@ -101,8 +104,11 @@ struct prologue {
   const step* steps;
   std::span<const std::uint32_t> inputs;
   std::span<const std::uint32_t> outputs;
-  bool is_kept;
-  std::uint64_t function = 0;  // without inputs: the one whose results are in the frame
+
+  // The inputs and outputs of recent runs in this function, each in a row that its inputs choose.
+  static constexpr std::size_t rows = 16;
+  std::uint64_t* recent;
+  std::uint32_t filled_rows = 0;
 };
 
 // A tape holds only where its stages answer as they did when it was recorded.
@@ -119,10 +125,14 @@ struct premise {
 struct shape;
 
 struct tape {
+  static constexpr std::uint32_t least_operand_words = 4;  // so that most are copied without a loop
+
   shape* owner = nullptr;
   tape* next = nullptr;    // of the same shape
   std::uint64_t mode = 0;  // which stages took part
   std::span<const premise> premises{};
+  const step* setup = nullptr;  // what no operand leads to
+  std::uint64_t function = 0;   // the last one that has run it
   const step* steps = nullptr;
   std::uint64_t* frame = nullptr;
   std::uint32_t operand_words = 0;

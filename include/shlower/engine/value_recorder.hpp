@@ -9,7 +9,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -85,18 +84,18 @@ class value_recorder : public recorder {
     if (const auto parts = as_sum(operand)) {
       const value rest = frozen(share((*parts)[0]));
       const value whole = rest + unshare((*parts)[1]);
-      sums_.push_back({whole.parts().payload, {rest, (*parts)[1]}});
+      sums_.push({whole.parts().payload, {rest, (*parts)[1]}});
       return whole;
     }
     return reused({freeze_tag, operand.type(), std::span(&operand, 1)}, operand.parts().reach, [&] {
-      const std::size_t begun = begin_step();
+      const std::uint32_t begun = begin_step();
       return add(begun, {.kind = step_kind::freeze, .to = operand.type(), .a = use_value(operand)});
     });
   }
 
   std::optional<std::array<value, 2>> as_sum(const value& index) final {
     if (index.parts().form != value_form::slot || out_->is_routine) return std::nullopt;
-    for (const known_sum& each : sums_) {
+    for (const known_sum& each : sums_.all()) {
       if (each.whole == index.parts().payload && each.parts[0].parts().payload != each.whole) return each.parts;
     }
     return std::nullopt;
@@ -105,7 +104,7 @@ class value_recorder : public recorder {
   value vector(unsigned lanes, function_ref<value(unsigned)> make_lane) final {
     if (lanes == 1) return make_lane(0);
     const std::size_t first = loose_lanes_.size();
-    loose_lanes_.resize(first + lanes + 1);
+    for (unsigned i = 0; i <= lanes; ++i) loose_lanes_.push({});
     for (unsigned i = 0; i < lanes; ++i) {
       const value made = make_lane(i);
       loose_lanes_[first + i] = made;
@@ -120,13 +119,13 @@ class value_recorder : public recorder {
     if (whole.type().lanes == 1 || whole.is_constant()) return retyped(whole, scalar);
     if (whole.parts().form == value_form::lanes) return retyped(loose_lanes_[slot_in(whole) + index], scalar);
     require(host_.extracts_lanes, "extract_lane");
-    const std::size_t begun = begin_step();
+    const std::uint32_t begun = begin_step();
     use_attribute(index);
     return add(begun, {.kind = step_kind::lane, .to = scalar, .a = use_value(whole), .b = index});
   }
 
   value aggregate(const layout& node, function_ref<value(std::uint32_t)> make_part) final {
-    const std::size_t begun = begin_step();
+    const std::uint32_t begun = begin_step();
     const std::span parts(static_cast<std::uint32_t*>(scratch(sizeof(std::uint32_t) * node.count)), node.count);
     for (std::uint32_t i = 0; i < node.count; ++i) parts[i] = use_value(make_part(i));
     require(host_.composes_aggregates, "compose_aggregate");
@@ -141,7 +140,7 @@ class value_recorder : public recorder {
     const layout& content = *node.part(index).content;
     require(host_.extracts_parts, "extract_part");
     if (content.kind != layout_kind::vector) ++out_->head.growth;
-    const std::size_t begun = begin_step();
+    const std::uint32_t begun = begin_step();
     use_attribute(index);
     return add(begun, {.kind = step_kind::part,
                        .to = content.type,
@@ -153,7 +152,7 @@ class value_recorder : public recorder {
   void* scratch(std::size_t bytes) final { return scratch_.words((bytes + 7) / 8); }
   arena& memory() final { return store_.memory; }
 
-  std::size_t begin_step() final { return out_->begin_step(); }
+  std::uint32_t begin_step() final { return out_->begin_step(); }
   slot use(const value& operand) final { return slot{use_value(operand)}; }
   slot use_number(const value& known) final { return slot{out_->use_number(number_slot(known))}; }
   void use_attribute(std::uint64_t bits) final { out_->use_attribute(bits); }
@@ -165,7 +164,7 @@ class value_recorder : public recorder {
     return slot{out_->use_number(is_operand ? found->original : out_->new_number(word_for(node)))};
   }
 
-  value add_step(std::size_t begun, host_step& op, std::optional<type> result) final {
+  value add_step(std::uint32_t begun, host_step& op, std::optional<type> result) final {
     if (++out_->head.growth > tape_writer::growth_limit && !run_->is_replaying && !out_->is_routine) out_->discard();
     if (result) return add(begun, {.kind = step_kind::host, .to = *result, .data = &op});
     add_statement(begun, {.kind = step_kind::host, .data = &op});
@@ -203,7 +202,8 @@ class value_recorder : public recorder {
     values_.clear();
     loose_lanes_.clear();
     scratch_.rewind({});
-    sums_.assign(wanted.sums.begin(), wanted.sums.end());
+    sums_.clear();
+    for (const known_sum& each : wanted.sums) sums_.push(each);
     layouts_ = wanted.layouts;
     branches_.assign(1, branch_count_ = 0);
   }
@@ -211,9 +211,8 @@ class value_recorder : public recorder {
   // What is emitted inside a branch of our own is not visible after it. A routine sees nothing from outside.
   void enter_branch() { branches_.push_back(++branch_count_); }
   void leave_branch() { branches_.pop_back(); }
-  using visible_values = std::pair<std::vector<std::uint32_t>, word_map>;
-  visible_values hide_values() { return {std::exchange(branches_, {++branch_count_}), std::exchange(values_, {})}; }
-  void show_values(visible_values hidden) { std::tie(branches_, values_) = std::move(hidden); }
+  std::vector<std::uint32_t> hide_values() { return std::exchange(branches_, {++branch_count_}); }
+  void show_values(std::vector<std::uint32_t> hidden) { branches_ = std::move(hidden); }
 
   void require(bool is_emitted, std::string_view op) {
     if (is_emitted) return;
@@ -230,7 +229,7 @@ class value_recorder : public recorder {
     return operand.is_constant() ? materialize_constant(operand) : materialize_lanes(operand);
   }
 
-  value add(std::size_t begun, step made) {
+  value add(std::uint32_t begun, step made) {
     made.result = out_->new_value();
     std::optional<visibility> reach;
     if (out_->region == reuse::function) {
@@ -244,7 +243,7 @@ class value_recorder : public recorder {
   }
 
   // A step with no result to reuse. Whatever follows it stays where it is, too.
-  void add_statement(std::size_t begun, const step& made) {
+  void add_statement(std::uint32_t begun, const step& made) {
     out_->region = reuse::none;
     out_->add(begun, made, memory());
   }
@@ -270,10 +269,7 @@ class value_recorder : public recorder {
   // A step on numbers is visible in all of its tape.
   value reused_number(const value_key& key, function_ref<value()> make) {
     const auto [entry, is_new] = find(key);
-    if (is_new || entry[0] != branches_.front()) {
-      entry[0] = branches_.front();
-      put_words(entry + 1, make());
-    }
+    if (is_new) put_words(entry + 1, make());
     return from_words<value>(entry + 1);
   }
 
@@ -293,14 +289,15 @@ class value_recorder : public recorder {
   }
 
   word_map::entry find(const value_key& key) {
-    std::array<std::uint64_t, 4> words{key.tag | std::uint64_t{type_word(key.of)} << 10};
+    // A routine has keys of its own, or what its caller emits would depend on whether it was recorded before.
+    std::array<std::uint64_t, 5> words{key.tag | std::uint64_t{type_word(key.of)} << 10, branches_.front()};
     for (std::size_t i = 0; i < key.operands.size(); ++i) {
       const value_parts& parts = key.operands[i].parts();
       // A constant's width matters to a conversion.
       words[0] |= (static_cast<std::uint64_t>(parts.form) << 7 | parts.type.bits) << (34 + 9 * i);
-      words[i + 1] = parts.payload;
+      words[i + 2] = parts.payload;
     }
-    return values_.find_or_add(words, 1 + words_in<value>);
+    return values_.find_or_add(std::span(words).first(2 + key.operands.size()), 1 + words_in<value>);
   }
 
   value repeated(const value& operand, unsigned count) {
@@ -311,12 +308,14 @@ class value_recorder : public recorder {
 
   value fold_holes(alu_op op, type to, const std::array<value, 3>& in) {
     value made = reused_number({static_cast<unsigned>(op), to, in}, [&] {
-      const bool is_word = to.bits == 32 && (op == alu_op::iadd || op == alu_op::imul);
-      const step_kind on_words = op == alu_op::iadd ? step_kind::add_numbers : step_kind::multiply_numbers;
-      step folding{is_word ? on_words : step_kind::fold, op, to, {}, 0, number_slot(in[0]), number_slot(in[1])};
+      step folding{step_kind::fold, op, to, {}, 0, number_slot(in[0]), number_slot(in[1])};
       folding.c = op == alu_op::select ? number_slot(in[2]) : folding.b;
       const std::uint64_t bits =
           fold(op, to, out_->bits_in(folding.a), out_->bits_in(folding.b), out_->bits_in(folding.c));
+      if (to.bits == 32 && (op == alu_op::iadd || op == alu_op::imul)) {
+        folding.kind = step_kind::multiply_add;
+        (op == alu_op::iadd ? folding.b : folding.c) = out_->new_number(op == alu_op::iadd ? 1 : 0);
+      }
       return hole_in(out_->add_number(folding, bits), to);
     });
     for (const value& each : in) made = with_reach(made, each);
@@ -333,7 +332,7 @@ class value_recorder : public recorder {
     reuse least = reuse::function;
     for (const value& each : operands) least = std::min(least, each.parts().reach);
     return reused({static_cast<unsigned>(op), to, operands}, least, [&] {
-      const std::size_t begun = begin_step();
+      const std::uint32_t begun = begin_step();
       step made{static_cast<step_kind>(static_cast<unsigned>(step_kind::alu1) + operands.size() - 1), op, to, first};
       made.data = model_of(made);
       made.a = use_value(operands[0]);
@@ -376,7 +375,7 @@ class value_recorder : public recorder {
     if (of.lanes > 1 && !has(capability::vector_alu))
       return materialize(vector(of.lanes, [&](unsigned i) { return lane(known, i); }));
     return slot_in(reused({constant_tag, of, std::span(&known, 1)}, known.parts().reach, [&] {
-      const std::size_t begun = begin_step();
+      const std::uint32_t begun = begin_step();
       return add(begun, {.kind = step_kind::constant, .to = of, .a = out_->use_number(number_slot(known))});
     }));
   }
@@ -386,7 +385,7 @@ class value_recorder : public recorder {
     const std::size_t memo = slot_in(whole) + lanes;
     if (!loose_lanes_[memo].literal()) return slot_in(loose_lanes_[memo]);
 
-    const std::size_t begun = begin_step();
+    const std::uint32_t begun = begin_step();
     std::array<std::uint32_t, max_lanes> parts{};
     for (unsigned i = 0; i < lanes; ++i) parts[i] = use_value(lane(whole, i));
     require(host_.composes_vectors, "compose_vector");
@@ -402,8 +401,8 @@ class value_recorder : public recorder {
   word_map values_;
   arena scratch_;
   arena models_;
-  std::vector<value> loose_lanes_;
-  std::vector<known_sum> sums_;
+  pod_list<value> loose_lanes_;
+  pod_list<known_sum, 4> sums_;
   std::span<const layout_operand> layouts_;
   std::vector<std::uint32_t> branches_;  // the open ones, after one that stands for the whole tape
   std::uint32_t branch_count_ = 0;

@@ -69,8 +69,8 @@ enum class capability : std::uint8_t {
   // prepare(op) makes a model of an instruction from all but the op's operands and holes, once for each step of a
   // tape; stamp(model, op) emits a copy. The model must hold nothing of one shader. `emit` serves every op.
   prepared_steps,
-  // With prepared steps: overwrite(instruction, model, op) turns the instruction into a tape's last step, or returns
-  // false. retain(value) is told of each operand that is decoded. The instruction is replaced.
+  // With prepared steps: if can_overwrite(instruction, model), then overwrite(instruction, model, op) turns it into a
+  // tape's last step. retain(value) is told of each operand that is decoded. The instruction is replaced.
   overwriting,
 };
 

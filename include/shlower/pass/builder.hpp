@@ -121,7 +121,7 @@ class builder {
   virtual value frozen(const value& operand) = 0;
 
   // Marks a value as likely to recur, so that arithmetic on it is reused; and the opposite. Small
-  // constants always are.
+  // literals always are.
   static value share(value operand) {
     if (!operand.is_constant() && operand.parts().form != detail::value_form::lanes)
       operand.parts().reach = std::max(operand.parts().reach, detail::reuse::scope);
@@ -129,7 +129,7 @@ class builder {
   }
   static value unshare(value operand) {
     detail::value_parts& parts = operand.parts();
-    const bool is_large = operand.literal() ? parts.payload > UINT8_MAX : operand.is_constant() && parts.width > 8;
+    const bool is_large = operand.literal() ? parts.payload > UINT8_MAX : operand.is_constant();
     if (is_large || parts.reach == detail::reuse::scope) parts.reach = detail::reuse::none;
     return operand;
   }

@@ -147,13 +147,13 @@ class byte_offset {
   // Whether the constant is surely from 0 to just under `limit`.
   bool is_below(std::uint64_t limit) const { return constant_ < limit && constant_ + hole_limit_ < limit; }
 
-  // The constant, with the hole, over `unit`. It counts as small if the hole is.
+  // The constant, with the hole, over `unit`.
   value constant_in(builder& b, type of, std::uint32_t unit = 1) const {
     const int shift = std::countr_zero(unit);
     const value literal =
         b.constant(of, hole_.exists() || !terms_.empty() ? constant_ >> shift : (constant_ & UINT32_MAX) >> shift);
     if (!hole_.exists()) return literal;
-    return bounded(uresize(hole_ >> shift, of) + literal, 1, hole_limit_ <= UINT8_MAX ? 8 : of.bits);
+    return uresize(hole_ >> shift, of) + literal;
   }
 
   value compute(builder& b, std::uint32_t unit, bool shared) const {
@@ -209,9 +209,13 @@ struct byte_offset::checked {
 
 namespace detail {
 
-// How many elements have their first `end` bytes within `size`.
-inline value elements_within(const value& size, const value& end, std::uint32_t stride, bool spans_one) {
-  if (spans_one) return usub_sat(size, end - stride) / stride;
+// How many elements have their first `end` bytes within `size`. `end` is at least `least`. Both are even if `is_even`.
+inline value elements_within(const value& size, const value& end, std::uint64_t least, bool is_even,
+                             std::uint32_t stride) {
+  if (least >= stride) return usub_sat(size, end - stride) / stride;
+  // Counting pairs of bytes leaves room to round up.
+  if (is_even && stride % 2 == 0 && end.literal()) return ((size >> 1) + (stride - least) / 2) / (stride / 2);
+  if (is_even && stride % 2 == 0) return usub_sat((size >> 1) + stride / 2, end >> 1) / (stride / 2);
   const value further = usub_sat(size, end) / stride;
   return further + select(size < end, like(size, 0), 1);
 }
@@ -244,7 +248,8 @@ byte_offset::checked byte_offset::check(builder& b, const value& size, std::uint
 byte_offset::checked byte_offset::check_indices(builder& b, const value& size, std::uint32_t bytes) const {
   const value end = constant_in(b, u32) + bytes;
   const term& first = terms_[0];
-  const value count = detail::elements_within(size, end, first.scale, constant_ + bytes >= first.scale);
+  const value count =
+      detail::elements_within(size, end, constant_ + bytes, ((constant_ + bytes) | hole_scales_) % 2 == 0, first.scale);
   value fits =
       (b.as_sum(first.index) ? builder::unshare(first.index) : first.index) < uresize(count, first.index.type());
   value room = terms_.size() > 1 ? size - end : size;
@@ -268,8 +273,8 @@ byte_offset::checked byte_offset::check_step(builder& b, const value& size, std:
   const bool is_known = !hole_.exists() || (hole_scales_ & (0 - hole_scales_)) % step.scale == 0;
   const value rest = is_known ? b.constant(u32, (constant_ + borrowed) % step.scale) : within;
   if (rest.literal() > UINT32_MAX - bytes) return {{}, b.constant(boolean, 0)};
-  value count =
-      detail::elements_within(size, rest + bytes, step.scale, rest.literal().value_or(0) + bytes >= step.scale);
+  const std::uint64_t end = rest.literal().value_or(0) + bytes;
+  value count = detail::elements_within(size, rest + bytes, end, is_known && end % 2 == 0, step.scale);
   if (index.type().bits == 32 && step.scale < 4) count = umin(count, whole + 0x80000000);
   const value fits = index < uresize(count, index.type());
   byte_offset start = of(uresize(index, u32), step.scale);

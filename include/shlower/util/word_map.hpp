@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -41,6 +42,11 @@ T* pointer_in(std::uint64_t word) {
 
 class word_map {
  public:
+  word_map() = default;
+  word_map(const word_map&) = delete;
+  word_map& operator=(const word_map&) = delete;
+  ~word_map() = default;
+
   struct entry {
     std::uint64_t* words;  // not initialized, if it is new
     bool is_new;
@@ -48,41 +54,39 @@ class word_map {
 
   // The entry for the key `word_at(0)` to `word_at(size - 1)`. A new one has room for `count` words.
   SHLOWER_INLINE entry find_or_add(std::size_t size, auto&& word_at, std::size_t count) {
-    if (room_ == 0) grow();
-    std::uint64_t hash = seed_ + size;
+    std::uint64_t hash = seed_;
     for (std::size_t i = 0; i < size; ++i) hash = (std::rotl(hash, 29) ^ word_at(i)) * golden_ratio;
     const std::uint64_t tag = (hash & hash_bits) | generation_;
-    for (auto at = static_cast<std::size_t>(hash >> shift_);; at = (at + 1) & mask_) {
-      bucket& found = buckets_[at];
-      if (found.tag == tag && found.key[0] == size) {
+    for (auto at = static_cast<std::size_t>(hash >> 32);; ++at) {
+      bucket& found = buckets_[at & mask_];
+      if (found.tag == tag && found.key[0] == size) [[likely]] {
         std::size_t same = 0;
         while (same < size && found.key[same + 1] == word_at(same)) ++same;
         if (same == size) return {found.key + size + 1, false};
       } else if (static_cast<std::uint32_t>(found.tag) != generation_) {
-        std::uint64_t* key = memory_.words(1 + size + count);
-        found = {tag, key};
-        key[0] = size;
-        for (std::size_t i = 0; i < size; ++i) key[i + 1] = word_at(i);
-        --room_;
-        return {key + size + 1, true};
+        std::uint64_t* key = add(found, tag, size, count);
+        for (std::size_t i = 0; i < size; ++i) key[i] = word_at(i);
+        return {key + size, true};
       }
     }
   }
-  entry find_or_add(std::span<const std::uint64_t> key, std::size_t count) {
+  SHLOWER_INLINE entry find_or_add(std::span<const std::uint64_t> key, std::size_t count) {
     return find_or_add(
-        key.size(), [&](std::size_t i) { return key[i]; }, count);
+        key.size(), [key](std::size_t i) SHLOWER_INLINE { return key[i]; }, count);
   }
 
   void clear() {
-    if (++generation_ == 0) *this = {};
+    if (++generation_ == 0) std::fill_n(buckets_, mask_ + 1, bucket{}), generation_ = 1;
     memory_.rewind({});
-    room_ = buckets_.size() / 2;
+    size_ = 0;
   }
 
-  std::size_t bytes() const { return memory_.bytes() + buckets_.size() * sizeof(bucket); }
+  std::size_t bytes() const { return memory_.bytes() + many_.size() * sizeof(bucket); }
+
+ protected:
+  static constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
 
  private:
-  static constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
   static constexpr std::uint64_t hash_bits = ~std::uint64_t{UINT32_MAX};
 
   struct bucket {
@@ -90,29 +94,63 @@ class word_map {
     std::uint64_t* key;
   };
 
-  SHLOWER_NOINLINE void grow() {
-    std::vector<bucket> old(std::max<std::size_t>(32, 2 * buckets_.size()));
-    old.swap(buckets_);
-    // From an address, so that a shader cannot choose constants that all collide.
-    if (old.empty()) seed_ = word_for(buckets_.data()) * golden_ratio;
-    mask_ = buckets_.size() - 1;
-    shift_ = 64 - static_cast<unsigned>(std::countr_zero(buckets_.size()));
-    room_ = (buckets_.size() - old.size()) / 2;
-    for (const bucket& each : old) {
+  SHLOWER_NOINLINE std::uint64_t* add(bucket& empty, std::uint64_t tag, std::size_t size, std::size_t count) {
+    std::uint64_t* key = memory_.words(1 + size + count);
+    key[0] = size;
+    empty = {tag, key};
+    if (2 * ++size_ > mask_) grow();
+    return key + 1;
+  }
+
+  void grow() {
+    std::vector<bucket> old(4 * (mask_ + 1));
+    old.swap(many_);
+    const std::span<const bucket> filled(buckets_, mask_ + 1);
+    buckets_ = many_.data();
+    mask_ = many_.size() - 1;
+    for (const bucket& each : filled) {
       if (static_cast<std::uint32_t>(each.tag) != generation_) continue;
-      auto at = static_cast<std::size_t>(each.tag >> shift_);
-      while (buckets_[at].key) at = (at + 1) & mask_;
-      buckets_[at] = each;
+      auto at = static_cast<std::size_t>(each.tag >> 32);
+      while (buckets_[at & mask_].key) ++at;
+      buckets_[at & mask_] = each;
     }
   }
 
-  std::vector<bucket> buckets_;
+  std::array<bucket, 16> few_{};
+  std::vector<bucket> many_;
+  bucket* buckets_ = few_.data();
   arena memory_;
-  std::uint64_t seed_ = 0;
-  std::size_t mask_ = 0;
-  std::size_t room_ = 0;
-  unsigned shift_ = 0;
+  std::uint64_t seed_ = word_for(this) * golden_ratio;  // so that a shader cannot choose constants that all collide
+  std::size_t mask_ = few_.size() - 1;
+  std::size_t size_ = 0;
   std::uint32_t generation_ = 1;
+};
+
+// The same where a few keys are looked up again and again, none of which starts with another. A weak hash
+// remembers their entries.
+class hot_word_map : word_map {
+ public:
+  using word_map::bytes;
+
+  SHLOWER_INLINE entry find_or_add(std::span<const std::uint64_t> key, std::size_t count) {
+    const std::size_t size = key.size();
+    std::uint64_t*& recent =
+        recent_[((key[0] * golden_ratio + key[size / 2]) * golden_ratio + key[size - 1]) * golden_ratio >> 56];
+    if (!recent) return search(key, count, recent);
+    for (std::size_t i = 0; i != size; ++i) {
+      if (recent[i] != key[i]) return search(key, count, recent);
+    }
+    return {recent + size, false};
+  }
+
+ private:
+  SHLOWER_NOINLINE entry search(std::span<const std::uint64_t> key, std::size_t count, std::uint64_t*& recent) {
+    const entry found = word_map::find_or_add(key, count);
+    recent = found.words - key.size();
+    return found;
+  }
+
+  std::array<std::uint64_t*, 256> recent_{};
 };
 
 }  // namespace shlower::detail

@@ -73,6 +73,7 @@ class source {
   }
 
   std::string run(kit::state& io, std::uint32_t ubo_slot = 1) const {
+    nir_sweep(b.shader);  // frees whatever the shader does not own
     nir_validate_shader(b.shader, "after lowering");
     kit::run_on_machine(io, cdna_images, ubo_slot,
                         [&](kit::machine& memory) { test::interpret(b.shader, memory, io); });
@@ -301,6 +302,7 @@ TEST_CASE("16-bit linear sampling is valid, and added branches invalidate domina
     nir_instr_as_tex(each)->def.bit_size = 16;
   }
   REQUIRE(lower_all(s.b.shader));
+  nir_sweep(s.b.shader);
   nir_validate_shader(s.b.shader, "after lowering");
   CHECK((s.b.impl->valid_metadata & nir_metadata_dominance) == 0);
 }

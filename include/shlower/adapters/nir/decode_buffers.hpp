@@ -24,10 +24,10 @@ inline std::optional<resource_kind> kind_of(const nir_deref_instr* deref) {
 
 class buffer_decoder {
  public:
-  void decode(nir_intrinsic_instr& at, auto& found) {
+  SHLOWER_INLINE void decode(nir_intrinsic_instr& at, auto& found) {
     const auto source = [&](unsigned index) { return value(at.src[index].ssa); };
     const auto access = [&] { return access_of(nir_intrinsic_access(&at)); };
-    const auto buffer = [&](unsigned index) {
+    const auto buffer = [&](unsigned index) SHLOWER_INLINE {
       resource<value> made;
       number_buffer(made, at.src[index].ssa, nir_intrinsic_has_access(&at) ? nir_intrinsic_access(&at) : 0);
       return made;
@@ -73,8 +73,8 @@ class buffer_decoder {
 
  private:
   SHLOWER_INLINE static void number_buffer(resource<value>& buffer, value number, unsigned access) {
-    if (nir_scalar_is_const(number.scalar())) {
-      buffer.id = static_cast<std::uint32_t>(nir_scalar_as_uint(number.scalar()));
+    if (const auto bits = number.as_constant()) {
+      buffer.id = static_cast<std::uint32_t>(*bits);
     } else {
       buffer = {0, number, 0, (access & ACCESS_NON_UNIFORM) != 0};
     }
@@ -102,43 +102,52 @@ class buffer_decoder {
     }
   }
 
-  // Null at the deref that names one buffer.
-  SHLOWER_INLINE static nir_deref_instr* outer(const nir_deref_instr* deref) {
-    nir_deref_instr* parent = nir_deref_instr_parent(deref);
-    const bool picks_block = parent && parent->deref_type == nir_deref_type_var && glsl_type_is_array(parent->type) &&
-                             deref->type == parent->var->interface_type;
-    return picks_block ? nullptr : parent;
-  }
-
   // Each of these returns false if the deref cannot be followed.
-  bool follow(nir_deref_instr* deref, reference<value>& place, std::vector<path_step<value>>& steps) {
-    // The steps are found last to first, and so fill their storage from its end.
-    std::size_t first = steps.size() - 1;
-    nir_deref_instr* root = deref;
-    for (nir_deref_instr* parent = nullptr; (parent = outer(root)); root = parent, --first) {
-      if (first == 0) {
-        first = steps.size();
-        steps.insert(steps.begin(), steps.size(), {});
+
+  // The steps are found last to first, and so fill their storage from its end.
+  SHLOWER_NOINLINE bool follow(nir_deref_instr* whole, reference<value>& place, std::vector<path_step<value>>& steps) {
+    path_step<value>* const end = steps.data() + steps.size();
+    path_step<value>* first = end;
+    bool has_dynamic_cast = false;
+    for (nir_deref_instr* deref = whole;; --first) {
+      if (first == steps.data()) {
+        steps.resize(2 * steps.size() + 8);
+        return follow(whole, place, steps);
       }
-      if (!read_step(root, steps[first] = {})) return false;
+      path_step<value>& step = first[-1] = {};
+      if (deref->deref_type == nir_deref_type_struct) {
+        step.constant = deref->strct.index;
+        deref = nir_instr_as_deref(deref->parent.ssa->parent_instr);
+        continue;
+      }
+      nir_deref_instr* parent = nir_deref_instr_parent(deref);
+      const bool picks_block = parent && parent->deref_type == nir_deref_type_var && glsl_type_is_array(parent->type) &&
+                               deref->type == parent->var->interface_type;
+      if (!parent || picks_block) {
+        if (!(deref->deref_type == nir_deref_type_cast ? follow_cast(deref, place, step)
+                                                       : follow_variable(deref, place)))
+          return false;
+        place.path = {step.cast ? first - 1 : first, end};
+        // Behind a cast, only NIR's own record says how aligned a place is.
+        if (has_dynamic_cast || step.index)
+          nir_get_explicit_deref_align(whole, true, &place.align.multiple, &place.align.offset);
+        return true;
+      }
+      if (deref->deref_type == nir_deref_type_array) {
+        index_by(step, nir_get_scalar(deref->arr.index.ssa, 0));
+      } else if (read_cast(deref, step)) {
+        has_dynamic_cast = has_dynamic_cast || step.index;
+      } else {
+        return false;
+      }
+      deref = parent;
     }
-    path_step<value>& start = steps[first] = {};
-    const bool is_cast = root->deref_type == nir_deref_type_cast;
-    if (!(is_cast ? follow_cast(root, place, start) : follow_variable(root, place))) return false;
-    place.path = std::span(steps).subspan(start.cast ? first : first + 1);
-    return true;
   }
 
-  bool read_step(nir_deref_instr* deref, path_step<value>& step) {
-    if (deref->deref_type == nir_deref_type_struct) {
-      step.constant = deref->strct.index;
-      return true;
-    }
+  bool read_cast(nir_deref_instr* deref, path_step<value>& step) {
     const bool steps_over = deref->deref_type == nir_deref_type_ptr_as_array;
-    if (steps_over || deref->deref_type == nir_deref_type_array)
-      index_by(step, nir_get_scalar(deref->arr.index.ssa, 0));
-    if (!steps_over && deref->deref_type != nir_deref_type_cast) return deref->deref_type == nir_deref_type_array;
-    const layout* content = layouts_.of(deref->type);
+    if (steps_over) index_by(step, nir_get_scalar(deref->arr.index.ssa, 0));
+    const layout* content = steps_over || deref->deref_type == nir_deref_type_cast ? layouts_.of(deref->type) : nullptr;
     if (content) step.cast = layouts_.array(*content, steps_over ? nir_deref_instr_array_stride(deref) : 0);
     return content != nullptr;
   }
@@ -156,11 +165,16 @@ class buffer_decoder {
     return (place.root = layouts_.of(deref->type)) != nullptr;
   }
 
-  bool follow_cast(nir_deref_instr* cast, reference<value>& place, path_step<value>& start) {
+  SHLOWER_INLINE bool follow_cast(nir_deref_instr* cast, reference<value>& place, path_step<value>& start) {
     nir_def* address = cast->parent.ssa;
     if (nir_deref_instr_parent(cast)) return false;
     place.root = layouts_.of(cast->type);
     if (!place.root || address->num_components != 2 || address->bit_size != 32) return false;
+    if (address->parent_instr->type == nir_instr_type_load_const) {
+      const nir_const_value* known = nir_instr_as_load_const(address->parent_instr)->value;
+      place.buffer.id = known[0].u32;
+      if (known[1].u32 == 0) return true;
+    }
     const auto lane = [&](unsigned index) SHLOWER_INLINE {
       const nir_scalar given = nir_get_scalar(address, index);
       const nir_scalar resolved = nir_scalar_is_alu(given) ? nir_scalar_chase_movs(given) : given;
@@ -176,15 +190,10 @@ class buffer_decoder {
   }
 
   // Fills the op's own place, which is too large to copy for each access.
-  bool locate(reference<value>& place, nir_deref_instr* deref, unsigned access, unsigned side = 0) {
+  SHLOWER_INLINE bool locate(reference<value>& place, nir_deref_instr* deref, unsigned access, unsigned side = 0) {
     place.kind = *kind_of(deref);
     place.access = access_of(access);
-    if (!follow(deref, place, steps_[side])) return false;
-    // Behind a cast, only NIR's own record says how aligned a place is.
-    if (std::ranges::any_of(place.path, [](const path_step<value>& step) { return step.cast && step.index; })) {
-      nir_get_explicit_deref_align(deref, true, &place.align.multiple, &place.align.offset);
-    }
-    return true;
+    return follow(deref, place, steps_[side]);
   }
 
   static escape unfollowed(resource_kind kind) {
@@ -207,7 +216,7 @@ class buffer_decoder {
     }
   }
 
-  void decode_copy(nir_intrinsic_instr& at, auto& found) {
+  SHLOWER_NOINLINE void decode_copy(nir_intrinsic_instr& at, auto& found) {
     std::array<copy_side<value>, 2> sides{{{at.src[0].ssa, {}, access_of(nir_intrinsic_dst_access(&at))},
                                            {at.src[1].ssa, {}, access_of(nir_intrinsic_src_access(&at))}}};
     for (unsigned i = 0; i < sides.size(); ++i) {
@@ -218,7 +227,7 @@ class buffer_decoder {
     found(copy_reference<value>{sides[0], sides[1]});
   }
 
-  static void decode_other(nir_intrinsic_instr& at, auto& found) {
+  SHLOWER_NOINLINE static void decode_other(nir_intrinsic_instr& at, auto& found) {
     for (unsigned i = 0; i < nir_intrinsic_infos[at.intrinsic].num_srcs; ++i) {
       const nir_deref_instr* deref = nir_src_as_deref(at.src[i]);
       if (deref && kind_of(deref)) found(escape{{*kind_of(deref), 0}});
@@ -228,8 +237,7 @@ class buffer_decoder {
   }
 
   layout_reader layouts_;
-  std::array<std::vector<path_step<value>>, 2> steps_{std::vector<path_step<value>>(4),
-                                                      std::vector<path_step<value>>(4)};
+  std::array<std::vector<path_step<value>>, 2> steps_;
 };
 
 }  // namespace shlower::nir::detail

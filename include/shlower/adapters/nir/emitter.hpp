@@ -23,6 +23,11 @@
 
 namespace shlower::nir::detail {
 
+template <class Op>
+concept is_atomic = requires(Op op) {
+  op.update;
+};
+
 class emitter : public model_maker {
  public:
   emitter(nir_shader* shader, const image_decoder& images) : model_maker(shader), images_(images) {}
@@ -46,16 +51,7 @@ class emitter : public model_maker {
   }
 
   SHLOWER_INLINE value constant(type of, std::uint64_t bits) {
-    if (!constant_model_) [[unlikely]]
-      make_constant_model();
-    nir_load_const_instr* made = store_.stamp(*constant_model_, of.lanes * sizeof(nir_const_value));
-    made->def.num_components = of.lanes;
-    made->def.bit_size = of.bits;
-    // Each member of the union starts at its first byte.
-    made->value[0].u64 =
-        std::endian::native == std::endian::little ? bits : bits << (64 - std::max<unsigned>(of.bits, 8));
-    for (unsigned i = 1; i < of.lanes; ++i) made->value[i] = made->value[0];
-    return &made->def;
+    return of.lanes == 1 && constant_model_ ? repeated(of.bits, 1, bits) : any_constant(of, bits);
   }
 
   SHLOWER_INLINE value stamp(const alu_model& model, const alu<value>& op) {
@@ -66,25 +62,25 @@ class emitter : public model_maker {
   template <class Op>
   SHLOWER_INLINE auto stamp(const intrinsic_model& model, const Op& op) {
     const auto sources = sources_of(op);
-    const std::size_t count = requires { op.update; }
-    ? model.sources : sources.size();
+    const std::size_t count = is_atomic<Op> ? model.sources : sources.size();
     nir_intrinsic_instr* made = store_.stamp(model.instruction, count * sizeof(nir_src));
     for (std::size_t i = 0; i < count; ++i) instruction_store::use(made->instr, made->src[i], sources[i]);
-    fill_holes(made, op);
+    fill_holes(made->const_index, model, op);
     if constexpr (yields_value<Op>) return value(&made->def);
   }
 
   // The old intrinsic keeps its place and its uses, if it has room for the sources.
+  SHLOWER_INLINE static bool can_overwrite(nir_instr* at, const intrinsic_model& model) {
+    return at->type == nir_instr_type_intrinsic &&
+           nir_intrinsic_infos[nir_instr_as_intrinsic(at)->intrinsic].num_srcs >= model.sources;
+  }
+
   template <class Op>
-  SHLOWER_INLINE bool overwrite(nir_instr* at, const intrinsic_model& model, const Op& op) {
-    if (at->type != nir_instr_type_intrinsic) return false;
+  SHLOWER_INLINE void overwrite(nir_instr* at, const intrinsic_model& model, const Op& op) {
     nir_intrinsic_instr* old = nir_instr_as_intrinsic(at);
     const unsigned had = nir_intrinsic_infos[old->intrinsic].num_srcs;
-    if (had < model.sources) return false;
-
     const auto sources = sources_of(op);
-    const std::size_t count = requires { op.update; }
-    ? model.sources : sources.size();
+    const std::size_t count = is_atomic<Op> ? model.sources : sources.size();
     std::array<nir_src*, sources.size()> changed{};
     // All new uses are linked before any old one goes, since a value may only be moving to another source.
     std::array<nir_src, sources.size()> lost;
@@ -106,8 +102,7 @@ class emitter : public model_maker {
     std::memcpy(bytes + sizeof(nir_instr), &model.instruction.bytes[sizeof(nir_instr)], result - sizeof(nir_instr));
     std::memcpy(bytes + result + sizeof(nir_def), &model.instruction.bytes[result + sizeof(nir_def)],
                 sizeof(*old) - result - sizeof(nir_def));
-    fill_holes(old, op);
-    return true;
+    fill_holes(old->const_index, model, op);
   }
 
   template <class Op>
@@ -204,18 +199,35 @@ class emitter : public model_maker {
     return to.bits == from.bits ? operand : nir_bitcast_vector(&b_, whole(operand), to.bits);
   }
 
-  SHLOWER_NOINLINE void make_constant_model() {
-    nir_load_const_instr* made = nir_load_const_instr_create(b_.shader, 1, 32);
-    constant_model_ = instruction_model<nir_load_const_instr>::of(made);
-    store_.add_spare(&made->instr, sizeof(*made) + sizeof(nir_const_value));
+  SHLOWER_INLINE value repeated(std::uint8_t width, std::uint8_t lanes, std::uint64_t bits) {
+    nir_load_const_instr* made = store_.stamp(*constant_model_, lanes * sizeof(nir_const_value));
+    made->def.num_components = lanes;
+    made->def.bit_size = width;
+    // Each member of the union starts at its first byte.
+    for (unsigned i = 0; i < lanes; ++i)
+      made->value[i].u64 =
+          std::endian::native == std::endian::little ? bits : bits << (64 - std::max<unsigned>(width, 8));
+    return &made->def;
+  }
+
+  SHLOWER_NOINLINE value any_constant(type of, std::uint64_t bits) {
+    if (!constant_model_) {
+      nir_load_const_instr* made = nir_load_const_instr_create(b_.shader, 1, 32);
+      constant_model_ = instruction_model<nir_load_const_instr>::of(made);
+      store_.add_spare(&made->instr, sizeof(*made) + sizeof(nir_const_value));
+    }
+    return repeated(of.bits, of.lanes, bits);
   }
 
   SHLOWER_INLINE value arithmetic(const alu_model& model, std::span<const value> operands) {
     nir_alu_instr* made = store_.stamp(model.instruction, operands.size() * sizeof(nir_alu_src));
     for (std::size_t i = 0; i < operands.size(); ++i) {
-      nir_alu_src& source = made->src[i] = model.source;
+      nir_alu_src& source = made->src[i];
       instruction_store::use(made->instr, source.src, operands[i].def());
-      source.swizzle[0] = static_cast<std::uint8_t>(operands[i].scalar().comp);
+      std::memcpy(reinterpret_cast<std::byte*>(&source) + sizeof(nir_src), model.after_source.data(),
+                  model.after_source.size());
+      if (operands[i].is_lane()) [[unlikely]]
+        source.swizzle[0] = static_cast<std::uint8_t>(operands[i].scalar().comp);
     }
     return &made->def;
   }
@@ -245,15 +257,14 @@ class emitter : public model_maker {
   }
 
   template <class Op>
-  SHLOWER_INLINE static void fill_holes([[maybe_unused]] nir_intrinsic_instr* made, [[maybe_unused]] const Op& op) {
+  SHLOWER_INLINE static void fill_holes([[maybe_unused]] int* indices, [[maybe_unused]] const intrinsic_model& model,
+                                        [[maybe_unused]] const Op& op) {
     if constexpr (
-        requires { op.offset; } && requires { op.align; }) {
-      const auto& index_of = nir_intrinsic_infos[made->intrinsic].index_map;
-      made->const_index[index_of[NIR_INTRINSIC_ALIGN_OFFSET] - 1] = static_cast<int>(op.align.offset);
-      if constexpr (requires { op.range_start; }) {
-        made->const_index[index_of[NIR_INTRINSIC_RANGE_BASE] - 1] = static_cast<int>(op.range_start);
-        made->const_index[index_of[NIR_INTRINSIC_RANGE] - 1] = static_cast<int>(op.range_size);
-      }
+        requires { op.offset; } && requires { op.align; })
+      indices[model.align_offset - 1] = static_cast<int>(op.align.offset);
+    if constexpr (requires { op.range_start; }) {
+      indices[model.range_base - 1] = static_cast<int>(op.range_start);
+      indices[model.range - 1] = static_cast<int>(op.range_size);
     }
   }
 

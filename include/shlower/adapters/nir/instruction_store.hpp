@@ -30,8 +30,7 @@ struct instruction_model {
 
 class instruction_store {
  public:
-  explicit instruction_store(nir_builder& b) : b_(b) {}
-
+  nir_builder& builder() { return b_; }
   void begin_function() { first_added_ = b_.impl->ssa_alloc; }
 
   // A copy of the model at the cursor, with `tail_bytes` for the caller to fill.
@@ -57,9 +56,7 @@ class instruction_store {
     list_addtail(&source.use_link, &def->uses);
   }
   SHLOWER_INLINE void release(const nir_src& source) {
-    source.use_link.prev->next = source.use_link.next;
-    source.use_link.next->prev = source.use_link.prev;
-    erase_if_dead(source.ssa);
+    if (unlink(source)) erase_dead(source.ssa);
   }
 
   // An instruction whose result is an operand that the engine holds has to outlast its replacement.
@@ -74,45 +71,18 @@ class instruction_store {
   }
 
   // Also erases the derefs, constants and arithmetic that only it used.
-  void erase(nir_instr* old, bool is_spare = true) {
+  SHLOWER_INLINE void erase(nir_instr* old, bool is_spare = true) {
     exec_node_remove(&old->node);
-    std::size_t bytes = 0;
-    if (old->type == nir_instr_type_intrinsic) {
-      nir_intrinsic_instr* call = nir_instr_as_intrinsic(old);
-      const std::span sources(call->src, nir_intrinsic_infos[call->intrinsic].num_srcs);
-      for (nir_src& source : sources) release(source);
-      bytes = sizeof(*call) + sources.size_bytes();
-    } else if (old->type == nir_instr_type_deref) {
-      nir_deref_instr* deref = nir_instr_as_deref(old);
-      if (deref->deref_type == nir_deref_type_array || deref->deref_type == nir_deref_type_ptr_as_array)
-        release(deref->arr.index);
-      if (deref->deref_type != nir_deref_type_var) release(deref->parent);
-      ubo_casts -= is_ubo_cast(deref) ? 1 : 0;
-      bytes = sizeof(*deref);
-    } else if (old->type == nir_instr_type_alu) {
-      nir_alu_instr* arithmetic = nir_instr_as_alu(old);
-      const std::span sources(arithmetic->src, nir_op_infos[arithmetic->op].num_inputs);
-      for (nir_alu_src& source : sources) release(source.src);
-      bytes = sizeof(*arithmetic) + sources.size_bytes();
-    } else if (old->type == nir_instr_type_tex) {
+    if (old->type == nir_instr_type_tex) {
       nir_tex_instr* texture = nir_instr_as_tex(old);
       for (nir_tex_src& source : std::span(texture->src, texture->num_srcs)) release(source.src);
-      bytes = sizeof(*texture);
+      if (is_spare) add_spare(old, sizeof(*texture));
+      return;
     }
-    if (is_spare && bytes != 0) add_spare(old, bytes);
-  }
-
-  SHLOWER_INLINE void erase_if_dead(nir_def* def) {
-    if (!list_is_empty(&def->uses)) return;
-    nir_instr* at = def->parent_instr;
-    if (def->index >= first_added_) {
-      unused_for_now_.push_back(def);  // the engine may hand out what it has added again
-    } else if (at->type == nir_instr_type_load_const) {
-      exec_node_remove(&at->node);
-      add_spare(at, sizeof(nir_load_const_instr) + sizeof(nir_const_value));
-    } else if (at->type == nir_instr_type_deref || at->type == nir_instr_type_alu || at->type == nir_instr_type_undef) {
-      erase(at);
-    }
+    nir_intrinsic_instr* call = nir_instr_as_intrinsic(old);
+    const std::span sources(call->src, nir_intrinsic_infos[call->intrinsic].num_srcs);
+    for (nir_src& source : sources) release(source);
+    if (is_spare) add_spare(old, sizeof(*call) + sources.size_bytes());
   }
 
   // Memory that held an instruction of that size.
@@ -126,7 +96,7 @@ class instruction_store {
     for (std::size_t i = replaced_.size(); i-- != 0;) move_uses(replaced_[i].first, replaced_[i].second);
     first_added_ = UINT32_MAX;
     for (nir_def* each : unused_for_now_) {
-      if (each->parent_instr->node.next) erase_if_dead(each);
+      if (each->parent_instr->node.next && list_is_empty(&each->uses)) erase_dead(each);
     }
   }
 
@@ -137,6 +107,46 @@ class instruction_store {
 
  private:
   static constexpr std::size_t granule = 8;
+
+  // Returns whether that was its value's last use.
+  SHLOWER_INLINE static bool unlink(const nir_src& source) {
+    list_head* before = source.use_link.prev;
+    list_head* after = source.use_link.next;
+    before->next = after;
+    after->prev = before;
+    return before == after;
+  }
+
+  // A chain of derefs goes in one loop.
+  SHLOWER_NOINLINE void erase_dead(nir_def* def) {
+    for (;;) {
+      if (def->index >= first_added_) return unused_for_now_.push_back(def);  // the engine may hand it out again
+      nir_instr* at = def->parent_instr;
+      if (at->type != nir_instr_type_deref) return erase_arithmetic(at);
+      nir_deref_instr* deref = nir_instr_as_deref(at);
+      exec_node_remove(&at->node);
+      add_spare(at, sizeof(*deref));
+      if (deref->deref_type == nir_deref_type_var) return;
+      if (deref->deref_type == nir_deref_type_array || deref->deref_type == nir_deref_type_ptr_as_array)
+        release(deref->arr.index);
+      ubo_casts -= is_ubo_cast(deref) ? 1 : 0;
+      if (!unlink(deref->parent)) return;
+      def = deref->parent.ssa;
+    }
+  }
+
+  SHLOWER_INLINE void erase_arithmetic(nir_instr* at) {
+    if (at->type != nir_instr_type_load_const && at->type != nir_instr_type_alu && at->type != nir_instr_type_undef)
+      return;
+    exec_node_remove(&at->node);
+    if (at->type == nir_instr_type_load_const)
+      return add_spare(at, sizeof(nir_load_const_instr) + sizeof(nir_const_value));
+    if (at->type == nir_instr_type_undef) return;
+    nir_alu_instr* arithmetic = nir_instr_as_alu(at);
+    const std::span sources(arithmetic->src, nir_op_infos[arithmetic->op].num_inputs);
+    for (nir_alu_src& source : sources) release(source.src);
+    add_spare(at, sizeof(*arithmetic) + sources.size_bytes());
+  }
 
   // The smallest spare that is large enough, or else new memory.
   SHLOWER_INLINE void* allocate(std::size_t bytes) {
@@ -163,7 +173,7 @@ class instruction_store {
     list_splicetail(&from->uses, &to->uses);
   }
 
-  nir_builder& b_;
+  nir_builder b_{};
   unsigned first_added_ = 0;
   std::uint32_t spare_sizes_ = 0;
   std::array<nir_instr*, 32> spares_{};  // by size, each a list through `block`

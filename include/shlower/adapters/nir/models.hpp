@@ -2,7 +2,10 @@
 // and none of the op's holes.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 #include "shlower/adapters/nir/instruction_store.hpp"
 #include "shlower/adapters/nir/opcodes.hpp"
@@ -13,13 +16,17 @@ namespace shlower::nir::detail {
 
 struct alu_model {
   instruction_model<nir_alu_instr> instruction;
-  nir_alu_src source;
+  std::array<std::byte, sizeof(nir_alu_src) - sizeof(nir_src)> after_source;  // such as the swizzle
 };
 
 struct intrinsic_model {
   instruction_model<nir_intrinsic_instr> instruction;
-  nir_intrinsic_op opcode;
-  unsigned sources;
+  std::uint8_t sources;
+
+  // Where the holes go, counted from 1.
+  std::uint8_t align_offset;
+  std::uint8_t range_base;
+  std::uint8_t range;
 };
 
 class model_maker {
@@ -63,7 +70,9 @@ class model_maker {
     nir_def_init(&made->instr, &made->def, of.lanes, of.bits);
     // NaN acts as zero only if the clamps and the test for it stay.
     made->exact = opcode == nir_op_fmin || opcode == nir_op_fmax || opcode == nir_op_feq;
-    const alu_model model{instruction_model<nir_alu_instr>::of(made), made->src[0]};
+    alu_model model{instruction_model<nir_alu_instr>::of(made), {}};
+    static_assert(offsetof(nir_alu_src, src) == 0);
+    std::memcpy(model.after_source.data(), &made->src[0].src + 1, model.after_source.size());
     store_.add_spare(&made->instr, sizeof(*made) + nir_op_infos[opcode].num_inputs * sizeof(nir_alu_src));
     return model;
   }
@@ -82,13 +91,15 @@ class model_maker {
     return access_in({}, resource.non_uniform ? ACCESS_NON_UNIFORM : 0);
   }
 
-  nir_builder b_{};
-  instruction_store store_{b_};
+  instruction_store store_;
+  nir_builder& b_ = store_.builder();
 
  private:
   intrinsic_model model_of(nir_intrinsic_instr* made) {
-    const intrinsic_model model{instruction_model<nir_intrinsic_instr>::of(made), made->intrinsic,
-                                nir_intrinsic_infos[made->intrinsic].num_srcs};
+    const nir_intrinsic_info& info = nir_intrinsic_infos[made->intrinsic];
+    const intrinsic_model model{instruction_model<nir_intrinsic_instr>::of(made), info.num_srcs,
+                                info.index_map[NIR_INTRINSIC_ALIGN_OFFSET], info.index_map[NIR_INTRINSIC_RANGE_BASE],
+                                info.index_map[NIR_INTRINSIC_RANGE]};
     store_.add_spare(&made->instr, sizeof(*made) + model.sources * sizeof(nir_src));
     return model;
   }

@@ -5,8 +5,10 @@
 #include <nir_builder.h>
 
 #include <cstdint>
+#include <optional>
 
 #include "shlower/data/buffer_descriptor.hpp"
+#include "shlower/util/inlining.hpp"
 
 namespace shlower::nir {
 
@@ -35,6 +37,14 @@ class value {
   }
   bool is_lane() const { return (bits_ & 7) != 0; }
   nir_scalar scalar() const { return nir_get_scalar(def(), is_lane() ? static_cast<unsigned>(bits_ & 7) - 1 : 0); }
+
+  SHLOWER_INLINE std::optional<std::uint64_t> as_constant() const {
+    nir_instr* made = def()->parent_instr;
+    if (made->type != nir_instr_type_load_const) return std::nullopt;
+    if (is_lane() || def()->bit_size != 32) [[unlikely]]
+      return nir_scalar_as_uint(scalar());
+    return nir_instr_as_load_const(made)->value[0].u32;
+  }
 
  private:
   // Leaves the three low bits free.

@@ -18,7 +18,7 @@ inline constexpr std::uint64_t base_question = 3;  // plus the bytes that a load
 // What steers the rules: the bits that the number may have, above its place in a row.
 constexpr std::uint32_t offset_class(std::uint32_t number, std::uint32_t unit, std::uint32_t places) {
   const auto shift = static_cast<unsigned>(std::countr_zero(unit));
-  const unsigned width = number >> (8 - shift) == 0 ? 8 - shift : (number >> (24 - shift) == 0 ? 24 - shift : 32);
+  const unsigned width = number >> (24 - shift) == 0 ? 24 - shift : 32;
   return width * places + (number & (row_bytes / unit - 1));
 }
 
