@@ -5,6 +5,7 @@
 
 #include <climits>
 #include <cstdio>
+#include <iostream>
 #include <memory>
 #include <shlower/adapters/nir.hpp>
 #include <shlower/shlower.hpp>
@@ -101,9 +102,11 @@ void compare_with_mesa(const std::string& label, const std::vector<owned>& input
     bench::clean_once(shader);
   };
   const auto report = [=](const std::vector<double>& seconds) {
-    double our_alu = 0, their_alu = 0;
+    double our_alu = 0;
+    double their_alu = 0;
     for (const owned& input : inputs) {
-      const owned lowered = clone(input), optimized = clone(input);
+      const owned lowered = clone(input);
+      const owned optimized = clone(input);
       ours(lowered.get());
       nir_validate_shader(lowered.get(), "after shlower");
       theirs(optimized.get());
@@ -127,7 +130,6 @@ void compare_generated(const std::string& line, bench::shape shape, const nir_pa
 
 // Mesa aborts on some modules, so each is first tried in a process of its own. Gives what `run` returns, or -1.
 int rehearse(auto&& run) {
-  std::fflush(nullptr);
   const pid_t child = fork();
   if (child < 0) throw std::system_error(errno, std::generic_category(), "fork");
   if (child == 0) {
@@ -143,7 +145,8 @@ enum verdict : std::uint8_t { both_lower, mesa_fails, no_buffer, shlower_refuses
 verdict try_both(const std::vector<std::uint32_t>& module) noexcept {
   nir_shader* imported = bench::import_spirv(module);
   if (!imported) return mesa_fails;
-  const owned input = own(imported), theirs = clone(input);
+  const owned input = own(imported);
+  const owned theirs = clone(input);
   if (!bench::has_buffer_references(imported)) return no_buffer;
   run_mesa(theirs.get(), workload::robust);
   nir_validate_shader(theirs.get(), "after Mesa's passes");
@@ -218,6 +221,6 @@ int main(int argc, char** argv) try {
   bench::run_races();
   return 0;
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "nir-bench: error: %s\n", error.what());
+  std::cerr << "nir-bench: error: " << error.what() << '\n';
   return 1;
 }
