@@ -133,7 +133,7 @@ if(SHLOWER_LLVM_VERSIONS)
   add_subdirectory(adapters/llvm)
 endif()
 
-set(SHLOWER_MESA_BUILD_DIR "$ENV{SHLOWER_MESA_BUILD_DIR}" CACHE PATH "A build of Mesa 23.3, to test the NIR adapter with")
+set(SHLOWER_MESA_BUILD_DIR "$ENV{SHLOWER_MESA_BUILD_DIR}" CACHE PATH "A build of Mesa 23.3 to 24.3, to test the NIR adapter with")
 if(SHLOWER_MESA_BUILD_DIR)
   include(../cmake/mesa.cmake)
   add_executable(nir-tests adapters/nir/interpreter.cpp adapters/nir/nir_test.cpp)

@@ -382,7 +382,11 @@ constexpr layout struct_layout(std::span<member_layout> members, packing rule) {
 #if defined(__GNUC__) && defined(__OPTIMIZE__)
 #define SHLOWER_INLINE __attribute__((always_inline))
 #define SHLOWER_NOINLINE __attribute__((noinline))
+#define SHLOWER_UNROLL _Pragma("GCC unroll 3")
+#define SHLOWER_PREFETCH(address) __builtin_prefetch(reinterpret_cast<void*>(address), 1)
 #else
+#define SHLOWER_UNROLL
+#define SHLOWER_PREFETCH(address) void(address)
 #define SHLOWER_INLINE
 #define SHLOWER_NOINLINE
 #endif
@@ -478,7 +482,7 @@ class arena {
 }  // namespace shlower::detail
 
 // ---- shlower/util/flat_map.hpp
-// A hash map from a few words to a value, which allocates only to grow and is cleared in one step.
+// A hash map from a few words to a value, which allocates only to grow.
 // It never drops an entry by itself, so what it finds does not depend on how keys happen to hash.
 
 #include <algorithm>
@@ -500,33 +504,25 @@ class flat_map {
   const Value* find(const key& wanted) const {
     if (slots_.empty()) return nullptr;
     const slot& found = slots_[position(wanted)];
-    return found.generation == generation_ ? &found.value : nullptr;
+    return found.is_filled ? &found.value : nullptr;
   }
 
   void assign(const key& name, const Value& value) {
-    if (is_full()) reserve(std::max<std::size_t>(16, 2 * size_));
+    if (2 * size_ >= slots_.size()) reserve(std::max<std::size_t>(16, 2 * size_));
     slot& found = slots_[position(name)];
-    size_ += found.generation != generation_ ? 1 : 0;
+    size_ += found.is_filled ? 0 : 1;
     for (std::size_t i = 0; i < KeyWords; ++i) found.name[i] = name[i];
     found.value = value;
-    found.generation = generation_;
+    found.is_filled = true;
   }
-
-  bool is_full() const { return 2 * size_ >= slots_.size(); }
 
   void reserve(std::size_t count) {
-    if (2 * count > slots_.size()) rebuild(count, [](const Value& /*each*/) { return true; });
-  }
-
-  // Leaves room for as many again.
-  void keep_only(auto&& is_wanted) {
-    const auto is_kept = [&](const slot& each) { return each.generation == generation_ && is_wanted(each.value); };
-    rebuild(std::max<std::size_t>(32, 2 * static_cast<std::size_t>(std::ranges::count_if(slots_, is_kept))), is_wanted);
-  }
-
-  void clear() {
-    ++generation_;
-    size_ = 0;
+    if (2 * count <= slots_.size()) return;
+    const std::vector<slot> old = std::exchange(slots_, std::vector<slot>(std::bit_ceil(2 * count)));
+    seed_ = reinterpret_cast<std::uintptr_t>(slots_.data()) * golden_ratio;
+    for (const slot& entry : old) {
+      if (entry.is_filled) slots_[position(entry.name)] = entry;
+    }
   }
 
  private:
@@ -535,7 +531,7 @@ class flat_map {
   struct slot {
     key name;
     Value value;
-    std::uint32_t generation;
+    bool is_filled;
   };
 
   std::size_t position(const key& wanted) const {
@@ -545,7 +541,7 @@ class flat_map {
     const std::size_t mask = slots_.size() - 1;
     for (auto at = static_cast<std::size_t>(hash >> 32);; ++at) {
       const slot& candidate = slots_[at & mask];
-      if (candidate.generation != generation_ || same(candidate.name, wanted)) return at & mask;
+      if (!candidate.is_filled || same(candidate.name, wanted)) return at & mask;
     }
   }
 
@@ -555,24 +551,9 @@ class flat_map {
     (std::make_index_sequence<KeyWords>{});
   }
 
-  void rebuild(std::size_t room, auto&& is_wanted) {
-    slots_.swap(spare_);
-    slots_.assign(std::max(std::bit_ceil(2 * room), spare_.size()), slot{});
-    seed_ = reinterpret_cast<std::uintptr_t>(slots_.data()) * golden_ratio;
-    size_ = 0;
-    for (const slot& entry : spare_) {
-      if (entry.generation != generation_ || !is_wanted(entry.value)) continue;
-      slots_[position(entry.name)] = entry;
-      ++size_;
-    }
-    if (spare_.size() < slots_.size()) spare_ = std::vector<slot>();
-  }
-
   std::vector<slot> slots_;
-  std::vector<slot> spare_;  // so that making room again and again allocates nothing
-  std::uint64_t seed_ = 0;   // from an address, so that a shader cannot choose constants that all collide
+  std::uint64_t seed_ = 0;  // from an address, so that a shader cannot choose constants that all collide
   std::size_t size_ = 0;
-  std::uint32_t generation_ = 1;
 };
 
 }  // namespace shlower::detail
@@ -715,11 +696,11 @@ inline constexpr access_limits vec4_rows{.whole_rows = true};
 //   - `name`, for diagnostics and traces;
 //   - `result`, which is `V` or `void`;
 //   - `convert(to)`, which makes the same op over another operand type. It lists every field once, and
-//     the key of the op's shape comes from that same list.
+//     the key of the op's shape comes from that same list. An op with no field needs none.
 
 #include <cstdint>
 #include <optional>
-#include <span>
+#include <string_view>
 #include <type_traits>
 
 namespace shlower {
@@ -846,10 +827,6 @@ SHLOWER_INLINE inline auto remake([[maybe_unused]] To& to, const auto&... fields
 
 #include <array>
 #include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <span>
-#include <string_view>
 
 namespace shlower {
 
@@ -1041,10 +1018,6 @@ constexpr heap_descriptor make_heap_descriptor(std::uint64_t address, std::uint6
 
 #include <array>
 #include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <span>
-#include <string_view>
 
 namespace shlower {
 
@@ -1402,10 +1375,6 @@ struct [[nodiscard]] result {
 // ---- shlower/ops/composite.hpp
 // Building vectors and whole structs, arrays and matrices, and taking them apart.
 
-#include <cstdint>
-#include <span>
-#include <string_view>
-
 namespace shlower {
 
 template <class V>
@@ -1451,9 +1420,6 @@ struct extract_part {
 // ---- shlower/ops/barrier.hpp
 // Barriers.
 
-#include <cstdint>
-#include <string_view>
-
 namespace shlower {
 
 // GLSL's `barrier()`, whose meaning depends on the stage.
@@ -1461,8 +1427,6 @@ template <class V>
 struct barrier {
   static constexpr std::string_view name = "barrier";
   using result = void;
-
-  SHLOWER_INLINE auto convert(auto& to) const { return remake<barrier>(to); }
 };
 
 enum class barrier_memory : std::uint8_t { shared, patch_outputs };
@@ -1483,8 +1447,6 @@ template <class V>
 struct control_barrier {
   static constexpr std::string_view name = "control_barrier";
   using result = void;
-
-  SHLOWER_INLINE auto convert(auto& to) const { return remake<control_barrier>(to); }
 };
 
 }  // namespace shlower
@@ -1493,8 +1455,6 @@ struct control_barrier {
 // What a memory op carries besides its location.
 
 #include <algorithm>
-#include <cstdint>
-#include <optional>
 
 namespace shlower {
 
@@ -1584,8 +1544,6 @@ struct atomic_update {
 // Accesses to a buffer that is known by its address and its size, and not by a binding.
 // `lower_texels` emits them, and `lower_ssbo` checks them as it does an SSBO's.
 
-#include <string_view>
-
 namespace shlower {
 
 template <class V>
@@ -1649,10 +1607,6 @@ struct atomic_bounded {
 
 // ---- shlower/ops/buffer.hpp
 // Accesses to a bound buffer at a byte offset.
-
-#include <cstdint>
-#include <optional>
-#include <string_view>
 
 namespace shlower {
 
@@ -1784,17 +1738,12 @@ struct ssbo_size {
 // ---- shlower/ops/demote.hpp
 // Demoting a fragment to a helper invocation, and what a host that has only discard does instead.
 
-#include <optional>
-#include <string_view>
-
 namespace shlower {
 
 template <class V>
 struct demote {
   static constexpr std::string_view name = "demote";
   using result = void;
-
-  SHLOWER_INLINE auto convert(auto& to) const { return remake<demote>(to); }
 };
 
 // Whether the invocation is a helper by now. After `lower_demote`, that is whether it began as one.
@@ -1804,8 +1753,6 @@ struct is_helper {
   static constexpr std::string_view name = "is_helper";
   static constexpr shlower::type type = boolean;
   using result = V;
-
-  SHLOWER_INLINE auto convert(auto& to) const { return remake<is_helper>(to); }
 };
 
 // A return from a fragment shader's entry point.
@@ -1813,8 +1760,6 @@ template <class V>
 struct leave_shader {
   static constexpr std::string_view name = "leave_shader";
   using result = void;
-
-  SHLOWER_INLINE auto convert(auto& to) const { return remake<leave_shader>(to); }
 };
 
 // A write that other invocations can see, and that no other op describes. To emit one is to repeat
@@ -1850,16 +1795,12 @@ struct read_demoted {
   static constexpr std::string_view name = "read_demoted";
   static constexpr shlower::type type = boolean;
   using result = V;
-
-  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_demoted>(to); }
 };
 
 template <class V>
 struct set_demoted {
   static constexpr std::string_view name = "set_demoted";
   using result = void;
-
-  SHLOWER_INLINE auto convert(auto& to) const { return remake<set_demoted>(to); }
 };
 
 template <class V>
@@ -2628,10 +2569,6 @@ constexpr sampler_descriptor make_sampler_descriptor(const sampler_state& state,
 // They give the same answer throughout a shader, so the builder reuses them. Within one `source`,
 // `field()` tells them apart.
 
-#include <cstdint>
-#include <span>
-#include <string_view>
-
 namespace shlower {
 
 template <class Op>
@@ -2777,9 +2714,6 @@ constexpr std::uint32_t first_slot_of_heap(std::size_t number) {
 // ---- shlower/ops/global.hpp
 // Accesses by address.
 
-#include <cstdint>
-#include <string_view>
-
 namespace shlower {
 
 template <class V>
@@ -2836,9 +2770,6 @@ struct atomic_global {
 // Accesses to images.
 
 #include <array>
-#include <cstdint>
-#include <optional>
-#include <string_view>
 
 namespace shlower {
 
@@ -3026,10 +2957,6 @@ struct derivative {
 // ---- shlower/ops/initializer.hpp
 // A variable's initializer.
 
-#include <cstdint>
-#include <span>
-#include <string_view>
-
 namespace shlower {
 
 // A host reports it at the top of the variable's function; for a global, at that of the entry point.
@@ -3049,14 +2976,78 @@ struct initialize {
 
 }  // namespace shlower
 
+// ---- shlower/ops/texel.hpp
+// Accesses to the texel buffers that images become. `buffer` is the result of a `read_texel_buffer`.
+
+#include <array>
+
+namespace shlower {
+
+// For `lower_texels`, which no host sees. With it, `buffer` is the texels' address.
+template <class V>
+struct plain_texels {
+  V bytes;
+  std::array<V, 3> format;  // `texel_format::words`
+};
+
+template <class V>
+struct load_texel {
+  static constexpr std::string_view name = "load_texel";
+  using result = V;
+
+  V buffer;
+  V element;
+  shlower::type type;
+  memory_access access{};
+  const plain_texels<V>* plain = nullptr;
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<load_texel>(to, field::data(buffer, opaque), field::data(element, u32), type, access);
+  }
+};
+
+template <class V>
+struct store_texel {
+  static constexpr std::string_view name = "store_texel";
+  using result = void;
+
+  V buffer;
+  V element;
+  V data;
+  shlower::type type;
+  memory_access access{};
+  const plain_texels<V>* plain = nullptr;
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<store_texel>(to, field::data(buffer, opaque), field::data(element, u32), field::data(data, type),
+                               type, access);
+  }
+};
+
+template <class V>
+struct atomic_texel {
+  static constexpr std::string_view name = "atomic_texel";
+  using result = V;
+
+  V buffer;
+  V element;
+  atomic_update<V> update;
+  shlower::type type;
+  memory_access access{};
+  const plain_texels<V>* plain = nullptr;
+
+  SHLOWER_INLINE auto convert(auto& to) const {
+    return remake<atomic_texel>(to, field::data(buffer, opaque), field::data(element, u32), field::part(update, type),
+                                type, access);
+  }
+};
+
+}  // namespace shlower
+
 // ---- shlower/ops/reference.hpp
 // Accesses through a path such as `lights[i].m[2]`.
 
 #include <concepts>
-#include <cstdint>
-#include <optional>
-#include <span>
-#include <string_view>
 
 namespace shlower {
 
@@ -3326,82 +3317,9 @@ concept takes_path = requires(const Op& op) {
 
 }  // namespace shlower
 
-// ---- shlower/ops/texel.hpp
-// Accesses to the texel buffers that images become. `buffer` is the result of a `read_texel_buffer`.
-
-#include <array>
-#include <string_view>
-
-namespace shlower {
-
-// For `lower_texels`, which no host sees. With it, `buffer` is the texels' address.
-template <class V>
-struct plain_texels {
-  V bytes;
-  std::array<V, 3> format;  // `texel_format::words`
-};
-
-template <class V>
-struct load_texel {
-  static constexpr std::string_view name = "load_texel";
-  using result = V;
-
-  V buffer;
-  V element;
-  shlower::type type;
-  memory_access access{};
-  const plain_texels<V>* plain = nullptr;
-
-  SHLOWER_INLINE auto convert(auto& to) const {
-    return remake<load_texel>(to, field::data(buffer, opaque), field::data(element, u32), type, access);
-  }
-};
-
-template <class V>
-struct store_texel {
-  static constexpr std::string_view name = "store_texel";
-  using result = void;
-
-  V buffer;
-  V element;
-  V data;
-  shlower::type type;
-  memory_access access{};
-  const plain_texels<V>* plain = nullptr;
-
-  SHLOWER_INLINE auto convert(auto& to) const {
-    return remake<store_texel>(to, field::data(buffer, opaque), field::data(element, u32), field::data(data, type),
-                               type, access);
-  }
-};
-
-template <class V>
-struct atomic_texel {
-  static constexpr std::string_view name = "atomic_texel";
-  using result = V;
-
-  V buffer;
-  V element;
-  atomic_update<V> update;
-  shlower::type type;
-  memory_access access{};
-  const plain_texels<V>* plain = nullptr;
-
-  SHLOWER_INLINE auto convert(auto& to) const {
-    return remake<atomic_texel>(to, field::data(buffer, opaque), field::data(element, u32), field::part(update, type),
-                                type, access);
-  }
-};
-
-}  // namespace shlower
-
 // ---- shlower/ops/tile.hpp
 // Accesses that the host makes itself, such as a cooperative-matrix load. The passes say where, and
 // check the whole extent; the host repeats the instruction that is being rewritten at that place.
-
-#include <cstdint>
-#include <optional>
-#include <string_view>
 
 namespace shlower {
 
@@ -3483,11 +3401,6 @@ struct zero_tile {
 // ---- shlower/ops/uniform.hpp
 // Loose uniforms, and the block that they move into.
 
-#include <cstdint>
-#include <optional>
-#include <span>
-#include <string_view>
-
 namespace shlower {
 
 // Loads from `base + offset`, in the units that `lower_uniforms` is given.
@@ -3531,7 +3444,6 @@ struct default_block {
 // Every op that can pass from one stage to another, each with a number.
 
 #include <cstddef>
-#include <type_traits>
 
 namespace shlower::detail {
 
@@ -3575,6 +3487,12 @@ struct op_traits<Op<From>> {
 
 template <class Op, class V>
 using rebind_t = typename op_traits<Op>::template over<V>;
+
+template <class Op, class To>
+SHLOWER_INLINE inline auto convert_op(const Op& op, To& to) {
+  if constexpr (std::is_empty_v<Op>) return rebind_t<Op, typename To::target>{};
+  if constexpr (!std::is_empty_v<Op>) return op.convert(to);
+}
 
 }  // namespace shlower::detail
 
@@ -4867,8 +4785,6 @@ struct legalize {
 // The plain fields of ops as bits, for keys. Each struct is taken apart by a structured binding, so that
 // a new member cannot be forgotten.
 
-#include <array>
-#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
@@ -4905,6 +4821,7 @@ SHLOWER_INLINE inline void for_each_attribute(const T& given, auto&& put) {
 // Constant folding. Floating-point arithmetic is left to the target, whose rounding may differ.
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <optional>
@@ -4954,23 +4871,12 @@ constexpr bool is_commutative(alu_op op) {
 
 // Whether `x op b` is `x`.
 constexpr bool is_identity(alu_op op, unsigned bits, std::uint64_t b) {
-  switch (op) {
-    case alu_op::iadd:
-    case alu_op::isub:
-    case alu_op::ior:
-    case alu_op::ishl:
-    case alu_op::ixor:
-    case alu_op::ushr:
-    case alu_op::sshr:
-    case alu_op::umax:
-    case alu_op::usub_sat:
-    case alu_op::offset_address: return b == 0;
-    case alu_op::imul:
-    case alu_op::udiv: return b == 1;
-    case alu_op::iand: return b == low_bits(bits);
-    case alu_op::fmul: return bits == 32 && b == std::bit_cast<std::uint32_t>(1.0F);
-    default: return false;
-  }
+  using enum alu_op;
+  if (op == imul || op == udiv) return b == 1;
+  if (op == iand) return b == low_bits(bits);
+  if (op == fmul) return bits == 32 && b == std::bit_cast<std::uint32_t>(1.0F);
+  constexpr std::array unchanged_by_zero{iadd, isub, ior, ixor, ishl, ushr, sshr, umax, usub_sat, offset_address};
+  return b == 0 && std::ranges::find(unchanged_by_zero, op) != unchanged_by_zero.end();
 }
 
 // Whether `x op b` is `b`, or for a comparison false.
@@ -5033,7 +4939,6 @@ class word_map {
   word_map() = default;
   word_map(const word_map&) = delete;
   word_map& operator=(const word_map&) = delete;
-  ~word_map() = default;
 
   struct entry {
     std::uint64_t* words;  // not initialized, if it is new
@@ -5042,8 +4947,10 @@ class word_map {
 
   // The entry for the key `word_at(0)` to `word_at(size - 1)`. A new one has room for `count` words.
   SHLOWER_INLINE entry find_or_add(std::size_t size, auto&& word_at, std::size_t count) {
-    std::uint64_t hash = seed_;
-    for (std::size_t i = 0; i < size; ++i) hash = (std::rotl(hash, 29) ^ word_at(i)) * golden_ratio;
+    std::uint64_t hash = 0;
+    SHLOWER_UNROLL
+    for (std::size_t i = 0; i < size; ++i) hash = std::rotl(hash, 23) + (word_at(i) ^ seed_) * golden_ratio;
+    hash = (hash ^ hash >> 32) * golden_ratio;
     const std::uint64_t tag = (hash & hash_bits) | generation_;
     for (auto at = static_cast<std::size_t>(hash >> 32);; ++at) {
       bucket& found = buckets_[at & mask_];
@@ -5053,6 +4960,7 @@ class word_map {
         if (same == size) return {found.key + size + 1, false};
       } else if (static_cast<std::uint32_t>(found.tag) != generation_) {
         std::uint64_t* key = add(found, tag, size, count);
+        SHLOWER_UNROLL
         for (std::size_t i = 0; i < size; ++i) key[i] = word_at(i);
         return {key + size, true};
       }
@@ -5082,15 +4990,15 @@ class word_map {
     std::uint64_t* key;
   };
 
-  SHLOWER_NOINLINE std::uint64_t* add(bucket& empty, std::uint64_t tag, std::size_t size, std::size_t count) {
+  SHLOWER_INLINE std::uint64_t* add(bucket& empty, std::uint64_t tag, std::size_t size, std::size_t count) {
     std::uint64_t* key = memory_.words(1 + size + count);
     key[0] = size;
     empty = {tag, key};
-    if (2 * ++size_ > mask_) grow();
+    if (++size_ > mask_ / 4 + 4) grow();
     return key + 1;
   }
 
-  void grow() {
+  SHLOWER_NOINLINE void grow() {
     std::vector<bucket> old(4 * (mask_ + 1));
     old.swap(many_);
     const std::span<const bucket> filled(buckets_, mask_ + 1);
@@ -5318,9 +5226,7 @@ struct shape {
 // A stage's rules behind plain function pointers, so that the recorder need not know the passes.
 
 #include <array>
-#include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string_view>
 
 namespace shlower::detail {
@@ -5428,8 +5334,6 @@ SHLOWER_INLINE inline tape* find_tape(const shape& wanted, std::uint64_t mode, c
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <type_traits>
-#include <utility>
 #include <vector>
 
 namespace shlower::detail {
@@ -5624,8 +5528,10 @@ class player {
 
   SHLOWER_NOINLINE std::uint64_t* find_entry(const step& s, std::uint64_t* frame) {
     const auto* key = static_cast<const std::uint32_t*>(s.data);
-    const auto [entry, is_new] = memory_.values.find_or_add(
-        s.a, [=](std::size_t i) SHLOWER_INLINE { return frame[key[i]]; }, 1 + value_words);
+    const auto word_at = [=](std::size_t i) SHLOWER_INLINE { return frame[key[i]]; };
+    // Most keys are an op and two operands, and a constant size unrolls the loops.
+    const auto [entry, is_new] = s.a == 3 ? memory_.values.find_or_add(3, word_at, 1 + value_words)
+                                          : memory_.values.find_or_add(s.a, word_at, 1 + value_words);
     if (is_new) entry[0] = UINT32_MAX;
     return entry;
   }
@@ -5813,7 +5719,6 @@ class pod_list {
   pod_list() {}  // NOLINT(modernize-use-equals-default): that would let `{}` zero the room
   pod_list(const pod_list&) = delete;
   pod_list& operator=(const pod_list&) = delete;
-  ~pod_list() = default;
 
   SHLOWER_INLINE std::uint32_t size() const { return static_cast<std::uint32_t>(end_ - first_); }
   SHLOWER_INLINE bool empty() const { return end_ == first_; }
@@ -6014,8 +5919,6 @@ struct operand_splitter {
 // ---- shlower/engine/emitters.hpp
 // Puts the ops that leave the pipeline on a tape, and hands them to the host when it is replayed.
 
-#include <array>
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -6134,7 +6037,7 @@ struct host_step_for : host_step {
 
   SHLOWER_INLINE Op read(player<Host>& owner, const std::uint64_t* frame) const {
     slot_reader<Host> reader{{}, owner, frame};
-    Op made = op.convert(reader);
+    Op made = convert_op(op, reader);
     if constexpr (has_aligned_offset<Op>) made.align = made.align + reader.take(field::number(more_alignment));
     return made;
   }
@@ -6175,7 +6078,7 @@ value record_emit(recorder& out, [[maybe_unused]] void* host, const void* erased
   const std::uint32_t begun = out.begin_step();
   slot_writer writer(out);
   writer.put(op_traits<Op>::number, 8);
-  rebind_t<Op, slot> recorded = op.convert(writer);
+  rebind_t<Op, slot> recorded = convert_op(op, writer);
   slot more_alignment{};
   if constexpr (has_aligned_offset<Op>) {
     const bool knows_more = op.offset.hole().exists() && op.align == op.offset.align();
@@ -6261,7 +6164,6 @@ void merge_sort(std::vector<T>& items, Key key = {}) {
 // Collects refusals as diagnostics, once each, in the host's own words where it has them.
 
 #include <cstddef>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -6582,12 +6484,10 @@ class path_splitter {
 // Every op goes through this once, so it only writes words. For a shape that is new, the same code runs
 // again with `Models`, and then also builds the op that the rules see, with slots for its operands.
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <type_traits>
 #include <vector>
 
 namespace shlower::detail {
@@ -6947,7 +6847,7 @@ class lowering {
     {
       splitter_for<Op, false> to(host_, split_);
       to.begin(op_traits<Op>::number);
-      op.convert(to);
+      convert_op(op, to);
     }
     if (std::uint64_t* unknown = add_known_task(instruction, position, first)) [[unlikely]] {
       add_new_task(model(op, first, unknown), instruction, position, first);
@@ -6977,7 +6877,7 @@ class lowering {
     split_.layouts.clear();
     arena& memory = kept_.store.memory;
     splitter_for<Op, true> to(host_, split_);
-    const op_ref made = op_ref::to(memory.keep(op.convert(to)));
+    const op_ref made = op_ref::to(memory.keep(convert_op(op, to)));
     shape& found = *new (place) shape{nullptr, made, memory.copy(split_.derived.all()), memory.copy(split_.sums.all()),
                                       memory.copy(split_.layouts.all())};
     found.unkept = {.owner = &found,
@@ -7604,7 +7504,6 @@ struct lower_alu {
 // Gives min and max their signedness, and builds the atomics that a target lacks from compare-and-swap.
 // It takes them at every level, from references and images down to addresses.
 
-#include <array>
 #include <string_view>
 
 namespace shlower {
@@ -7790,7 +7689,6 @@ class lower_demote {
 // array has its entries in a row. One with no constant length has them in a heap, which its one entry
 // in the table leads to. Past the end of a heap, entries are read from the zero page.
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -7945,7 +7843,6 @@ using known_sampler_fields = known_fields<sampler_field, sampler_field_count>;
 // as with Vulkan's robustImageAccess2. Nothing is approximated: what the descriptors cannot express
 // is refused, here or when they are filled.
 
-#include <optional>
 #include <string_view>
 
 namespace shlower {
@@ -8006,11 +7903,7 @@ lower_images::stage lower_images::start(planning& plan) const {
 // ---- shlower/passes/lower_initializers.hpp
 // Turns a variable's initializer into one store for each vector in it; a matrix goes by columns.
 
-#include <algorithm>
-#include <cstdint>
-#include <span>
 #include <string_view>
-#include <vector>
 
 namespace shlower {
 
@@ -8030,9 +7923,6 @@ struct lower_initializers {
 // Each access gets the qualifiers of the variable and of every member on its path. Whole structs,
 // arrays and matrices go vector by vector, long arrays in a loop, and a row-major column lane by lane.
 
-#include <algorithm>
-#include <cstdint>
-#include <optional>
 #include <string_view>
 
 namespace shlower {
@@ -8064,13 +7954,13 @@ struct lower_references {
     }
   }
 
-  value rewrite(builder& b, const load_reference<value>& load) const;
-  void rewrite(builder& b, const store_reference<value>& store) const;
+  static value rewrite(builder& b, const load_reference<value>& load);
+  static void rewrite(builder& b, const store_reference<value>& store);
   void rewrite(builder& b, const copy_reference<value>& copy) const;
-  value rewrite(builder& b, const atomic_reference<value>& atomic) const;
-  value rewrite(builder& b, const array_length<value>& length) const;
-  value rewrite(builder& b, const locate_reference<value>& pointer) const;
-  value rewrite(builder& b, const tile_reference<value>& tile) const;
+  static value rewrite(builder& b, const atomic_reference<value>& atomic);
+  static value rewrite(builder& b, const array_length<value>& length);
+  static value rewrite(builder& b, const locate_reference<value>& pointer);
+  static value rewrite(builder& b, const tile_reference<value>& tile);
 
  private:
   bool takes(resource_kind kind) const {
@@ -8089,7 +7979,6 @@ struct lower_references {
 // load or an atomic gives zero and no buffer changes. That holds for empty and unbound buffers, and
 // for offsets near 2^32.
 
-#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <string_view>
@@ -8169,8 +8058,6 @@ struct lower_ssbo {
 // Turns the texel-buffer accesses that `lower_images` emits into loads and stores of plain memory, and
 // converts formats in the shader. `lower_ssbo` then checks them against the image's size in bytes.
 
-#include <array>
-#include <optional>
 #include <string_view>
 
 namespace shlower {
@@ -8274,7 +8161,6 @@ class uniform_block {
 // shader with no loose uniforms is left as it is, and one that has the block already keeps it, so
 // running the pass twice is harmless.
 
-#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -8425,13 +8311,9 @@ lower_uniforms::stage lower_uniforms::start(planner<Host>& plan) const {
 // nothing about what is emitted.
 
 #include <algorithm>
-#include <array>
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <utility>
-#include <vector>
 
 namespace shlower::detail {
 
@@ -11931,12 +11813,12 @@ inline void store_whole(builder& b, const location& at, const value& data) {
 
 namespace shlower {
 
-SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const load_reference<value>& load) const {
+SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const load_reference<value>& load) {
   detail::location at(load.place);
   return at.follow(b, load.place) ? detail::load_whole(b, at) : b.constant(u32, 0);
 }
 
-SHLOWER_FUNCTION void lower_references::rewrite(builder& b, const store_reference<value>& store) const {
+SHLOWER_FUNCTION void lower_references::rewrite(builder& b, const store_reference<value>& store) {
   detail::location at(store.place);
   if (!at.follow(b, store.place) || !detail::is_writable(b, at)) return;
   if (at.is_vector()) return detail::store_vector(b, at, store.data, store.write_mask);
@@ -11952,13 +11834,13 @@ SHLOWER_FUNCTION void lower_references::rewrite(builder& b, const copy_reference
   if (locate(to, copy.to.place) && locate(from, copy.from.place)) detail::copier(b, copy).run(to, from);
 }
 
-SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const atomic_reference<value>& atomic) const {
+SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const atomic_reference<value>& atomic) {
   detail::location at(atomic.place);
   if (!at.follow(b, atomic.place) || !detail::is_writable(b, at)) return b.constant(u32, 0);
   return b.emit(atomic_ssbo<value>{at.buffer, at.offset, atomic.update, atomic.type, at.access, at.kind});
 }
 
-SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const array_length<value>& length) const {
+SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const array_length<value>& length) {
   detail::location at(length.place);
   if (!at.follow(b, length.place)) return b.constant(u32, 0);
   const std::uint32_t stride = at.node->stride;
@@ -11970,7 +11852,7 @@ SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const array_length<
   return usub_sat(size, at.offset.evaluate(b)) / stride;
 }
 
-SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const locate_reference<value>& pointer) const {
+SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const locate_reference<value>& pointer) {
   detail::location at(pointer.place);
   if (!at.follow(b, pointer.place)) return b.constant(pointer.type, 0);
   value slot = at.buffer.index.value_or(b.constant(u32, 0)) + pointer.first_slot;
@@ -11984,7 +11866,7 @@ SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const locate_refere
   return b.vector(2, [&](unsigned i) { return i == 0 ? slot : at.offset.wrapped().evaluate(b); });
 }
 
-SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const tile_reference<value>& tile) const {
+SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const tile_reference<value>& tile) {
   detail::location at(tile.place);
   if (at.kind != resource_kind::ssbo) {
     return b.refuse({error_code::unsupported_input,
@@ -13063,7 +12945,6 @@ inline constexpr bool can_copy_as_is = detail::expect_no_misplaced_member<first_
 
 #include <algorithm>
 #include <boost/pfr/core.hpp>
-#include <cstddef>
 #include <iterator>
 #include <ostream>
 #include <string_view>
@@ -13171,7 +13052,6 @@ void print(std::ostream& out, const T& item) {
 
 #include <array>
 #include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <sstream>
 #include <string>

@@ -1,4 +1,4 @@
-// The adapter for Mesa's NIR, as of Mesa 23.3. For images, give `lower_images` the CDNA preset.
+// The adapter for Mesa's NIR, from Mesa 23.3 to 24.3. For images, give `lower_images` the CDNA preset.
 #pragma once
 
 #include <algorithm>

@@ -10,7 +10,6 @@
 #include <string>
 #include <utility>
 
-#include "shlower/adapters/spirv/analysis/describe.hpp"
 #include "shlower/adapters/spirv/decode/decoder.hpp"
 #include "shlower/adapters/spirv/emit/assembler.hpp"
 #include "shlower/adapters/spirv/emit/demote.hpp"

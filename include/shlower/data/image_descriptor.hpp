@@ -9,7 +9,6 @@
 #include <cstdint>
 #include <optional>
 
-#include "shlower/data/bits.hpp"
 #include "shlower/data/descriptor.hpp"
 #include "shlower/data/image_layout.hpp"
 #include "shlower/data/sampler_state.hpp"

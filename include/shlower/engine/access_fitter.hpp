@@ -6,12 +6,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "shlower/data/bits.hpp"
 #include "shlower/data/packing.hpp"
-#include "shlower/host/access_limits.hpp"
-#include "shlower/host/diagnostic.hpp"
-#include "shlower/ops/buffer.hpp"
-#include "shlower/ops/global.hpp"
 #include "shlower/pass/offset.hpp"
 
 namespace shlower::detail {

@@ -2,8 +2,6 @@
 // a new member cannot be forgotten.
 #pragma once
 
-#include <array>
-#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 

@@ -1,8 +1,6 @@
 // Puts the ops that leave the pipeline on a tape, and hands them to the host when it is replayed.
 #pragma once
 
-#include <array>
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -126,7 +124,7 @@ struct host_step_for : host_step {
 
   SHLOWER_INLINE Op read(player<Host>& owner, const std::uint64_t* frame) const {
     slot_reader<Host> reader{{}, owner, frame};
-    Op made = op.convert(reader);
+    Op made = convert_op(op, reader);
     if constexpr (has_aligned_offset<Op>) made.align = made.align + reader.take(field::number(more_alignment));
     return made;
   }
@@ -167,7 +165,7 @@ value record_emit(recorder& out, [[maybe_unused]] void* host, const void* erased
   const std::uint32_t begun = out.begin_step();
   slot_writer writer(out);
   writer.put(op_traits<Op>::number, 8);
-  rebind_t<Op, slot> recorded = op.convert(writer);
+  rebind_t<Op, slot> recorded = convert_op(op, writer);
   slot more_alignment{};
   if constexpr (has_aligned_offset<Op>) {
     const bool knows_more = op.offset.hole().exists() && op.align == op.offset.align();

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <optional>
 
 #include "shlower/data/bits.hpp"
 #include "shlower/ops/alu.hpp"
-#include "shlower/util/inlining.hpp"
 
 namespace shlower::detail {
 
@@ -55,23 +55,12 @@ constexpr bool is_commutative(alu_op op) {
 
 // Whether `x op b` is `x`.
 constexpr bool is_identity(alu_op op, unsigned bits, std::uint64_t b) {
-  switch (op) {
-    case alu_op::iadd:
-    case alu_op::isub:
-    case alu_op::ior:
-    case alu_op::ishl:
-    case alu_op::ixor:
-    case alu_op::ushr:
-    case alu_op::sshr:
-    case alu_op::umax:
-    case alu_op::usub_sat:
-    case alu_op::offset_address: return b == 0;
-    case alu_op::imul:
-    case alu_op::udiv: return b == 1;
-    case alu_op::iand: return b == low_bits(bits);
-    case alu_op::fmul: return bits == 32 && b == std::bit_cast<std::uint32_t>(1.0F);
-    default: return false;
-  }
+  using enum alu_op;
+  if (op == imul || op == udiv) return b == 1;
+  if (op == iand) return b == low_bits(bits);
+  if (op == fmul) return bits == 32 && b == std::bit_cast<std::uint32_t>(1.0F);
+  constexpr std::array unchanged_by_zero{iadd, isub, ior, ixor, ishl, ushr, sshr, umax, usub_sat, offset_address};
+  return b == 0 && std::ranges::find(unchanged_by_zero, op) != unchanged_by_zero.end();
 }
 
 // Whether `x op b` is `b`, or for a comparison false.

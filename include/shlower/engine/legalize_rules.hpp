@@ -1,7 +1,6 @@
 // The rules of `legalize`.
 #pragma once
 
-#include "shlower/engine/access_fitter.hpp"
 #include "shlower/engine/legalize.hpp"
 #include "shlower/engine/ubo_rows.hpp"
 

@@ -9,7 +9,6 @@
 
 #include "shlower/engine/legalize.hpp"
 #include "shlower/engine/lowering.hpp"
-#include "shlower/pass/pass.hpp"
 
 #ifdef SHLOWER_DEFINES_FUNCTIONS
 #include "shlower/engine/pipeline.hpp"

@@ -15,8 +15,6 @@
 #include <vector>
 
 #include "shlower/engine/emitters.hpp"
-#include "shlower/engine/player.hpp"
-#include "shlower/engine/recorder.hpp"
 #include "shlower/engine/report.hpp"
 #include "shlower/engine/splitter.hpp"
 
@@ -166,7 +164,7 @@ class lowering {
     {
       splitter_for<Op, false> to(host_, split_);
       to.begin(op_traits<Op>::number);
-      op.convert(to);
+      convert_op(op, to);
     }
     if (std::uint64_t* unknown = add_known_task(instruction, position, first)) [[unlikely]] {
       add_new_task(model(op, first, unknown), instruction, position, first);
@@ -196,7 +194,7 @@ class lowering {
     split_.layouts.clear();
     arena& memory = kept_.store.memory;
     splitter_for<Op, true> to(host_, split_);
-    const op_ref made = op_ref::to(memory.keep(op.convert(to)));
+    const op_ref made = op_ref::to(memory.keep(convert_op(op, to)));
     shape& found = *new (place) shape{nullptr, made, memory.copy(split_.derived.all()), memory.copy(split_.sums.all()),
                                       memory.copy(split_.layouts.all())};
     found.unkept = {.owner = &found,

@@ -5,13 +5,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <type_traits>
-#include <utility>
 #include <vector>
 
 #include "shlower/engine/fold.hpp"
 #include "shlower/engine/stage.hpp"
-#include "shlower/engine/tape.hpp"
 #include "shlower/host/traits.hpp"
 
 namespace shlower::detail {
@@ -206,8 +203,10 @@ class player {
 
   SHLOWER_NOINLINE std::uint64_t* find_entry(const step& s, std::uint64_t* frame) {
     const auto* key = static_cast<const std::uint32_t*>(s.data);
-    const auto [entry, is_new] = memory_.values.find_or_add(
-        s.a, [=](std::size_t i) SHLOWER_INLINE { return frame[key[i]]; }, 1 + value_words);
+    const auto word_at = [=](std::size_t i) SHLOWER_INLINE { return frame[key[i]]; };
+    // Most keys are an op and two operands, and a constant size unrolls the loops.
+    const auto [entry, is_new] = s.a == 3 ? memory_.values.find_or_add(3, word_at, 1 + value_words)
+                                          : memory_.values.find_or_add(s.a, word_at, 1 + value_words);
     if (is_new) entry[0] = UINT32_MAX;
     return entry;
   }

@@ -11,7 +11,6 @@
 #include <vector>
 
 #include "shlower/engine/stage.hpp"
-#include "shlower/engine/tape.hpp"
 #include "shlower/host/capabilities.hpp"
 
 namespace shlower {

@@ -2,12 +2,10 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "shlower/host/diagnostic.hpp"
 #include "shlower/host/traits.hpp"
 #include "shlower/util/merge_sort.hpp"
 

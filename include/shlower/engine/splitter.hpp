@@ -4,18 +4,14 @@
 // again with `Models`, and then also builds the op that the rules see, with slots for its operands.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <type_traits>
 #include <vector>
 
-#include "shlower/data/image_descriptor.hpp"
 #include "shlower/engine/attributes.hpp"
 #include "shlower/engine/path_splitter.hpp"
-#include "shlower/engine/split_operands.hpp"
 
 namespace shlower::detail {
 

@@ -9,10 +9,7 @@
 #include <cstdint>
 #include <span>
 
-#include "shlower/ops/operand.hpp"
-#include "shlower/pass/builder.hpp"
 #include "shlower/pass/offset.hpp"
-#include "shlower/util/arena.hpp"
 #include "shlower/util/word_map.hpp"
 
 namespace shlower::detail {

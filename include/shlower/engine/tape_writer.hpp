@@ -3,13 +3,9 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <utility>
-#include <vector>
 
 #include "shlower/engine/tape.hpp"
 #include "shlower/util/pod_list.hpp"

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "shlower/data/packing.hpp"
 #include "shlower/engine/access_fitter.hpp"
 
 namespace shlower::detail {

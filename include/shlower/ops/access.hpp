@@ -2,10 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
-#include <optional>
 
-#include "shlower/data/qualifiers.hpp"
 #include "shlower/ops/operand.hpp"
 
 namespace shlower {

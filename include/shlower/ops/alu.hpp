@@ -3,10 +3,6 @@
 
 #include <array>
 #include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <span>
-#include <string_view>
 
 #include "shlower/ops/operand.hpp"
 

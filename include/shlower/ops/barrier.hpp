@@ -1,9 +1,6 @@
 // Barriers.
 #pragma once
 
-#include <cstdint>
-#include <string_view>
-
 #include "shlower/ops/operand.hpp"
 
 namespace shlower {
@@ -13,8 +10,6 @@ template <class V>
 struct barrier {
   static constexpr std::string_view name = "barrier";
   using result = void;
-
-  SHLOWER_INLINE auto convert(auto& to) const { return remake<barrier>(to); }
 };
 
 enum class barrier_memory : std::uint8_t { shared, patch_outputs };
@@ -35,8 +30,6 @@ template <class V>
 struct control_barrier {
   static constexpr std::string_view name = "control_barrier";
   using result = void;
-
-  SHLOWER_INLINE auto convert(auto& to) const { return remake<control_barrier>(to); }
 };
 
 }  // namespace shlower

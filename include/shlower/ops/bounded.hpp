@@ -2,8 +2,6 @@
 // `lower_texels` emits them, and `lower_ssbo` checks them as it does an SSBO's.
 #pragma once
 
-#include <string_view>
-
 #include "shlower/ops/access.hpp"
 
 namespace shlower {

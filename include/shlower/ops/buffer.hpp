@@ -1,10 +1,6 @@
 // Accesses to a bound buffer at a byte offset.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string_view>
-
 #include "shlower/ops/access.hpp"
 #include "shlower/ops/resource.hpp"
 

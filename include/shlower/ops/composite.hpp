@@ -1,11 +1,6 @@
 // Building vectors and whole structs, arrays and matrices, and taking them apart.
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <string_view>
-
-#include "shlower/data/layout.hpp"
 #include "shlower/ops/operand.hpp"
 
 namespace shlower {

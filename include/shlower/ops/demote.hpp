@@ -1,9 +1,6 @@
 // Demoting a fragment to a helper invocation, and what a host that has only discard does instead.
 #pragma once
 
-#include <optional>
-#include <string_view>
-
 #include "shlower/ops/operand.hpp"
 
 namespace shlower {
@@ -12,8 +9,6 @@ template <class V>
 struct demote {
   static constexpr std::string_view name = "demote";
   using result = void;
-
-  SHLOWER_INLINE auto convert(auto& to) const { return remake<demote>(to); }
 };
 
 // Whether the invocation is a helper by now. After `lower_demote`, that is whether it began as one.
@@ -23,8 +18,6 @@ struct is_helper {
   static constexpr std::string_view name = "is_helper";
   static constexpr shlower::type type = boolean;
   using result = V;
-
-  SHLOWER_INLINE auto convert(auto& to) const { return remake<is_helper>(to); }
 };
 
 // A return from a fragment shader's entry point.
@@ -32,8 +25,6 @@ template <class V>
 struct leave_shader {
   static constexpr std::string_view name = "leave_shader";
   using result = void;
-
-  SHLOWER_INLINE auto convert(auto& to) const { return remake<leave_shader>(to); }
 };
 
 // A write that other invocations can see, and that no other op describes. To emit one is to repeat
@@ -69,16 +60,12 @@ struct read_demoted {
   static constexpr std::string_view name = "read_demoted";
   static constexpr shlower::type type = boolean;
   using result = V;
-
-  SHLOWER_INLINE auto convert(auto& to) const { return remake<read_demoted>(to); }
 };
 
 template <class V>
 struct set_demoted {
   static constexpr std::string_view name = "set_demoted";
   using result = void;
-
-  SHLOWER_INLINE auto convert(auto& to) const { return remake<set_demoted>(to); }
 };
 
 template <class V>

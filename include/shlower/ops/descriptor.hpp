@@ -5,10 +5,6 @@
 // `field()` tells them apart.
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <string_view>
-
 #include "shlower/data/buffer_descriptor.hpp"
 #include "shlower/data/image_descriptor.hpp"
 #include "shlower/ops/resource.hpp"

@@ -1,9 +1,6 @@
 // Accesses by address.
 #pragma once
 
-#include <cstdint>
-#include <string_view>
-
 #include "shlower/ops/access.hpp"
 
 namespace shlower {

@@ -2,9 +2,6 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
-#include <optional>
-#include <string_view>
 
 #include "shlower/data/image_layout.hpp"
 #include "shlower/data/sampler_state.hpp"

@@ -1,11 +1,6 @@
 // A variable's initializer.
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <string_view>
-
-#include "shlower/data/layout.hpp"
 #include "shlower/ops/operand.hpp"
 
 namespace shlower {

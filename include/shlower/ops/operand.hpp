@@ -5,16 +5,15 @@
 //   - `name`, for diagnostics and traces;
 //   - `result`, which is `V` or `void`;
 //   - `convert(to)`, which makes the same op over another operand type. It lists every field once, and
-//     the key of the op's shape comes from that same list.
+//     the key of the op's shape comes from that same list. An op with no field needs none.
 #pragma once
 
 #include <cstdint>
 #include <optional>
-#include <span>
+#include <string_view>
 #include <type_traits>
 
 #include "shlower/data/layout.hpp"
-#include "shlower/data/type.hpp"
 #include "shlower/util/inlining.hpp"
 
 namespace shlower {

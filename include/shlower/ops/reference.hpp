@@ -2,12 +2,7 @@
 #pragma once
 
 #include <concepts>
-#include <cstdint>
-#include <optional>
-#include <span>
-#include <string_view>
 
-#include "shlower/data/layout.hpp"
 #include "shlower/ops/access.hpp"
 #include "shlower/ops/resource.hpp"
 

@@ -3,13 +3,8 @@
 
 #include <array>
 #include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <span>
-#include <string_view>
 
 #include "shlower/data/heap_descriptor.hpp"
-#include "shlower/data/layout.hpp"
 #include "shlower/ops/operand.hpp"
 
 namespace shlower {

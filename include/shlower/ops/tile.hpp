@@ -2,10 +2,6 @@
 // check the whole extent; the host repeats the instruction that is being rewritten at that place.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string_view>
-
 #include "shlower/ops/reference.hpp"
 
 namespace shlower {

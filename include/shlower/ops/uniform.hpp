@@ -1,11 +1,6 @@
 // Loose uniforms, and the block that they move into.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <span>
-#include <string_view>
-
 #include "shlower/ops/resource.hpp"
 
 namespace shlower {

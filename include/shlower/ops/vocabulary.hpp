@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <type_traits>
 
 #include "shlower/ops/alu.hpp"
 #include "shlower/ops/barrier.hpp"
@@ -13,7 +12,6 @@
 #include "shlower/ops/global.hpp"
 #include "shlower/ops/image.hpp"
 #include "shlower/ops/initializer.hpp"
-#include "shlower/ops/reference.hpp"
 #include "shlower/ops/texel.hpp"
 #include "shlower/ops/tile.hpp"
 #include "shlower/ops/uniform.hpp"
@@ -60,5 +58,11 @@ struct op_traits<Op<From>> {
 
 template <class Op, class V>
 using rebind_t = typename op_traits<Op>::template over<V>;
+
+template <class Op, class To>
+SHLOWER_INLINE inline auto convert_op(const Op& op, To& to) {
+  if constexpr (std::is_empty_v<Op>) return rebind_t<Op, typename To::target>{};
+  if constexpr (!std::is_empty_v<Op>) return op.convert(to);
+}
 
 }  // namespace shlower::detail

@@ -12,13 +12,11 @@
 #include <string_view>
 #include <type_traits>
 
-#include "shlower/data/bits.hpp"
 #include "shlower/host/diagnostic.hpp"
 #include "shlower/ops/vocabulary.hpp"
 #include "shlower/pass/facts.hpp"
 #include "shlower/pass/immediate.hpp"
 #include "shlower/pass/routine.hpp"
-#include "shlower/pass/value.hpp"
 #include "shlower/util/function_ref.hpp"
 
 namespace shlower {

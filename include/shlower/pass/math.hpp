@@ -13,7 +13,6 @@
 #include <cstdint>
 
 #include "shlower/pass/builder.hpp"
-#include "shlower/util/inlining.hpp"
 
 namespace shlower {
 

@@ -11,9 +11,6 @@
 #include <optional>
 #include <span>
 
-#include "shlower/data/bits.hpp"
-#include "shlower/ops/access.hpp"
-#include "shlower/pass/builder.hpp"
 #include "shlower/pass/math.hpp"
 
 namespace shlower {

@@ -21,9 +21,6 @@
 #include <optional>
 #include <type_traits>
 
-#include "shlower/ops/vocabulary.hpp"
-#include "shlower/pass/builder.hpp"
-#include "shlower/pass/math.hpp"
 #include "shlower/pass/offset.hpp"
 #include "shlower/pass/plan.hpp"
 #include "shlower/util/member_names.hpp"

@@ -6,7 +6,6 @@
 #include <span>
 
 #include "shlower/host/diagnostic.hpp"
-#include "shlower/ops/resource.hpp"
 #include "shlower/pass/facts.hpp"
 #include "shlower/util/function_ref.hpp"
 

@@ -2,7 +2,6 @@
 // It takes them at every level, from references and images down to addresses.
 #pragma once
 
-#include <array>
 #include <string_view>
 
 #include "shlower/pass/pass.hpp"

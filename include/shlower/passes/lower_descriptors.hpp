@@ -6,14 +6,12 @@
 // in the table leads to. Past the end of a heap, entries are read from the zero page.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
 #include <vector>
 
-#include "shlower/data/image_descriptor.hpp"
 #include "shlower/data/packing.hpp"
 #include "shlower/host/capabilities.hpp"
 #include "shlower/pass/pass.hpp"

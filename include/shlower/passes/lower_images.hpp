@@ -6,7 +6,6 @@
 // is refused, here or when they are filled.
 #pragma once
 
-#include <optional>
 #include <string_view>
 
 #include "shlower/pass/pass.hpp"

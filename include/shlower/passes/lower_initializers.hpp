@@ -1,11 +1,7 @@
 // Turns a variable's initializer into one store for each vector in it; a matrix goes by columns.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-#include <span>
 #include <string_view>
-#include <vector>
 
 #include "shlower/pass/pass.hpp"
 

@@ -4,9 +4,6 @@
 // arrays and matrices go vector by vector, long arrays in a loop, and a row-major column lane by lane.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-#include <optional>
 #include <string_view>
 
 #include "shlower/pass/pass.hpp"
@@ -40,13 +37,13 @@ struct lower_references {
     }
   }
 
-  value rewrite(builder& b, const load_reference<value>& load) const;
-  void rewrite(builder& b, const store_reference<value>& store) const;
+  static value rewrite(builder& b, const load_reference<value>& load);
+  static void rewrite(builder& b, const store_reference<value>& store);
   void rewrite(builder& b, const copy_reference<value>& copy) const;
-  value rewrite(builder& b, const atomic_reference<value>& atomic) const;
-  value rewrite(builder& b, const array_length<value>& length) const;
-  value rewrite(builder& b, const locate_reference<value>& pointer) const;
-  value rewrite(builder& b, const tile_reference<value>& tile) const;
+  static value rewrite(builder& b, const atomic_reference<value>& atomic);
+  static value rewrite(builder& b, const array_length<value>& length);
+  static value rewrite(builder& b, const locate_reference<value>& pointer);
+  static value rewrite(builder& b, const tile_reference<value>& tile);
 
  private:
   bool takes(resource_kind kind) const {

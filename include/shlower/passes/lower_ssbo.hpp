@@ -5,13 +5,10 @@
 // for offsets near 2^32.
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <string_view>
 
-#include "shlower/data/bits.hpp"
-#include "shlower/data/image_descriptor.hpp"
 #include "shlower/pass/pass.hpp"
 
 namespace shlower {

@@ -2,8 +2,6 @@
 // converts formats in the shader. `lower_ssbo` then checks them against the image's size in bytes.
 #pragma once
 
-#include <array>
-#include <optional>
 #include <string_view>
 
 #include "shlower/pass/pass.hpp"

@@ -5,12 +5,10 @@
 // running the pass twice is harmless.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
-#include "shlower/data/packing.hpp"
 #include "shlower/host/capabilities.hpp"
 #include "shlower/pass/pass.hpp"
 #include "shlower/passes/buffers/uniform_block.hpp"

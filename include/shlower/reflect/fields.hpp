@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <boost/pfr/core.hpp>
-#include <cstddef>
 #include <iterator>
 #include <ostream>
 #include <string_view>

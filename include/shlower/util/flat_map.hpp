@@ -1,4 +1,4 @@
-// A hash map from a few words to a value, which allocates only to grow and is cleared in one step.
+// A hash map from a few words to a value, which allocates only to grow.
 // It never drops an entry by itself, so what it finds does not depend on how keys happen to hash.
 #pragma once
 
@@ -21,33 +21,25 @@ class flat_map {
   const Value* find(const key& wanted) const {
     if (slots_.empty()) return nullptr;
     const slot& found = slots_[position(wanted)];
-    return found.generation == generation_ ? &found.value : nullptr;
+    return found.is_filled ? &found.value : nullptr;
   }
 
   void assign(const key& name, const Value& value) {
-    if (is_full()) reserve(std::max<std::size_t>(16, 2 * size_));
+    if (2 * size_ >= slots_.size()) reserve(std::max<std::size_t>(16, 2 * size_));
     slot& found = slots_[position(name)];
-    size_ += found.generation != generation_ ? 1 : 0;
+    size_ += found.is_filled ? 0 : 1;
     for (std::size_t i = 0; i < KeyWords; ++i) found.name[i] = name[i];
     found.value = value;
-    found.generation = generation_;
+    found.is_filled = true;
   }
-
-  bool is_full() const { return 2 * size_ >= slots_.size(); }
 
   void reserve(std::size_t count) {
-    if (2 * count > slots_.size()) rebuild(count, [](const Value& /*each*/) { return true; });
-  }
-
-  // Leaves room for as many again.
-  void keep_only(auto&& is_wanted) {
-    const auto is_kept = [&](const slot& each) { return each.generation == generation_ && is_wanted(each.value); };
-    rebuild(std::max<std::size_t>(32, 2 * static_cast<std::size_t>(std::ranges::count_if(slots_, is_kept))), is_wanted);
-  }
-
-  void clear() {
-    ++generation_;
-    size_ = 0;
+    if (2 * count <= slots_.size()) return;
+    const std::vector<slot> old = std::exchange(slots_, std::vector<slot>(std::bit_ceil(2 * count)));
+    seed_ = reinterpret_cast<std::uintptr_t>(slots_.data()) * golden_ratio;
+    for (const slot& entry : old) {
+      if (entry.is_filled) slots_[position(entry.name)] = entry;
+    }
   }
 
  private:
@@ -56,7 +48,7 @@ class flat_map {
   struct slot {
     key name;
     Value value;
-    std::uint32_t generation;
+    bool is_filled;
   };
 
   std::size_t position(const key& wanted) const {
@@ -66,7 +58,7 @@ class flat_map {
     const std::size_t mask = slots_.size() - 1;
     for (auto at = static_cast<std::size_t>(hash >> 32);; ++at) {
       const slot& candidate = slots_[at & mask];
-      if (candidate.generation != generation_ || same(candidate.name, wanted)) return at & mask;
+      if (!candidate.is_filled || same(candidate.name, wanted)) return at & mask;
     }
   }
 
@@ -76,24 +68,9 @@ class flat_map {
     (std::make_index_sequence<KeyWords>{});
   }
 
-  void rebuild(std::size_t room, auto&& is_wanted) {
-    slots_.swap(spare_);
-    slots_.assign(std::max(std::bit_ceil(2 * room), spare_.size()), slot{});
-    seed_ = reinterpret_cast<std::uintptr_t>(slots_.data()) * golden_ratio;
-    size_ = 0;
-    for (const slot& entry : spare_) {
-      if (entry.generation != generation_ || !is_wanted(entry.value)) continue;
-      slots_[position(entry.name)] = entry;
-      ++size_;
-    }
-    if (spare_.size() < slots_.size()) spare_ = std::vector<slot>();
-  }
-
   std::vector<slot> slots_;
-  std::vector<slot> spare_;  // so that making room again and again allocates nothing
-  std::uint64_t seed_ = 0;   // from an address, so that a shader cannot choose constants that all collide
+  std::uint64_t seed_ = 0;  // from an address, so that a shader cannot choose constants that all collide
   std::size_t size_ = 0;
-  std::uint32_t generation_ = 1;
 };
 
 }  // namespace shlower::detail

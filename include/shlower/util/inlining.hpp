@@ -5,7 +5,11 @@
 #if defined(__GNUC__) && defined(__OPTIMIZE__)
 #define SHLOWER_INLINE __attribute__((always_inline))
 #define SHLOWER_NOINLINE __attribute__((noinline))
+#define SHLOWER_UNROLL _Pragma("GCC unroll 3")
+#define SHLOWER_PREFETCH(address) __builtin_prefetch(reinterpret_cast<void*>(address), 1)
 #else
+#define SHLOWER_UNROLL
+#define SHLOWER_PREFETCH(address) void(address)
 #define SHLOWER_INLINE
 #define SHLOWER_NOINLINE
 #endif

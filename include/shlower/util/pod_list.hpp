@@ -23,7 +23,6 @@ class pod_list {
   pod_list() {}  // NOLINT(modernize-use-equals-default): that would let `{}` zero the room
   pod_list(const pod_list&) = delete;
   pod_list& operator=(const pod_list&) = delete;
-  ~pod_list() = default;
 
   SHLOWER_INLINE std::uint32_t size() const { return static_cast<std::uint32_t>(end_ - first_); }
   SHLOWER_INLINE bool empty() const { return end_ == first_; }

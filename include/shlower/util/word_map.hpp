@@ -11,7 +11,6 @@
 #include <vector>
 
 #include "shlower/util/arena.hpp"
-#include "shlower/util/inlining.hpp"
 
 namespace shlower::detail {
 
@@ -45,7 +44,6 @@ class word_map {
   word_map() = default;
   word_map(const word_map&) = delete;
   word_map& operator=(const word_map&) = delete;
-  ~word_map() = default;
 
   struct entry {
     std::uint64_t* words;  // not initialized, if it is new
@@ -54,8 +52,10 @@ class word_map {
 
   // The entry for the key `word_at(0)` to `word_at(size - 1)`. A new one has room for `count` words.
   SHLOWER_INLINE entry find_or_add(std::size_t size, auto&& word_at, std::size_t count) {
-    std::uint64_t hash = seed_;
-    for (std::size_t i = 0; i < size; ++i) hash = (std::rotl(hash, 29) ^ word_at(i)) * golden_ratio;
+    std::uint64_t hash = 0;
+    SHLOWER_UNROLL
+    for (std::size_t i = 0; i < size; ++i) hash = std::rotl(hash, 23) + (word_at(i) ^ seed_) * golden_ratio;
+    hash = (hash ^ hash >> 32) * golden_ratio;
     const std::uint64_t tag = (hash & hash_bits) | generation_;
     for (auto at = static_cast<std::size_t>(hash >> 32);; ++at) {
       bucket& found = buckets_[at & mask_];
@@ -65,6 +65,7 @@ class word_map {
         if (same == size) return {found.key + size + 1, false};
       } else if (static_cast<std::uint32_t>(found.tag) != generation_) {
         std::uint64_t* key = add(found, tag, size, count);
+        SHLOWER_UNROLL
         for (std::size_t i = 0; i < size; ++i) key[i] = word_at(i);
         return {key + size, true};
       }
@@ -94,15 +95,15 @@ class word_map {
     std::uint64_t* key;
   };
 
-  SHLOWER_NOINLINE std::uint64_t* add(bucket& empty, std::uint64_t tag, std::size_t size, std::size_t count) {
+  SHLOWER_INLINE std::uint64_t* add(bucket& empty, std::uint64_t tag, std::size_t size, std::size_t count) {
     std::uint64_t* key = memory_.words(1 + size + count);
     key[0] = size;
     empty = {tag, key};
-    if (2 * ++size_ > mask_) grow();
+    if (++size_ > mask_ / 4 + 4) grow();
     return key + 1;
   }
 
-  void grow() {
+  SHLOWER_NOINLINE void grow() {
     std::vector<bucket> old(4 * (mask_ + 1));
     old.swap(many_);
     const std::span<const bucket> filled(buckets_, mask_ + 1);

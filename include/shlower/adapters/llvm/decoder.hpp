@@ -16,7 +16,6 @@
 #include "shlower/adapters/llvm/decode_images.hpp"
 #include "shlower/adapters/llvm/merged_pointers.hpp"
 #include "shlower/adapters/llvm/stray_pointers.hpp"
-#include "shlower/adapters/llvm/types.hpp"
 #include "shlower/data/buffer_descriptor.hpp"
 #include "shlower/ops/buffer.hpp"
 #include "shlower/ops/reference.hpp"

@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "shlower/adapters/llvm/decoder.hpp"
-#include "shlower/ops/alu.hpp"
 #include "shlower/ops/composite.hpp"
 #include "shlower/ops/demote.hpp"
 #include "shlower/ops/global.hpp"

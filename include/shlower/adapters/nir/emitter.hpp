@@ -12,14 +12,7 @@
 
 #include "shlower/adapters/nir/decode_images.hpp"
 #include "shlower/adapters/nir/models.hpp"
-#include "shlower/data/bits.hpp"
-#include "shlower/ops/alu.hpp"
-#include "shlower/ops/buffer.hpp"
 #include "shlower/ops/composite.hpp"
-#include "shlower/ops/descriptor.hpp"
-#include "shlower/ops/global.hpp"
-#include "shlower/ops/reference.hpp"
-#include "shlower/ops/texel.hpp"
 
 namespace shlower::nir::detail {
 
@@ -221,6 +214,9 @@ class emitter : public model_maker {
 
   SHLOWER_INLINE value arithmetic(const alu_model& model, std::span<const value> operands) {
     nir_alu_instr* made = store_.stamp(model.instruction, operands.size() * sizeof(nir_alu_src));
+    // Mesa hands out each slab from its start, so what lies a little further on is written soon.
+    SHLOWER_UNROLL
+    for (const unsigned ahead : {1024U, 1088U, 1152U}) SHLOWER_PREFETCH(reinterpret_cast<std::uintptr_t>(made) + ahead);
     for (std::size_t i = 0; i < operands.size(); ++i) {
       nir_alu_src& source = made->src[i];
       instruction_store::use(made->instr, source.src, operands[i].def());

@@ -12,7 +12,6 @@
 #include <vector>
 
 #include "shlower/adapters/nir/shader.hpp"
-#include "shlower/util/inlining.hpp"
 
 namespace shlower::nir::detail {
 

@@ -7,7 +7,6 @@
 
 #include "shlower/adapters/nir/shader.hpp"
 #include "shlower/ops/alu.hpp"
-#include "shlower/util/inlining.hpp"
 
 namespace shlower::nir::detail {
 

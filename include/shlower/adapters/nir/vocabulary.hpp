@@ -11,7 +11,6 @@
 #include "shlower/adapters/nir/shader.hpp"
 #include "shlower/data/layout_pool.hpp"
 #include "shlower/ops/image.hpp"
-#include "shlower/util/flat_map.hpp"
 
 namespace shlower::nir::detail {
 
@@ -96,19 +95,11 @@ class layout_reader {
   }
 
   // An array of unknown length, for a cast to step through.
-  const layout* array(const layout& element, std::uint32_t stride) {
-    const std::array<std::uint64_t, 2> key{reinterpret_cast<std::uintptr_t>(&element), stride};
-    if (const auto* known = cache_.find(key)) return *known;
-    const layout* made = &pool_.array(element, 0, packing::scalar, stride);
-    cache_.assign(key, made);
-    return made;
-  }
+  const layout* array(const layout& element, std::uint32_t stride) { return &pool_.strided(element, stride); }
 
  private:
-  static constexpr std::uint64_t whole_type = UINT64_MAX;
-
   const layout* find(const glsl_type* from) {
-    const std::array<std::uint64_t, 2> key{reinterpret_cast<std::uintptr_t>(from), whole_type};
+    const std::array<std::uint64_t, 1> key{reinterpret_cast<std::uintptr_t>(from)};
     if (const auto* known = cache_.find(key)) return *known;
     const layout* made = build(from);
     cache_.assign(key, made);
@@ -155,7 +146,7 @@ class layout_reader {
 
   layout_pool pool_;
   std::pair<const glsl_type*, const layout*> last_{};
-  shlower::detail::flat_map<2, const layout*> cache_;
+  shlower::detail::flat_map<1, const layout*> cache_;
 };
 
 }  // namespace shlower::nir::detail

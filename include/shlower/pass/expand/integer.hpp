@@ -1,7 +1,6 @@
 // The optional integer ops, for lanes of any width. Each is the host's own op if it has one.
 #pragma once
 
-#include "shlower/data/bits.hpp"
 #include "shlower/pass/math.hpp"
 
 namespace shlower {

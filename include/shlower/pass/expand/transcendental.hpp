@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <span>
 
-#include "shlower/data/bits.hpp"
 #include "shlower/pass/math.hpp"
 
 namespace shlower {

@@ -7,12 +7,12 @@
 
 namespace shlower {
 
-SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const load_reference<value>& load) const {
+SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const load_reference<value>& load) {
   detail::location at(load.place);
   return at.follow(b, load.place) ? detail::load_whole(b, at) : b.constant(u32, 0);
 }
 
-SHLOWER_FUNCTION void lower_references::rewrite(builder& b, const store_reference<value>& store) const {
+SHLOWER_FUNCTION void lower_references::rewrite(builder& b, const store_reference<value>& store) {
   detail::location at(store.place);
   if (!at.follow(b, store.place) || !detail::is_writable(b, at)) return;
   if (at.is_vector()) return detail::store_vector(b, at, store.data, store.write_mask);
@@ -28,13 +28,13 @@ SHLOWER_FUNCTION void lower_references::rewrite(builder& b, const copy_reference
   if (locate(to, copy.to.place) && locate(from, copy.from.place)) detail::copier(b, copy).run(to, from);
 }
 
-SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const atomic_reference<value>& atomic) const {
+SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const atomic_reference<value>& atomic) {
   detail::location at(atomic.place);
   if (!at.follow(b, atomic.place) || !detail::is_writable(b, at)) return b.constant(u32, 0);
   return b.emit(atomic_ssbo<value>{at.buffer, at.offset, atomic.update, atomic.type, at.access, at.kind});
 }
 
-SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const array_length<value>& length) const {
+SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const array_length<value>& length) {
   detail::location at(length.place);
   if (!at.follow(b, length.place)) return b.constant(u32, 0);
   const std::uint32_t stride = at.node->stride;
@@ -46,7 +46,7 @@ SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const array_length<
   return usub_sat(size, at.offset.evaluate(b)) / stride;
 }
 
-SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const locate_reference<value>& pointer) const {
+SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const locate_reference<value>& pointer) {
   detail::location at(pointer.place);
   if (!at.follow(b, pointer.place)) return b.constant(pointer.type, 0);
   value slot = at.buffer.index.value_or(b.constant(u32, 0)) + pointer.first_slot;
@@ -60,7 +60,7 @@ SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const locate_refere
   return b.vector(2, [&](unsigned i) { return i == 0 ? slot : at.offset.wrapped().evaluate(b); });
 }
 
-SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const tile_reference<value>& tile) const {
+SHLOWER_FUNCTION value lower_references::rewrite(builder& b, const tile_reference<value>& tile) {
   detail::location at(tile.place);
   if (at.kind != resource_kind::ssbo) {
     return b.refuse({error_code::unsupported_input,

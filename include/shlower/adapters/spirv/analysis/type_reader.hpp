@@ -5,7 +5,6 @@
 
 #include "shlower/adapters/spirv/binary/module_index.hpp"
 #include "shlower/data/layout_pool.hpp"
-#include "shlower/util/flat_map.hpp"
 
 namespace shlower::spirv::detail {
 

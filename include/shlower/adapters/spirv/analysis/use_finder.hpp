@@ -4,7 +4,6 @@
 
 #include <utility>
 
-#include "shlower/adapters/spirv/analysis/semantics.hpp"
 #include "shlower/adapters/spirv/analysis/uses.hpp"
 #include "shlower/adapters/spirv/analysis/variables.hpp"
 #include "shlower/adapters/spirv/transform/partial_loads.hpp"

@@ -5,7 +5,6 @@
 
 #include "shlower/adapters/spirv/analysis/type_reader.hpp"
 #include "shlower/adapters/spirv/manifest/bindings.hpp"
-#include "shlower/ops/resource.hpp"
 
 namespace shlower::spirv::detail {
 

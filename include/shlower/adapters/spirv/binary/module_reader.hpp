@@ -12,7 +12,6 @@
 
 #include "shlower/adapters/spirv/binary/grammar.hpp"
 #include "shlower/adapters/spirv/binary/module_index.hpp"
-#include "shlower/data/layout.hpp"
 
 namespace shlower::spirv::detail {
 

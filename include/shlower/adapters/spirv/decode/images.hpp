@@ -4,7 +4,6 @@
 #include <array>
 #include <optional>
 
-#include "shlower/adapters/spirv/analysis/memory_model.hpp"
 #include "shlower/adapters/spirv/decode/paths.hpp"
 #include "shlower/ops/image.hpp"
 

@@ -6,7 +6,6 @@
 #include "shlower/adapters/spirv/analysis/memory_model.hpp"
 #include "shlower/adapters/spirv/analysis/uses.hpp"
 #include "shlower/adapters/spirv/analysis/variables.hpp"
-#include "shlower/data/bits.hpp"
 #include "shlower/ops/reference.hpp"
 
 namespace shlower::spirv::detail {

@@ -2,7 +2,6 @@
 // and what was added goes into its section.
 #pragma once
 
-#include "shlower/adapters/spirv/analysis/memory_model.hpp"
 #include "shlower/adapters/spirv/transform/pointer_types.hpp"
 #include "shlower/adapters/spirv/transform/uniform_structs.hpp"
 #include "shlower/adapters/spirv/transform/unused_capabilities.hpp"

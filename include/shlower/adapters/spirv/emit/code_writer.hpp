@@ -9,7 +9,6 @@
 
 #include "shlower/adapters/spirv/analysis/uses.hpp"
 #include "shlower/adapters/spirv/binary/edits.hpp"
-#include "shlower/adapters/spirv/emit/globals.hpp"
 #include "shlower/adapters/spirv/emit/narrow_values.hpp"
 
 namespace shlower::spirv::detail {

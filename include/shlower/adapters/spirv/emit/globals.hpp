@@ -10,9 +10,6 @@
 #include <vector>
 
 #include "shlower/adapters/spirv/analysis/type_reader.hpp"
-#include "shlower/data/bits.hpp"
-#include "shlower/data/type.hpp"
-#include "shlower/util/flat_map.hpp"
 
 namespace shlower::spirv::detail {
 

@@ -1,7 +1,6 @@
 // Emits what needs more than one load or store: copies, temporaries, tiles and split members.
 #pragma once
 
-#include "shlower/adapters/spirv/binary/operands.hpp"
 #include "shlower/adapters/spirv/emit/memory.hpp"
 #include "shlower/ops/tile.hpp"
 

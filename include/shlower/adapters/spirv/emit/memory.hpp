@@ -3,8 +3,6 @@
 
 #include <array>
 
-#include "shlower/adapters/spirv/analysis/memory_model.hpp"
-#include "shlower/adapters/spirv/context.hpp"
 #include "shlower/adapters/spirv/transform/push_constant_copies.hpp"
 #include "shlower/ops/buffer.hpp"
 #include "shlower/ops/descriptor.hpp"

@@ -6,7 +6,6 @@
 #include <array>
 
 #include "shlower/adapters/spirv/context.hpp"
-#include "shlower/ops/alu.hpp"
 #include "shlower/ops/composite.hpp"
 
 namespace shlower::spirv::detail {

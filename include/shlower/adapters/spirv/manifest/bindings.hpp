@@ -6,7 +6,6 @@
 
 #include "shlower/adapters/spirv/binary/module_index.hpp"
 #include "shlower/adapters/spirv/shader.hpp"
-#include "shlower/ops/resource.hpp"
 
 namespace shlower::spirv::detail {
 

@@ -6,7 +6,6 @@
 #include "shlower/adapters/spirv/analysis/uniform_reader.hpp"
 #include "shlower/adapters/spirv/context.hpp"
 #include "shlower/adapters/spirv/manifest/layout_check.hpp"
-#include "shlower/ops/descriptor.hpp"
 #include "shlower/ops/uniform.hpp"
 
 namespace shlower::spirv::detail {

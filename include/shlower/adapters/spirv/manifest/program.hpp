@@ -8,7 +8,6 @@
 
 #include "shlower/adapters/spirv/analysis/variables.hpp"
 #include "shlower/adapters/spirv/binary/module_reader.hpp"
-#include "shlower/host/diagnostic.hpp"
 
 namespace shlower::spirv {
 

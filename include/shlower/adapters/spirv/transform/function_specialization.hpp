@@ -11,7 +11,6 @@
 #include "shlower/adapters/spirv/analysis/semantics.hpp"
 #include "shlower/adapters/spirv/binary/edits.hpp"
 #include "shlower/adapters/spirv/binary/operands.hpp"
-#include "shlower/data/layout.hpp"
 
 namespace shlower::spirv::detail {
 
