@@ -245,7 +245,11 @@ TEST_CASE("addresses and values agree with those from Mesa's passes") {
       ++compared;
     }
   }
-  CHECK(compared >= 40);
+#ifdef SHLOWER_HAS_MESA_AMD
+  CHECK(compared >= 60);
+#else
+  CHECK(compared >= 35);
+#endif
 }
 
 TEST_CASE("row-major matrices, booleans, copies and a cast with a run-time offset") {
