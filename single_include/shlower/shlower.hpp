@@ -4994,7 +4994,7 @@ class word_map {
     std::uint64_t* key = memory_.words(1 + size + count);
     key[0] = size;
     empty = {tag, key};
-    if (++size_ > mask_ / 4 + 4) grow();
+    if (++size_ > (mask_ < 1 << 14 ? mask_ / 4 + 4 : mask_ / 2)) grow();  // sparse while that is cheap
     return key + 1;
   }
 
