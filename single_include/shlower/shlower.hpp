@@ -5030,8 +5030,8 @@ class hot_word_map : word_map {
 
   SHLOWER_INLINE entry find_or_add(std::span<const std::uint64_t> key, std::size_t count) {
     const std::size_t size = key.size();
-    std::uint64_t*& recent =
-        recent_[((key[0] * golden_ratio + key[size / 2]) * golden_ratio + key[size - 1]) * golden_ratio >> 56];
+    const std::uint64_t hash = ((key[0] * golden_ratio + key[size / 2]) * golden_ratio + key[size - 1]) * golden_ratio;
+    std::uint64_t*& recent = recent_[static_cast<std::size_t>(hash >> 56)];
     if (!recent) return search(key, count, recent);
     for (std::size_t i = 0; i != size; ++i) {
       if (recent[i] != key[i]) return search(key, count, recent);
