@@ -3687,7 +3687,7 @@ class immediate {
   immediate& operator++() { return *this += 1; }
 
  private:
-  inline immediate plus(std::uint32_t more) const;
+  immediate plus(std::uint32_t more) const;
 
   builder* builder_ = nullptr;  // of a hole
   std::uint32_t number_;        // or its slot
@@ -4038,7 +4038,7 @@ immediate::operator std::uint32_t() const {
   return builder_ ? static_cast<std::uint32_t>(builder_->bits_of(in(*builder_))) : number_;
 }
 
-immediate immediate::plus(std::uint32_t more) const {
+inline immediate immediate::plus(std::uint32_t more) const {
   if (!builder_) return number_ + more;
   return immediate(builder_->alu(alu_op::iadd, u32, in(*builder_), builder_->constant(u32, more)));
 }

@@ -239,7 +239,7 @@ immediate::operator std::uint32_t() const {
   return builder_ ? static_cast<std::uint32_t>(builder_->bits_of(in(*builder_))) : number_;
 }
 
-immediate immediate::plus(std::uint32_t more) const {
+inline immediate immediate::plus(std::uint32_t more) const {
   if (!builder_) return number_ + more;
   return immediate(builder_->alu(alu_op::iadd, u32, in(*builder_), builder_->constant(u32, more)));
 }

@@ -29,7 +29,7 @@ class immediate {
   immediate& operator++() { return *this += 1; }
 
  private:
-  inline immediate plus(std::uint32_t more) const;
+  immediate plus(std::uint32_t more) const;
 
   builder* builder_ = nullptr;  // of a hole
   std::uint32_t number_;        // or its slot

@@ -22,7 +22,9 @@ class narrow_converter {
   id convert(id operand, id actual, id wanted) {
     const numeric from = globals_.numeric_of(actual);
     const numeric to = globals_.numeric_of(wanted);
-    if (!is_narrow(from.of) && !is_narrow(to.of)) return id::none;
+    // In an invalid module, the operand may be anything.
+    const bool is_carrier = !from.is_encoded && (from.of.is_integer() || from.of.is_float());
+    if (!is_narrow(from.of) && (!is_narrow(to.of) || !is_carrier)) return id::none;
     if (from.of.lanes != to.of.lanes) {
       for (const numeric& side : {from, to}) globals_.need_arithmetic(side.is_encoded ? opaque : side.of);
       return id::none;
