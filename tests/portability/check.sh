@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# With each toolchain: compiles every header alone, links two units that include them all, and compares
-# what the program then emits.
+# With each toolchain: links two units that include every header, and compares what the program then emits.
+# Each header is also compiled alone.
 # usage: check.sh WORK_FOLDER JOBS
 set -euo pipefail
 source=$(cd "$(dirname "$0")/../.." && pwd)
@@ -23,14 +23,8 @@ declare -A compilers=(
 )
 declare -A llvm=([gcc-12]=19 [clang-14]=14)
 
-# Two toolchains are enough to show a missing include. The others start from precompiled headers, to save minutes.
-grep -E '^#include <[a-z_]+>' "$source/single_include/shlower/shlower.hpp" | sort -u >standard.hpp
-for name in clang-14 clang-19 32-bit mingw; do
-  [[ $name != mingw ]] || echo '#include <windows.h>' >"$name.hpp"
-  cat standard.hpp >>"$name.hpp"
-  eval "${compilers[$name]} $flags -x c++-header -c $name.hpp -o $name.hpp.gch"
-  compilers[$name]+=" -include $name.hpp"
-done
+echo '#include <windows.h>' >windows.hpp
+compilers[mingw]+=" -include windows.hpp"
 
 # The NIR adapter needs a build of Mesa.
 mapfile -t headers < <(cd "$source/include" && find shlower -name '*.hpp' -not -path '*/nir*' -not -path '*/llvm*' | sort)
@@ -42,7 +36,9 @@ for name in "${!compilers[@]}"; do
     "'$source/tests/portability/lower_many.cpp' '$source/tools/spirv/lowering.cpp'"
 done >commands
 for name in "${!compilers[@]}"; do
-  alone=("${headers[@]}" "$source/single_include/shlower/shlower.hpp")
+  alone=("$source/single_include/shlower/shlower.hpp")
+  # Two standard libraries are enough to show a missing include.
+  [[ $name != gcc-12 && $name != libc++ ]] || alone+=("${headers[@]}")
   [[ -z ${llvm[$name]:-} ]] || alone+=("${llvm_headers[@]}")
   for header in "${alone[@]}"; do
     echo "echo '#include \"$header\"' | ${compilers[$name]} $flags -isystem /usr/lib/llvm-${llvm[$name]:-19}/include -fsyntax-only -x c++ -"
