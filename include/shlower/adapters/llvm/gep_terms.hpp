@@ -1,10 +1,10 @@
 // A GEP's byte offset as a sum of products. LLVM's own sums wrap at the width of a pointer; these do not.
 #pragma once
 
-#include <llvm/IR/DataLayout.h>
 #include <llvm/ADT/SmallVector.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Constants.h>
+#include <llvm/IR/DataLayout.h>
 #include <llvm/IR/GetElementPtrTypeIterator.h>
 #include <llvm/IR/Instructions.h>
 
