@@ -125,6 +125,7 @@ struct shlower::ir_traits<shlower::nir::shader<Pages>> : private nir::detail::de
           nir::detail::instruction_store::forget_uses(each);
           visit(each);
         } else if (each->type == nir_instr_type_deref) {
+          nir::detail::prefetch_after(each);
           store_.ubo_casts += nir::detail::instruction_store::is_ubo_cast(nir_instr_as_deref(each)) ? 1 : 0;
         }
       }

@@ -77,6 +77,8 @@ class word_map {
   }
 
   void clear() {
+    // The next use is likely to be as dense, and buckets come into the cache faster in order than at random.
+    for (std::size_t at = 0; at < mask_ && 16 * size_ > mask_; at += 4) SHLOWER_PREFETCH(buckets_ + at);
     if (++generation_ == 0) std::fill_n(buckets_, mask_ + 1, bucket{}), generation_ = 1;
     memory_.rewind({});
     size_ = 0;

@@ -57,6 +57,7 @@ class emitter : public model_maker {
     const auto sources = sources_of(op);
     const std::size_t count = is_atomic<Op> ? model.sources : sources.size();
     nir_intrinsic_instr* made = store_.stamp(model.instruction, count * sizeof(nir_src));
+    if constexpr (requires { op.element; }) prefetch_after(made);
     for (std::size_t i = 0; i < count; ++i) instruction_store::use(made->instr, made->src[i], sources[i]);
     fill_holes(made->const_index, model, op);
     if constexpr (yields_value<Op>) return value(&made->def);
@@ -214,9 +215,7 @@ class emitter : public model_maker {
 
   SHLOWER_INLINE value arithmetic(const alu_model& model, std::span<const value> operands) {
     nir_alu_instr* made = store_.stamp(model.instruction, operands.size() * sizeof(nir_alu_src));
-    // Mesa hands out each slab from its start, so what lies a little further on is written soon.
-    SHLOWER_UNROLL
-    for (const unsigned ahead : {1024U, 1088U, 1152U}) SHLOWER_PREFETCH(reinterpret_cast<std::uintptr_t>(made) + ahead);
+    prefetch_after(made);
     for (std::size_t i = 0; i < operands.size(); ++i) {
       nir_alu_src& source = made->src[i];
       instruction_store::use(made->instr, source.src, operands[i].def());

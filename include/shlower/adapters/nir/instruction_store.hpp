@@ -27,6 +27,12 @@ struct instruction_model {
   }
 };
 
+// Mesa hands out each slab from its start, so what lies further on is likely to be wanted soon.
+SHLOWER_INLINE inline void prefetch_after(const void* at) {
+  SHLOWER_UNROLL
+  for (const unsigned ahead : {3072U, 3136U, 3200U}) SHLOWER_PREFETCH(reinterpret_cast<std::uintptr_t>(at) + ahead);
+}
+
 class instruction_store {
  public:
   nir_builder& builder() { return b_; }
@@ -40,11 +46,14 @@ class instruction_store {
     made->def.parent_instr = &made->instr;
     made->def.index = b_.impl->ssa_alloc++;
     list_inithead(&made->def.uses);
-    if (b_.cursor.option != nir_cursor_before_instr) [[unlikely]] {
-      insert_elsewhere(made->instr);
-    } else {
+    if (b_.cursor.option == nir_cursor_before_instr) [[likely]] {
       made->instr.block = b_.cursor.instr->block;
       exec_node_insert_node_before(&b_.cursor.instr->node, &made->instr.node);
+    } else if (b_.cursor.option == nir_cursor_after_instr) {
+      made->instr.block = b_.cursor.instr->block;
+      exec_node_insert_after(&std::exchange(b_.cursor.instr, &made->instr)->node, &made->instr.node);
+    } else {
+      insert_at_edge(made->instr);
     }
     return made;
   }
@@ -159,10 +168,9 @@ class instruction_store {
     return spare;
   }
 
-  SHLOWER_NOINLINE void insert_elsewhere(nir_instr& made) {
+  SHLOWER_NOINLINE void insert_at_edge(nir_instr& made) {
     const nir_cursor here = std::exchange(b_.cursor, nir_after_instr(&made));
-    made.block = nir_cursor_current_block(here);
-    if (here.option == nir_cursor_after_instr) return exec_node_insert_after(&here.instr->node, &made.node);
+    made.block = here.block;
     if (here.option == nir_cursor_before_block) return exec_list_push_head(&here.block->instr_list, &made.node);
     exec_list_push_tail(&here.block->instr_list, &made.node);
   }
